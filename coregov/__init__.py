@@ -1,0 +1,1 @@
+"""Signed, checkable claims about evaluations, kept in git."""

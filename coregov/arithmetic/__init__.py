@@ -1,0 +1,1 @@
+"""The built-in domain: trace replay and case generators for word problems. No I/O."""

@@ -1,0 +1,58 @@
+"""What coregov has to say about a fault, and the errors that carry it to a person."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault: `message` gives the cause, `hint` the next step, `path` the file at fault."""
+
+    code: str
+    message: str
+    hint: str
+    path: str | None = None
+    severity: Literal["error", "warning"] = "error"
+
+    def as_warning(self) -> Self:
+        return replace(self, severity="warning")
+
+
+def warning(code: str, message: str, hint: str, path: str | None = None) -> Finding:
+    return Finding(code, message, hint, path, "warning")
+
+
+def errors(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
+class CoregovError(Exception):
+    """A verb did not do its work. `findings` says why, and what to do."""
+
+    exit_status: ClassVar[int] = 1
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "; ".join(finding.message for finding in self.findings)
+
+
+class Refused(CoregovError):
+    """The request was understood, and a rule forbids it."""
+
+
+class BadInput(CoregovError, ValueError):
+    """Wrong usage, or input that can't be read."""
+
+    exit_status = 2
+
+
+def bad_input(message: str, hint: str, path: str | None = None) -> BadInput:
+    return BadInput(Finding("bad-input", message, hint, path))
+
+
+def refusal(code: str, message: str, hint: str, path: str | None = None) -> Refused:
+    return Refused(Finding(code, message, hint, path))

@@ -1,0 +1,1 @@
+"""Recognizing a case in any text, from hashes alone. No I/O."""

@@ -1,0 +1,1 @@
+"""Pure gates: values in, a verdict with all of its reasons out."""

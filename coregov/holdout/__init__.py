@@ -1,0 +1,1 @@
+"""Sealing cases, and searching history for them."""

@@ -1,0 +1,1 @@
+"""Reading results and cases, in coregov's formats and in other tools'."""

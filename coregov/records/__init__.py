@@ -1,0 +1,1 @@
+"""Canonical JSON, signatures, and one typed payload for each kind of record."""

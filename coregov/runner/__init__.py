@@ -1,0 +1,1 @@
+"""Running a subject, and measuring it."""
