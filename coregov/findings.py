@@ -28,13 +28,14 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
 
 
 class CoregovError(Exception):
-    """A verb did not do its work. `findings` says why, and what to do."""
+    """A verb did not do its work. `findings` says why and what to do; `details` joins the JSON output."""
 
     exit_status: ClassVar[int] = 1
 
-    def __init__(self, *findings: Finding) -> None:
+    def __init__(self, *findings: Finding, **details: object) -> None:
         super().__init__(*findings)
         self.findings = findings
+        self.details = details
 
     def __str__(self) -> str:
         return "; ".join(finding.message for finding in self.findings)

@@ -1,0 +1,3 @@
+from coregov.cli.main import main
+
+main()

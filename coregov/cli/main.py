@@ -1,0 +1,129 @@
+"""The `coregov` command. A subcommand's module is imported only when it is called."""
+
+import importlib
+import itertools
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+import click
+
+from coregov import progress
+from coregov.cli.reply import Reply, emit
+from coregov.findings import CoregovError, Finding, bad_input
+from coregov.render import terminal
+
+
+class OnDemand(click.Group):
+    """A group whose commands are given as `module:attribute`, inside coregov.cli."""
+
+    def __init__(self, *arguments: Any, homes: Mapping[str, str], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.homes = homes
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.homes)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        home = self.homes.get(cmd_name)
+        if home is None:
+            return None
+        module, attribute = home.split(":")
+        package = sys.modules[__name__] if not module else importlib.import_module(f"coregov.cli.{module}")
+        command: click.Command = getattr(package, attribute)
+        return command
+
+
+holdout = OnDemand(
+    "holdout",
+    help="Seal test cases, and search history for them.",
+    homes={
+        "seal": "holdouts:seal",
+        "audit": "audit:audit",
+        "exec": "holdouts:exec_",
+        "drop": "holdouts:drop",
+        "open": "holdouts:open_",
+        "rekey": "holdouts:rekey",
+    },
+)
+evidence = OnDemand(
+    "evidence",
+    help="Import results, look at them, or digest them.",
+    homes={"add": "evidence:add", "inspect": "results:inspect", "digest": "evidence:digest"},
+)
+
+
+@click.group(
+    "coregov",
+    cls=OnDemand,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    homes={
+        "demo": "demo:demo",
+        "keygen": "setup:keygen",
+        "init": "setup:init",
+        "registry": "setup:registry",
+        "hook": "setup:hook",
+        "holdout": ":holdout",
+        "evidence": ":evidence",
+        "run": "measure:run",
+        "prove": "measure:prove",
+        "replay": "measure:replay",
+        "ledger": "results:ledger",
+        "verdict": "results:verdict",
+        "propose": "proposals:propose",
+        "ratify": "proposals:ratify",
+        "retract": "proposals:retract",
+        "show": "reading:show",
+        "status": "reading:status",
+        "verify": "checks:verify",
+        "require": "checks:require",
+        "report": "report:report",
+        "export": "reading:export",
+    },
+)
+@click.option(
+    "-C", "directory", metavar="DIR", type=click.Path(exists=True, file_okay=False), help="Run as if in DIR."
+)
+@click.version_option(package_name="coregov")
+def coregov(directory: str | None) -> None:
+    """Signed, checkable claims about evaluations, kept in git.
+
+    Exit status: 0 it holds or is done; 1 refused, or faults found; 2 wrong usage or unreadable input.
+    """
+    if directory:
+        os.chdir(directory)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and give its exit status."""
+    as_json = "--json" in itertools.takewhile(lambda argument: argument != "--", arguments)
+    try:
+        with progress.shown_by(terminal.progress_display):
+            return int(coregov.main(list(arguments), "coregov", standalone_mode=False) or 0)
+    except CoregovError as error:
+        failure = error
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "coregov"
+        failure = bad_input(error.format_message(), f"See `{command} --help`.")
+    except click.Abort:
+        emit(Reply(findings=[Finding("interrupted", "interrupted", "Run the command again.")]), as_json)
+        return 128 + signal.SIGINT
+    except OSError as error:
+        path = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | os.PathLike) else None
+        message = f"{error.strerror or error}{f': {path}' if path else ''}"
+        failure = bad_input(message, "Check the path, its permissions and the free space; then try again.")
+    emit(Reply(data=failure.details, findings=failure.findings), as_json)
+    return failure.exit_status
+
+
+def main() -> NoReturn:
+    # A polite kill unwinds like Ctrl-C, so that subjects are stopped and plaintext is wiped.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,46 @@
+"""What every command has in common: `--json`, findings, and the exit status."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import click
+
+from coregov.findings import Finding, errors
+from coregov.render import terminal
+from coregov.render.blocks import Block
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A command's answer: `text` for a person, `data` for a program. An error finding makes it fail."""
+
+    text: Iterable[Block] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+
+
+def emit(reply: Reply, as_json: bool) -> int:
+    """Print a reply, and give its exit status."""
+    ok = not errors(reply.findings)
+    if as_json:
+        findings = [dataclasses.asdict(finding) for finding in reply.findings]
+        click.echo(json.dumps({"ok": ok, "findings": findings, **reply.data}, allow_nan=False))
+    else:
+        terminal.show(terminal.finding_lines(reply.findings), err=True)
+        terminal.show(reply.text)
+    return 0 if ok else 1
+
+
+def replies(function: Callable[..., Reply]) -> Callable[..., int]:
+    """Make a function that returns a Reply the body of a click command."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @functools.wraps(function)
+    def body(as_json: bool, **options: Any) -> int:
+        return emit(function(**options), as_json)
+
+    return body
