@@ -16,11 +16,17 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {
     **{word: value for value, word in enumerate(_SMALL.split())},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
-    **{"hundred": 100, "thousand": 1000, "million": 10**6, "dozen": 12},
-    **{"twice": 2, "double": 2, "thrice": 3, "triple": 3},
+    "hundred": 100,
+    "thousand": 1000,
+    "million": 10**6,
+    "dozen": 12,
+    "twice": 2,
+    "double": 2,
+    "thrice": 3,
+    "triple": 3,
 }
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10}
-_TOO_LARGE = 10**limits.NUMBER_DIGITS
+_TOO_LARGE: int = 10**limits.NUMBER_DIGITS
 
 
 def is_small(value: Fraction) -> bool:

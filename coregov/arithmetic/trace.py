@@ -26,9 +26,17 @@ OPERATIONS: Mapping[str, Callable[[Fraction, Fraction], Fraction]] = {
 PLAIN_PACK = Pack(
     lemmas={name: name for name in OPERATIONS},
     constants={
-        **{"one": 1, "two": 2, "dozen": 12, "hundred": 100, "thousand": 1000},
-        **{"minutes_per_hour": 60, "hours_per_day": 24, "days_per_week": 7},
-        **{"weeks_per_year": 52, "months_per_year": 12, "days_per_year": 365},
+        "one": 1,
+        "two": 2,
+        "dozen": 12,
+        "hundred": 100,
+        "thousand": 1000,
+        "minutes_per_hour": 60,
+        "hours_per_day": 24,
+        "days_per_week": 7,
+        "weeks_per_year": 52,
+        "months_per_year": 12,
+        "days_per_year": 365,
     },
 )
 
