@@ -6,7 +6,8 @@ import msgspec
 
 from coregov.records.canonical import Strict
 
-ItemOutcome = Literal["correct", "wrong", "refused", "error", "unchecked"]
+# No file or run gives `dropped`: it is how a gate sees an item whose holdout case has leaked.
+ItemOutcome = Literal["correct", "wrong", "refused", "error", "unchecked", "dropped"]
 Split = Literal["dev", "public", "holdout", "practice"]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 

@@ -1,0 +1,49 @@
+"""How an answer was checked, which bounds what it can earn."""
+
+import itertools
+from collections import Counter
+from typing import Literal
+
+from coregov.arithmetic.numbers import last_number, number
+from coregov.arithmetic.trace import Replayed, replay
+from coregov.records.canonical import fold
+from coregov.records.items import Checks, Item, Work
+
+Check = Literal["gold", "convergent", "consistency"]
+_ALL = Checks(round_trip=True, units=True, no_contradiction=True)
+
+
+def check_of(item: Item) -> Check | None:
+    """The strongest check that an item's answer had, if it has an answer and any check."""
+    if item.outcome in ("correct", "wrong"):
+        return "gold"
+    if item.outcome != "unchecked" or item.work is None:
+        return None
+    if converges(item.work):
+        return "convergent"
+    return "consistency" if item.work.checks and item.work.checks.no_contradiction else None
+
+
+def converges(work: Work | None) -> bool:
+    """All three checks hold, two different derivations reach the answer, and none reaches another.
+
+    Derivations are replayed from the case's own quantities, so a number that merely matches earns nothing.
+    """
+    if work is None or work.checks != _ALL or work.answer is None:
+        return False
+    replays = (replay(derivation, work.input) for derivation in work.derivations)
+    sound = [replayed for replayed in replays if isinstance(replayed, Replayed)]
+    if {replayed.answer for replayed in sound} != {last_number(work.answer)}:
+        return False
+    steps = [Counter(zip(replayed.operations, replayed.values, strict=True)) for replayed in sound]
+    # Reordering the steps of a derivation, or padding it with more, doesn't make a second one.
+    return any(one - other and other - one for one, other in itertools.combinations(steps, 2))
+
+
+def same_answer(answer: str, gold: str) -> bool:
+    """The same text or, where either is a bare number, the same last number."""
+    if fold(answer) == fold(gold):
+        return True
+    if number(answer) is None and number(gold) is None:
+        return False
+    return last_number(answer) == last_number(gold)

@@ -1,0 +1,118 @@
+"""A large JSON document, read a piece at a time.
+
+Streaming parsers refuse NaN, which Inspect writes, so the pieces are parsed by the standard library.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, Any
+
+from coregov import limits
+from coregov.findings import BadInput, bad_input
+from coregov.importers.text import Record, too_long
+
+# Where a document has a long array, and what to keep of each of its elements.
+Trimmers = Mapping[tuple[str, ...], Callable[[Any], Any]]
+
+_CHUNK = 1 << 20
+_SIGN = re.compile(r"[^ \t\r\n]|\Z")
+_DECODER = json.JSONDecoder()
+# A token that a chunk's end has cut, such as `-Infinity` or `\u00e9`, is no longer than this.
+_CUT_TOKEN = 16
+
+
+class Document:
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+        self._buffer = ""
+        self._at = 0
+        self._lines_before = 0
+
+    def _grow(self) -> bool:
+        held = len(self._buffer) - self._at
+        if held > limits.ROW_CHARACTERS:
+            raise too_long("a JSON value")
+        more = self._text.read(min(max(_CHUNK, 7 * held), limits.ROW_CHARACTERS + 1 - held))
+        if more:
+            self._lines_before += self._buffer.count("\n", 0, self._at)
+            self._buffer, self._at = self._buffer[self._at :] + more, 0
+        return bool(more)
+
+    def _fault(self, cause: str, position: int) -> BadInput:
+        line = self._lines_before + self._buffer.count("\n", 0, position) + 1
+        hint = "Mend that line. If the file was cut short, write it again."
+        return bad_input(f"line {line} is not JSON: {cause.removesuffix(' at')}", hint)
+
+    def peek(self) -> str:
+        """The next sign, or nothing at the end."""
+        while True:
+            found = _SIGN.search(self._buffer, self._at)
+            self._at = found.start() if found else len(self._buffer)
+            if self._at < len(self._buffer) or not self._grow():
+                return self._buffer[self._at : self._at + 1]
+
+    def _take(self, signs: str) -> str:
+        sign = self.peek()
+        if not sign or sign not in signs:
+            raise self._fault(f"Expecting {' or '.join(map(repr, signs))}", self._at)
+        self._at += 1
+        return sign
+
+    def _whole(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < _CUT_TOKEN
+                if not (cut and self._grow()):
+                    raise self._fault(error.msg, error.pos) from None
+            except ValueError:
+                raise self._fault("A number has too many digits", self._at) from None
+            else:
+                if len(self._buffer) - end >= _CUT_TOKEN or not self._grow():
+                    self._at = end
+                    return value
+
+    def _parts(self, opening: str, closing: str) -> Iterator[None]:
+        self._take(opening)
+        if self.peek() == closing:
+            self._take(closing)
+            return
+        yield
+        while self._take("," + closing) == ",":
+            yield
+
+    def elements(self) -> Iterator[Any]:
+        return (self._whole() for _ in self._parts("[", "]"))
+
+    def value(self, trimmers: Trimmers, path: tuple[str, ...] = ()) -> Any:
+        """The next value, with the arrays that `trimmers` names cut down as they are read."""
+        sign = self.peek()
+        if sign == "[" and path in trimmers:
+            return list(map(trimmers[path], self.elements()))
+        if sign != "{" or not any(place[: len(path)] == path for place in trimmers):
+            return self._whole()
+        members = {}
+        for _ in self._parts("{", "}"):
+            if self.peek() != '"':
+                raise self._fault("Expecting a name in double quotes", self._at)
+            name = self._whole()
+            self._take(":")
+            members[name] = self.value(trimmers, (*path, name))
+        return members
+
+    def end(self) -> None:
+        if self.peek():
+            raise self._fault("More follows the end of the document", self._at)
+
+
+def array_records(text: IO[str]) -> Iterator[tuple[int, Record]]:
+    """The objects of a JSON array. They have no line, which is given as 0."""
+    document = Document(text)
+    for row, record in enumerate(document.elements()):
+        if not isinstance(record, dict):
+            raise bad_input(f"row {row} is not a JSON object", "Write each row as an object with names.")
+        yield 0, record
+    document.end()

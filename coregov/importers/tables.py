@@ -1,0 +1,81 @@
+"""CSV as spreadsheets save it: any usual separator, titles above the header, empty rows."""
+
+import csv
+import itertools
+from collections.abc import Collection, Iterable, Iterator
+
+from coregov import limits
+from coregov.findings import bad_input
+from coregov.gates.splits import quotable
+from coregov.importers.text import Record
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 30
+_HEADER_CHARACTERS = 1 << 16
+
+
+def plain_name(name: str) -> str:
+    """A column's name, whatever its case and spacing."""
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
+def listed(names: Iterable[str]) -> str:
+    """Those of some names that can be shown, since they are plainly no case's text."""
+    every = [name.strip() for name in names if name.strip()]
+    shown = [f"`{name}`" for name in every if quotable(name)][:20]
+    hidden = len(every) - len(shown)
+    return ", ".join([*shown, f"{hidden} not shown"] if hidden else shown) or "none"
+
+
+def _find_header(top: list[str], known: Collection[str]) -> tuple[int, str, list[str]] | None:
+    """The line, separator and cells of the row with the most known names, and the first of those."""
+    best, found = 0, None
+    for separator in _SEPARATORS:
+        widest = 0
+        for index, line in enumerate(top):
+            cells = next(csv.reader([line[:_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True))
+            names = [name for name in map(plain_name, cells) if name]
+            matches = len(set(names).intersection(known))
+            # One known word under rows that are just as wide is a value, such as the outcome `correct`.
+            is_value = matches == 1 and widest >= max(len(names), 2)
+            if not is_value and (matches > best or (found and matches == best and index < found[0])):
+                best, found = matches, (index, separator, cells)
+            widest = max(widest, len(names))
+    return found
+
+
+def table_records(source: Iterator[str], known: Collection[str], hint: str) -> Iterator[tuple[int, Record]]:
+    """Each row's line and its cells by column name. The header is the row that has names from `known`."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+    top = list(itertools.islice(source, _HEADER_WITHIN_LINES))
+    if any("\0" in line for line in top):
+        raise bad_input("the file is not UTF-8 text", 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").')
+    found = _find_header(top, known)
+    if found is None:
+        raise bad_input("the file is not JSON, and as CSV it has no header that names a known column", hint)
+    skipped, separator, header = found
+    header = [name.strip() for name in header]
+    while not header[-1]:
+        header.pop()
+    names = [name for name in map(plain_name, header) if name]
+    for name in known:
+        if names.count(name) > 1:
+            raise bad_input(f"two columns are named `{name}`", "Rename or remove one of them.")
+    rest = itertools.chain(top[skipped + 1 :], source)
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+    width, line = len(header), skipped + 2
+    try:
+        for cells in reader:
+            if len(cells) > width and "".join(cells[width:]).strip():
+                raise bad_input(
+                    f"line {line} has {len(cells)} cells, and the header has {width}",
+                    f"Put double quotes around each cell that holds {separator!r}, decimal commas included.",
+                )
+            # Files that were joined end to end repeat their header.
+            if "".join(cells).strip() and cells != header:
+                cells += [""] * (width - len(cells))
+                yield line, dict(zip(header, cells, strict=False))
+            line = skipped + 2 + reader.line_num
+    except csv.Error as error:
+        hint = 'Close each quoted cell, and write a quote inside one as "".'
+        raise bad_input(f"the row at line {line} is not CSV: {error}", hint) from None

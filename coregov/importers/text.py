@@ -1,0 +1,110 @@
+"""A file's bytes as lines, and the JSON values on those lines.
+
+No message of an importer quotes a file's content: it may be a holdout.
+"""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import msgspec
+
+from coregov import limits
+from coregov.findings import BadInput, bad_input
+
+Record = dict[str, Any]
+
+
+def too_long(what: str) -> BadInput:
+    return bad_input(
+        f"{what} is longer than {limits.ROW_CHARACTERS:,} characters",
+        "Check that this is the right file, and that it has one row a line.",
+    )
+
+
+@contextmanager
+def as_text(stream: IO[bytes]) -> Iterator[IO[str]]:
+    """The stream's text, from its start. The stream stays open."""
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, "utf-8-sig")
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+@contextmanager
+def faults_of(name: str) -> Iterator[None]:
+    """Name the file in each fault, and turn what any parser may raise into one."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        hint = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"), and not compressed.'
+        raise bad_input("the file is not UTF-8 text", hint, name) from None
+    except RecursionError:
+        raise bad_input("the file is nested too deeply", "Check that it is the right file.", name) from None
+    except BadInput as error:
+        first = error.findings[0]
+        named = bad_input(first.message, first.hint, name)
+        named.details = error.details
+        raise named from None
+
+
+def first_sign(stream: IO[bytes]) -> str:
+    """The first character that isn't white space."""
+    with as_text(stream) as text:
+        while chunk := text.read(1 << 12):
+            if start := chunk.lstrip():
+                return start[0]
+    raise bad_input("the file is empty", "Check that whatever writes it ran to its end.")
+
+
+def lines(text: IO[str]) -> Iterator[str]:
+    limit = limits.ROW_CHARACTERS
+    while line := text.readline(limit + 1):
+        if len(line) > limit:
+            raise too_long("a line")
+        yield line
+
+
+def json_lines(source: Iterable[str]) -> Iterator[tuple[int, Record]]:
+    """Each line's number, from 1, and its object. Blank lines are passed over."""
+    decode = msgspec.json.Decoder(dict).decode
+    for number, line in enumerate(source, 1):
+        try:
+            record = decode(line)
+        except msgspec.MsgspecError:
+            if line.isspace():
+                continue
+            record = _python_json(line, number)
+        yield number, record
+
+
+def _python_json(line: str, number: int) -> Record:
+    """Python's tools write NaN, Infinity and lone surrogates, which the quick parser refuses."""
+    try:
+        record = json.loads(line)
+    except ValueError as error:
+        cause = f": {error.msg}, at column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
+        hint = "Write one JSON object on each line. If the file was cut short, write it again."
+        raise bad_input(f"line {number} is not JSON{cause}", hint) from None
+    if not isinstance(record, dict):
+        raise bad_input(f"line {number} is not a JSON object", "Write each row as an object with names.")
+    return record
+
+
+def read_bounded(stream: IO[bytes], limit: int) -> bytes:
+    """The rest of a file or a pipe. A file that is too large is refused before it is read."""
+    too_large = bad_input(f"the file is larger than {limit:,} bytes", "Check that it is the right file.")
+    if stream.seekable():
+        start = stream.tell()
+        if stream.seek(0, io.SEEK_END) - start > limit:
+            raise too_large
+        stream.seek(start)
+    held = io.BytesIO()
+    while chunk := stream.read(limits.MIB):
+        if held.tell() + held.write(chunk) > limit:
+            raise too_large
+    return held.getvalue()
