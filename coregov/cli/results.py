@@ -1,6 +1,7 @@
 """`evidence inspect`, `ledger` and `verdict`."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
@@ -11,6 +12,8 @@ from coregov.records.canonical import plain
 from coregov.records.entries import Theta
 from coregov.render.results import ledger_blocks, ledger_data, metrics_blocks, verdict_blocks, verdict_data
 from coregov.workflow.result_files import inspect_results, ledger_of_file, verdict_of_files
+
+Body = TypeVar("Body", bound=Callable[..., Any])
 
 _NEXT = {
     Verdict.KILL: "Keep the baseline. If the change only has to do no harm, use `--rule no-regression`.",
@@ -32,7 +35,7 @@ def _column_names(_: click.Context, __: click.Parameter, given: tuple[str, ...])
     return columns
 
 
-def _columns(flag: str, name: str, text: str) -> Any:
+def _columns(flag: str, name: str, text: str) -> Callable[[Body], Body]:
     return click.option(flag, name, metavar="OURS=THEIRS", multiple=True, callback=_column_names, help=text)
 
 
