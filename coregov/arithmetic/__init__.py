@@ -1,1 +1,1 @@
-"""The built-in domain: trace replay and case generators for word problems. No I/O."""
+"""The built-in domain, arithmetic word problems: its verifier and its generators."""

@@ -89,3 +89,10 @@ def quantities(text: str) -> frozenset[Fraction]:
             values.update((Fraction(part), Fraction(1, part), Fraction(before or 1, part)))
         before = count or 0
     return frozenset(value for value in values if value is not None)
+
+
+def written(value: Fraction) -> str:
+    """A number as a story would have it: `7`, `2.5`, or `1/3` where no short decimal is exact."""
+    if value.denominator > 1 and number(float(value)) == value and "e" not in repr(float(value)):
+        return repr(float(value))
+    return str(value)
