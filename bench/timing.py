@@ -1,0 +1,94 @@
+"""What the benchmarks share: timing a command, and printing a Markdown table."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+COREGOV = str(Path(sys.executable).with_name("coregov"))
+
+# A child starts with its parent's peak memory on record, so a small process stands between the
+# benchmark and the command. It also adds up the memory of the command's processes, where Linux tells.
+_WATCHER = """
+import glob, os, sys, threading, time
+
+def resident(pid):
+    try:
+        with open(f"/proc/{pid}/statm") as statm:
+            size = int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        for listing in glob.glob(f"/proc/{pid}/task/*/children"):
+            with open(listing) as children:
+                size += sum(map(resident, children.read().split()))
+        return size
+    except OSError:
+        return 0
+
+def watch():
+    while True:
+        peaks.append(resident(pid))
+        time.sleep(0.04)
+
+peaks, start = [], time.perf_counter()
+pid = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ)
+threading.Thread(target=watch, daemon=True).start()
+_, status, usage = os.wait4(pid, 0)
+wall = time.perf_counter() - start
+peak = max([usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), *peaks])
+with open(sys.argv[1], "w") as out:
+    print(os.waitstatus_to_exitcode(status), wall, usage.ru_utime + usage.ru_stime, peak, file=out)
+"""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Medians over the runs, for a command and all that it starts: seconds, seconds and MB."""
+
+    wall: float
+    cpu: float
+    memory: float
+
+    def cells(self) -> tuple[str, str, str]:
+        return f"{self.wall:.2f} s", f"{self.cpu:.2f} s", f"{self.memory:.0f} MB"
+
+
+def measure(
+    command: Sequence[str | Path],
+    *,
+    cwd: Path | None = None,
+    runs: int = 5,
+    before: Callable[[], object] = lambda: None,
+    status: int = 0,
+    env: Mapping[str, str] | None = None,
+) -> Timing:
+    """Run a command `runs` times with its output discarded, calling `before` untimed ahead of each."""
+    samples = []
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report")
+        for _ in range(runs):
+            before()
+            done = subprocess.run(
+                [sys.executable, "-S", "-c", _WATCHER, report, *command],
+                cwd=cwd,
+                env={**os.environ, **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                check=True,
+            )
+            exited, wall, cpu, peak = map(float, report.read_text().split())
+            if exited != status:
+                said = done.stderr.decode(errors="replace")[-2000:]
+                raise SystemExit(f"{' '.join(map(str, command))} exited {exited:.0f}, not {status}\n{said}")
+            samples.append((wall, cpu, peak / 1e6))
+    return Timing(*map(statistics.median, zip(*samples, strict=True)))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(headers)} |\n|{'---|' * len(headers)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

@@ -1,0 +1,32 @@
+"""`coregov holdout audit`."""
+
+import click
+
+from coregov.cli.reply import Reply, replies
+from coregov.render.audit import audit_blocks, audit_data
+
+
+@click.command()
+@click.argument("lane", required=False)
+@click.option("--cases", metavar="FILE", help="Search for the cases in FILE: JSONL, a JSON array or CSV.")
+@click.option("--field", metavar="NAME", help="The field of FILE that holds the text of a case.")
+@replies
+def audit(lane: str | None, cases: str | None, field: str | None) -> Reply:
+    """Search all of history for holdout cases. Needs no key.
+
+    Without --cases, it searches for the sealed holdouts, or LANE's alone. With --cases, it works in any
+    git repository, with no set-up. Rows are numbered from 0.
+    """
+    if cases is not None:
+        if lane:
+            raise click.UsageError("give a LANE or --cases, not both", click.get_current_context())
+        from coregov.workflow.audit_file import audit_file
+
+        report = audit_file(cases, field=field)
+    else:
+        if field is not None:
+            raise click.UsageError("--field goes with --cases", click.get_current_context())
+        from coregov.workflow.holdouts import audit_holdouts
+
+        report = audit_holdouts(lane)
+    return Reply(audit_blocks(report), audit_data(report), report.findings)

@@ -1,0 +1,66 @@
+"""How a fingerprint is written. This is format 1, and never changes.
+
+A fingerprint is empty, or a row of tiles of 32 letters each, or `LENGTH:` and one tile of that many
+letters. A tile is written as 16 characters of base64: a 32-bit anchor, then 64 bits of keyed BLAKE2b.
+
+The anchor is cheap enough to compute at every position of a history, and picks the few places where
+BLAKE2b is worth computing. It is the high half of the *product* of the tile's two halves. A rolling
+hash is their sum, which would let a reader guess each half by itself and match the guesses up.
+"""
+
+import binascii
+import hashlib
+import re
+
+TILE = 32
+SHORTEST = 16
+LONGEST = 1 << 20
+WRITTEN = 16
+WORD = (1 << 64) - 1
+
+_FORM = re.compile(r"(?:([1-9][0-9]{1,6}):[A-Za-z0-9+/]{16}|[A-Za-z0-9+/]*)")
+
+
+def well_formed(fingerprint: str) -> bool:
+    form = _FORM.fullmatch(fingerprint)
+    if form and form[1]:
+        return SHORTEST <= int(form[1]) <= LONGEST
+    return form is not None and len(fingerprint) % WRITTEN == 0
+
+
+def parse(fingerprint: str) -> tuple[int, list[str]]:
+    """The length of a fingerprint's tiles, and the tiles. One that is malformed has none."""
+    if not well_formed(fingerprint):
+        return TILE, []
+    length, _, tiles = fingerprint.rpartition(":")
+    return int(length or TILE), [tiles[at : at + WRITTEN] for at in range(0, len(tiles), WRITTEN)]
+
+
+def anchor_words(length: int) -> int:
+    """How many words of eight letters, from the start of a tile, go into its anchor."""
+    return min(length, TILE) // 8
+
+
+def written(anchor: int, digest: bytes) -> str:
+    return binascii.b2a_base64(anchor.to_bytes(4) + digest, newline=False).decode()
+
+
+class Hashes:
+    """The two hashes of a tile, under one salt."""
+
+    def __init__(self, salt: str) -> None:
+        seed = hashlib.blake2b(salt.encode("utf-8", "surrogatepass"), person=b"coregov tiles 1").digest()
+        self.factor = int.from_bytes(seed[:8], "little") | 1
+        self.offset = int.from_bytes(seed[8:16], "little")
+        self.start_digest = hashlib.blake2b(key=seed[32:], digest_size=8).copy
+
+    def half(self, sixteen: bytes) -> int:
+        both = int.from_bytes(sixteen, "little")
+        return ((both + self.offset) * self.factor + (both >> 64)) & WORD
+
+    def tile(self, letters: bytes) -> str:
+        end = 8 * anchor_words(len(letters))
+        anchor = (self.half(letters[:16]) * self.half(letters[end - 16 : end]) & WORD) >> 32
+        digest = self.start_digest()
+        digest.update(letters)
+        return written(anchor, digest.digest())

@@ -1,0 +1,64 @@
+"""Which letters of a case are its own, and which it shares with another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_ALIKE = bytes.maketrans(b"123456789", b"000000000")
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+# The more text there is, the longer a phrase has to be before sharing it means anything.
+_SHORT_PHRASE, _LONG_PHRASE, _MUCH_TEXT = 12, 16, 100_000
+_BLOCK = 1 << 18
+
+
+def own_letters(texts: Sequence[bytes]) -> list[bytes]:
+    """For each text, a byte a letter: 0 in a phrase that another text has too, 1 elsewhere.
+
+    All digits count as alike here, so that a template shows through the numbers filled into it.
+    """
+    joined = b"\0".join(texts).translate(_ALIKE)
+    size = len(joined)
+    phrase = _LONG_PHRASE if size > _MUCH_TEXT else _SHORT_PHRASE
+    ends = np.cumsum([len(text) + 1 for text in texts])
+    shared = _shared_starts(joined, phrase, ends)
+    # A phrase that runs past the end of its text is none.
+    shared[np.maximum(ends[:, None] - np.arange(1, phrase + 1), 0)] = False
+    for step in (1, 2, 4, phrase - 8):
+        shared[step:] |= shared[:-step].copy()
+    own = (~shared).tobytes()
+    return [own[end - len(text) - 1 : end - 1] for text, end in zip(texts, ends.tolist(), strict=True)]
+
+
+def _shared_starts(
+    joined: bytes, phrase: int, ends: "np.typing.NDArray[np.int64]"
+) -> "np.typing.NDArray[np.bool_]":
+    # Each phrase becomes one number, its hash above its position, so one plain sort groups them.
+    size = len(joined) + 1
+    bits = np.uint64(size.bit_length())
+    words = np.ndarray((size + 8,), "<u8", joined + bytes(16), 0, (1,))
+    keys = np.empty(size, np.uint64)
+    for start in range(0, size, _BLOCK):
+        stop = min(start + _BLOCK, size)
+        mixed = words[start:stop] * _MIX
+        mixed ^= mixed >> np.uint64(32)
+        mixed += words[start + phrase - 8 : stop + phrase - 8]
+        mixed *= _MIX
+        keys[start:stop] = mixed >> bits << bits | np.arange(start, stop, dtype=np.uint64)
+    keys.sort()
+
+    owners = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(ends, prepend=0))
+    low = (np.uint64(1) << bits) - np.uint64(1)
+    shared = np.zeros(size, np.bool_)
+    start = 0
+    while start < size:
+        stop = int(keys.searchsorted(keys[min(start + _BLOCK, size) - 1] | low, "right"))
+        block, start = keys[start:stop], stop
+        same = (block[1:] ^ block[:-1]) <= low
+        repeated = block[np.append(same, False) | np.append(False, same)]
+        if len(repeated):
+            positions = (repeated & low).view(np.int64)
+            firsts = np.append(0, ((repeated[1:] ^ repeated[:-1]) > low).nonzero()[0] + 1)
+            counts = np.diff(firsts, append=len(repeated))
+            in_several = owners[positions[firsts]] != owners[positions[firsts + counts - 1]]
+            shared[positions[np.repeat(in_several, counts)]] = True
+    return shared

@@ -1,0 +1,211 @@
+"""What each of some objects holds: tiles, private keys, a record, or something that can't be read."""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from coregov import limits
+from coregov.fingerprints.index import Index
+from coregov.fingerprints.readings import as_utf8, wide_encodings
+from coregov.fingerprints.search import Search
+from coregov.holdout import archives
+from coregov.holdout.leaked_keys import public_halves
+from coregov.progress import Advance
+from coregov.vcs.objects import stream_objects
+from coregov.vcs.repository import GitFailed, Repository
+
+Read = Callable[[int], bytes]
+
+PIECE = limits.MIB
+# Pieces overlap by enough for a private key, and for the longest tile with every letter escaped.
+_OVERLAP, _BYTES_PER_LETTER = 32 << 10, 16
+_SPOOLED_IN_MEMORY = 16 * limits.MIB
+_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+_RECORD_WORDS: tuple[bytes, ...] = (b'"payload"', b'"signature"', b'"signer"')
+_POINTERS = {
+    b"version https://git-lfs.github.com/spec/": "Git LFS content",
+    b"version https://hawser.github.com/spec/": "Git LFS content",
+    b"/annex/objects/": "git-annex content",
+}
+_POINTER_STARTS = tuple(_POINTERS)
+_GITMODULES_BYTES = 64 << 10
+
+
+@dataclass
+class Contents:
+    """What is worth knowing of one object. `member` is the path inside an archive, or empty.
+
+    `tiles` are those of the whole object, and `members` the parts that have them, the fullest first.
+    """
+
+    tiles: list[str] = field(default_factory=list)
+    members: list[str] = field(default_factory=list)
+    keys: list[tuple[str, str]] = field(default_factory=list)
+    unread: list[tuple[str, str]] = field(default_factory=list)
+    names_submodules: bool = False
+
+
+@dataclass
+class Scanned:
+    """The outcome for a set of objects. Most hold nothing of note, and are in `oids` alone."""
+
+    oids: set[str] = field(default_factory=set)
+    records: set[str] = field(default_factory=set)
+    contents: dict[str, Contents] = field(default_factory=dict)
+
+    def update(self, other: "Scanned") -> None:
+        self.oids |= other.oids
+        self.records |= other.records
+        self.contents |= other.contents
+
+
+class _TooMuch(Exception):
+    """An archive has expanded past its bound."""
+
+
+def scan(repo: Repository, index: Index, oids: Iterable[str], advance: Advance) -> Scanned:
+    scanner = _Scanner(index)
+    for oid, _, content in stream_objects(repo, oids):
+        if content.size > PIECE:
+            scanner.object(oid, content.size, partial(_counted, content.read, advance))
+        else:
+            scanner.object(oid, content.size, content.read)
+            advance(content.size)
+    return scanner.finish()
+
+
+def _counted(read: Read, advance: Advance, size: int) -> bytes:
+    data = read(size)
+    advance(len(data))
+    return data
+
+
+def withheld(index: Index, names: Iterable[str]) -> set[str]:
+    """Those of the names that quote a case, and so may be neither shown nor stored."""
+    search = Search[str](index)
+    for name in set(names):
+        search.add(name, name.encode("utf-8", "replace"))
+    return set(search.finish())
+
+
+class _Scanner:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._search = Search[tuple[str, str]](index)
+        self._overlap = _OVERLAP + _BYTES_PER_LETTER * index.longest
+        self._piece = max(PIECE, 2 * self._overlap)
+        self._scanned = Scanned()
+        self._contents: dict[str, Contents] = defaultdict(Contents)
+        self._allowance = 0
+
+    def object(self, oid: str, size: int, read: Read) -> None:
+        self._scanned.oids.add(oid)
+        self._allowance = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size)
+        try:
+            self._file(oid, "", read, 0)
+        except _TooMuch:
+            self._contents[oid].unread.append(("", "an archive that expands past the limit"))
+
+    def finish(self) -> Scanned:
+        by_fullness = sorted(self._search.finish().items(), key=lambda item: (-len(item[1]), item[0]))
+        for (oid, member), tiles in by_fullness:
+            self._contents[oid].tiles += tiles
+            self._contents[oid].members.append(member)
+        hidden = withheld(self._index, (name for found in self._contents.values() for name in _names(found)))
+
+        def shown(member: str) -> str:
+            return "!(a name that quotes a case)" if member in hidden else member
+
+        for found in self._contents.values():
+            found.tiles = sorted(set(found.tiles))
+            found.members = list(map(shown, found.members))
+            found.keys = [(shown(member), public) for member, public in dict.fromkeys(found.keys)]
+            found.unread = [(shown(member), reason) for member, reason in dict.fromkeys(found.unread)]
+        self._scanned.contents = dict(self._contents)
+        return self._scanned
+
+    def _file(self, oid: str, member: str, read: Read, depth: int) -> None:
+        head = read(self._piece)
+        if archives.is_archive(head):
+            self._archive(oid, member, head, read, depth)
+            return
+        if head.startswith(_POINTER_STARTS):
+            reason = next(reason for start, reason in _POINTERS.items() if head.startswith(start))
+            self._contents[oid].unread.append((member, reason))
+        elif closed := archives.closed_format(head):
+            self._contents[oid].unread.append((member, f"the compressed parts of a {closed} file"))
+        elif len(head) < _GITMODULES_BYTES and b'[submodule "' in head:
+            self._contents[oid].names_submodules = True
+        encodings = wide_encodings(head)
+        lacking = _RECORD_WORDS if not depth and _OBJECT_START.match(head) else None
+        for piece in self._pieces(head, read) if len(head) == self._piece else (head,):
+            self._text(oid, member, piece)
+            for encoding in encodings:
+                self._text(oid, member, as_utf8(piece, encoding))
+            if lacking:
+                lacking = tuple(word for word in lacking if word not in piece)
+        if lacking == ():
+            self._scanned.records.add(oid)
+
+    def _pieces(self, head: bytes, read: Read) -> Iterator[bytes]:
+        yield head
+        while more := read(self._piece):
+            head = head[-self._overlap :] + more
+            yield head
+
+    def _text(self, oid: str, member: str, utf8: bytes) -> None:
+        self._search.add((oid, member), utf8)
+        for public in public_halves(utf8):
+            self._contents[oid].keys.append((member, public))
+
+    def _archive(self, oid: str, member: str, head: bytes, read: Read, depth: int) -> None:
+        if depth >= limits.ARCHIVE_DEPTH:
+            self._contents[oid].unread.append((member, "archives nested past the limit"))
+            return
+        with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as copy:
+            copy.write(head)
+            while more := read(self._piece):
+                copy.write(more)
+            copy.seek(0)
+            before = len(self._contents[oid].unread) if oid in self._contents else 0
+            self._guarded(
+                oid, member, partial(self._members, oid, member, archives.members(head, copy), depth)
+            )
+            # What couldn't be unpacked may still hold plain text.
+            if oid in self._contents and len(self._contents[oid].unread) > before:
+                copy.seek(0)
+                for piece in self._pieces(copy.read(self._piece), copy.read):
+                    self._text(oid, member, piece)
+
+    def _members(
+        self, oid: str, outer: str, members: Iterable[tuple[str, archives.Opener]], depth: int
+    ) -> None:
+        for name, opener in members:
+            self._spend(limits.UNPACKED_MEMBER_BYTES)
+            member = f"{outer}!{name.encode('utf-8', 'replace').decode()}" if name else outer
+            self._guarded(oid, member, partial(self._member, oid, member, opener, depth + 1))
+
+    def _member(self, oid: str, member: str, opener: archives.Opener, depth: int) -> None:
+        with opener() as file:
+            self._file(oid, member, partial(_counted, file.read, self._spend), depth)
+
+    def _guarded(self, oid: str, member: str, unpack: Callable[[], None]) -> None:
+        try:
+            unpack()
+        except (_TooMuch, GitFailed):
+            raise
+        except Exception:
+            # The decompressors' errors share no base class, and each means the same here.
+            self._contents[oid].unread.append((member, "a damaged or encrypted archive"))
+
+    def _spend(self, size: int) -> None:
+        self._allowance -= size
+        if self._allowance < 0:
+            raise _TooMuch
+
+
+def _names(found: Contents) -> list[str]:
+    return [*found.members, *(member for member, _ in found.keys + found.unread)]

@@ -1,0 +1,54 @@
+"""The audit of a plaintext file of cases, in any git repository."""
+
+import os
+
+from coregov.findings import Finding, warning
+from coregov.fingerprints.format import SHORTEST
+from coregov.fingerprints.report import AuditReport, Sighting, audit_findings, listed
+from coregov.fingerprints.tiles import fingerprint_cases
+from coregov.holdout.audit import audit
+from coregov.importers.cases import read_cases
+from coregov.records.body import short
+from coregov.vcs.history import Scope
+from coregov.vcs.repository import Repository
+
+# These fingerprints are never published, so the salt has nothing to keep apart.
+_SALT = "coregov holdout audit --cases"
+_LEAK_FINDINGS = 10
+
+
+def audit_file(
+    cases: str | os.PathLike[str], *, field: str | None = None, directory: str | os.PathLike[str] = "."
+) -> AuditReport:
+    """Search every ref and the index of the repository at `directory` for the cases in a file."""
+    repo = Repository.discover(directory)
+    fingerprints = fingerprint_cases(_SALT, [case.input for case in read_cases(cases, field)])
+    found = audit(repo, _SALT, {"cases": fingerprints}, Scope(refs=True, index=True))
+    leaks = [sighting for sighting in found.sightings if sighting.leak]
+    findings = [*map(_leaked, leaks[:_LEAK_FINDINGS]), *audit_findings(found)]
+    unscannable = [row for row, fingerprint in enumerate(fingerprints) if not fingerprint]
+    if unscannable:
+        findings.append(_unscannable(unscannable, len(fingerprints)))
+    return AuditReport(found, len(fingerprints), len(unscannable), tuple(findings))
+
+
+def _leaked(leak: Sighting) -> Finding:
+    rows = f"row {leak.cases[0]} is" if len(leak.cases) == 1 else f"rows {listed(leak.cases)} are"
+    if leak.commit:
+        where = f"since commit {short(leak.commit)}"
+        hint = "Deleting the file leaves it in history. Take these cases out of the holdout, or replace them."
+    else:
+        where = "though in no commit yet"
+        hint = "Unstage the file with `git rm --cached`, or delete the ref that names it."
+    return Finding("holdout-leaked", f"{rows} in {leak.path}, {where}", hint, leak.path)
+
+
+def _unscannable(rows: list[int], total: int) -> Finding:
+    found = warning(
+        "unscannable",
+        f"{len(rows):,} of {total:,} cases can't be searched for, having fewer than {SHORTEST} letters "
+        f"and digits: rows {listed(rows)}",
+        "If another field holds the text of a case, name it with --field.",
+    )
+    # An audit that looked for nothing must not pass.
+    return Finding(found.code, found.message, found.hint) if len(rows) == total else found
