@@ -22,6 +22,13 @@ _DECODER = json.JSONDecoder()
 _CUT_TOKEN = 16
 
 
+def keeping(*names: str) -> Callable[[Any], Any]:
+    """A trimmer that keeps these members of an object."""
+    return lambda value: (
+        {name: value[name] for name in names if name in value} if type(value) is dict else None
+    )
+
+
 class Document:
     def __init__(self, text: IO[str]) -> None:
         self._text = text
@@ -32,7 +39,7 @@ class Document:
     def _grow(self) -> bool:
         held = len(self._buffer) - self._at
         if held > limits.ROW_CHARACTERS:
-            raise too_long("a JSON value")
+            raise too_long("a JSON value", limits.ROW_CHARACTERS)
         more = self._text.read(min(max(_CHUNK, 7 * held), limits.ROW_CHARACTERS + 1 - held))
         if more:
             self._lines_before += self._buffer.count("\n", 0, self._at)
@@ -95,7 +102,10 @@ class Document:
         if sign != "{" or not any(place[: len(path)] == path for place in trimmers):
             return self._whole()
         members = {}
-        for _ in self._parts("{", "}"):
+        for count, _ in enumerate(self._parts("{", "}")):
+            if count >= limits.JSON_MEMBERS:
+                hint = "Write results with a row for each item, not as one object."
+                raise bad_input(f"an object has more than {limits.JSON_MEMBERS:,} members", hint)
             if self.peek() != '"':
                 raise self._fault("Expecting a name in double quotes", self._at)
             name = self._whole()

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from coregov.findings import BadInput, Finding, bad_input
+from coregov.importers.inputs import id_text
 from coregov.records.items import Item, ItemOutcome
 
 Shape = TypeVar("Shape")
@@ -19,6 +20,12 @@ class Options:
     select: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     input_field: str | None = None
+
+    def class_among(self, fields: object) -> str | None:
+        """An item's class, from the named fields that a tool keeps about its case."""
+        if not isinstance(fields, dict):
+            return None
+        return id_text(fields.get(self.columns.get("class", "class")))
 
 
 @dataclass(frozen=True)
@@ -65,12 +72,19 @@ def nothing_scored(count: int, hint: str) -> BadInput:
     return bad_input(f"none of the file's {count} items has a score", hint)
 
 
-def choose(choices: Iterable[tuple[str, ...]], select: str | None, what: str) -> tuple[str, ...]:
-    """The one choice that `select` names: in full, or by any of its parts, with commas between them."""
+def choose(
+    choices: Iterable[tuple[str, ...]], select: str | None, what: str, shared: str = ""
+) -> tuple[str, ...]:
+    """The one choice that `select` names: in full, or by any of its parts, with commas between them.
+
+    `shared` is a name that fits every choice, such as that of a log's only task.
+    """
     every = list(dict.fromkeys(choices))
+    if not every:
+        raise bad_input(f"the file has no {what}", "Check that the run that wrote it reached its end.")
     matching = every
     if select is not None:
-        wanted = {part.strip() for part in select.split(",")}
+        wanted = {part.strip() for part in select.split(",")} - {shared}
         matching = [choice for choice in every if ",".join(choice) == select]
         matching = matching or [choice for choice in every if select in choice or wanted <= set(choice)]
     if len(matching) == 1:

@@ -4,21 +4,21 @@ import dataclasses
 import hashlib
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import IO, Any
 
 from coregov import limits
-from coregov.findings import Finding, bad_input
+from coregov.findings import Finding, bad_input, warning
 from coregov.gates.metrics import derive_metrics
 from coregov.gates.repeats import grouped, join
-from coregov.importers import aggregate, rows
+from coregov.importers import aggregate, inspect_ai, lm_eval, promptfoo, rows, swebench
 from coregov.importers.documents import Document, array_records
 from coregov.importers.inputs import place
 from coregov.importers.reading import Options, Reading
-from coregov.importers.tables import table_records
-from coregov.importers.text import as_text, faults_of, first_sign, json_lines, lines, read_bounded
+from coregov.importers.tables import listed, table_records
+from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, read_bounded
 from coregov.records.items import Item, Source
 
 
@@ -61,25 +61,66 @@ def read_results(
         reading.metrics or derive_metrics(items or ()),
         Source(reading.format, digest, reading.version, reading.model, reading.select),
         by_input=reading.keyed == "input",
-        warnings=tuple(dataclasses.replace(finding, path=name) for finding in reading.warnings),
+        warnings=tuple(
+            dataclasses.replace(finding, path=name) for finding in _notes(reading, items, options)
+        ),
         by_row=reading.keyed == "row",
     )
 
 
 def _read(stream: IO[bytes], options: Options) -> Reading:
+    if stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06"):
+        return inspect_ai.read_archive(stream, options)
     sign = first_sign(stream)
+    if sign == "<":
+        from coregov.importers import junit
+
+        return junit.read(stream)
     with as_text(stream) as text:
         if sign == "[":
             return rows.read(array_records(text), options, "json")
         if sign != "{":
             return rows.read(table_records(lines(text), rows.known_names(options), rows.HINT), options, "csv")
         document = Document(text)
-        first = document.value({})
-        more = bool(document.peek())
-    if not more and not rows.is_row(first, options):
-        return aggregate.read(stream)
+        first = document.value({**inspect_ai.trimmers(options), **promptfoo.trimmers(options)})
+        alone = not document.peek()
+        if whole := _whole_log(first, options):
+            document.end()
+            return whole
     with as_text(stream) as text:
-        return rows.read(json_lines(lines(text)) if more else [(1, first)], options, "jsonl")
+        records = [(1, first)] if alone else json_lines(lines(text))
+        if lm_eval.is_sample(first):
+            return lm_eval.read_samples(records, options)
+        if promptfoo.is_result(first):
+            return promptfoo.read_lines(records, options)
+        if not alone or rows.is_row(first, options):
+            return rows.read(records, options, "jsonl")
+    return aggregate.read(stream)
+
+
+def _whole_log(document: Record, options: Options) -> Reading | None:
+    if inspect_ai.is_log(document):
+        return inspect_ai.read(document, options)
+    if promptfoo.is_output(document):
+        return promptfoo.read(document, options)
+    if lm_eval.is_summary(document):
+        return lm_eval.read_summary(document, options)
+    return swebench.read(document) if swebench.is_report(document) else None
+
+
+def _notes(reading: Reading, items: Sequence[Item] | None, options: Options) -> Iterator[Finding]:
+    yield from reading.warnings
+    if options.select is not None and reading.select is None:
+        yield warning("unused", "the file has nothing to select from", "Leave the selection out.")
+    named = reading.format in ("csv", "jsonl", "json")
+    classed = any(item.class_ for item in items or ()) if "class" in options.columns else False
+    if unused := [] if named else [name for name in options.columns if name != "class" or not classed]:
+        yield warning("unused", f"the file has no column for {listed(unused)}", "Leave that column out.")
+    if items is not None and len(items) < len(reading.rows):
+        message = f"{len(reading.rows):,} rows are {len(items):,} distinct items, and count as that many"
+        hint = "If rows with one input are different cases, give each its whole text as its input."
+        if len({item.id for item in reading.rows} - {None}) > len(items):
+            yield warning("repeats", message, hint)
 
 
 def _joined(reading: Reading) -> Sequence[Item]:

@@ -73,7 +73,8 @@ def is_row(record: Record, options: Options) -> bool:
     """Whether a lone JSON object is one item's result, and not the metrics of many."""
     names = set(map(plain_name, record))
     about_one = "outcome" in names or bool(names & {"id", "input"} and names.intersection(RESULTS))
-    return bool(options.columns) or (about_one and not names & {"metrics", "accuracy", "total"})
+    named = any(plain_name(theirs) in names for ours, theirs in options.columns.items() if ours in RESULTS)
+    return (about_one or named) and not names & {"metrics", "accuracy", "total"}
 
 
 def _layout(record: Record, options: Options, where: str, first: bool) -> _Layout:

@@ -17,9 +17,9 @@ from coregov.findings import BadInput, bad_input
 Record = dict[str, Any]
 
 
-def too_long(what: str) -> BadInput:
+def too_long(what: str, limit: int) -> BadInput:
     return bad_input(
-        f"{what} is longer than {limits.ROW_CHARACTERS:,} characters",
+        f"{what} is longer than {limit:,} characters",
         "Check that this is the right file, and that it has one row a line.",
     )
 
@@ -65,7 +65,7 @@ def lines(text: IO[str]) -> Iterator[str]:
     limit = limits.ROW_CHARACTERS
     while line := text.readline(limit + 1):
         if len(line) > limit:
-            raise too_long("a line")
+            raise too_long("a line", limit)
         yield line
 
 

@@ -1,0 +1,174 @@
+"""Inspect's logs, as `.eval` (a zip file) and as `.json`."""
+
+import functools
+import re
+from collections import Counter
+from typing import IO, Any
+
+import msgspec
+
+from coregov import limits
+from coregov.findings import bad_input, warning
+from coregov.importers.documents import Trimmers, keeping
+from coregov.importers.inputs import input_text, place
+from coregov.importers.reading import Options, Reading, choose, graded, nothing_scored, shaped
+from coregov.importers.text import Record
+from coregov.records.canonical import fold
+from coregov.records.items import Item
+
+# A log that was cut off has only the first of these headers. A large sample is a folder.
+_HEADERS = ("_journal/start.json", "header.json")
+_SAMPLE = re.compile(r"samples/.*_epoch_[0-9]+(/sample)?\.json", re.DOTALL)
+# N, no answer, is wrong and not refused: scorers also give it to answers that they couldn't parse.
+_LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
+
+class _Score(msgspec.Struct):
+    value: Any = None
+
+
+class _Sample(msgspec.Struct):
+    id: int | str
+    input: str
+    class_: str | None
+    epoch: int = 1
+    scores: dict[str, _Score] | None = None
+    failed: bool = False
+
+
+class _Dataset(msgspec.Struct):
+    sample_ids: list[int | str] | None = None
+
+
+class _Config(msgspec.Struct):
+    epochs: int | None = None
+
+
+class _Eval(msgspec.Struct):
+    task: str
+    model: str | None = None
+    dataset: _Dataset = msgspec.field(default_factory=_Dataset)
+    config: _Config = msgspec.field(default_factory=_Config)
+    packages: dict[str, str] = {}
+
+
+class _Totals(msgspec.Struct):
+    total_samples: int = 0
+
+
+class _Log(msgspec.Struct):
+    eval: _Eval
+    status: str = "started"
+    results: _Totals | None = None
+    samples: list[_Sample] | None = None
+
+
+def _trimmed(options: Options, sample: Any) -> Any:
+    if not isinstance(sample, dict):
+        return sample
+    kept = keeping("id", "epoch", "scores")(sample)
+    if isinstance(kept.get("scores"), dict):
+        kept["scores"] = {name: keeping("value")(score) for name, score in kept["scores"].items()}
+    failed = bool(sample.get("error") or sample.get("invalidation"))
+    text, class_name = fold(input_text(sample.get("input"))), options.class_among(sample.get("metadata"))
+    return {**kept, "input": text, "class_": class_name, "failed": failed}
+
+
+def trimmers(options: Options) -> Trimmers:
+    return {("samples",): functools.partial(_trimmed, options), ("reductions",): keeping()}
+
+
+def is_log(document: Record) -> bool:
+    return isinstance(document.get("eval"), dict) and "task" in document["eval"] and "version" in document
+
+
+def read_archive(stream: IO[bytes], options: Options) -> Reading:
+    from coregov.importers.archives import json_members
+
+    headers, samples = {}, []
+    for name, value in json_members(stream, lambda name: name in _HEADERS or _SAMPLE.fullmatch(name)):
+        if name in _HEADERS:
+            headers[name] = value
+        else:
+            samples.append(_trimmed(options, value))
+    header = headers.get(_HEADERS[1], headers.get(_HEADERS[0]))
+    if not isinstance(header, dict):
+        hint = 'Unpack it, and give the results file. Save a workbook as "CSV UTF-8".'
+        raise bad_input("the file is a zip file, but not an Inspect log", hint)
+    return read({**header, "samples": samples}, options)
+
+
+def _values(sample: _Sample) -> dict[tuple[str, ...], Any]:
+    """Each scorer's value; a scorer that gives a table of values counts once for each of its names."""
+    values: dict[tuple[str, ...], Any] = {}
+    for scorer, score in (sample.scores or {}).items():
+        if isinstance(score.value, dict):
+            values.update({(scorer, name): value for name, value in score.value.items()})
+        else:
+            values[scorer,] = score.value
+    return {name: value for name, value in values.items() if value is not None and value == value}
+
+
+def _number(value: Any, where: str) -> float:
+    if isinstance(value, int | float):
+        return value
+    try:
+        return _LETTERS[value] if value in _LETTERS else float(_WORDS.get(value.lower(), value))
+    except (TypeError, ValueError):
+        hint = "Use a scorer that gives C, P, I, a boolean, or a number from 0 to 1."
+        raise bad_input(f"{where} has a score that is no grade and no number", hint) from None
+
+
+def read(document: Record, options: Options) -> Reading:
+    log = shaped(document, _Log, "Inspect")
+    if not log.samples:
+        raise bad_input("the log has no samples", "Run the eval again, with samples logged.")
+    # Samples are logged as they finish; the data set's order is the same in each run.
+    order = {str(id_): position for position, id_ in enumerate(log.eval.dataset.sample_ids or ())}
+    samples = sorted(log.samples, key=lambda s: (order.get(str(s.id), len(order)), str(s.id), s.epoch))
+    values = [_values(sample) for sample in samples]
+    if not any(values):
+        hint = "Give the task a scorer and run it again, or score this log with `inspect score`."
+        raise nothing_scored(len({sample.id for sample in samples}), hint)
+    scorer = choose((name for each in values for name in each), options.select, "scorers", log.eval.task)
+    rows = []
+    for row, (sample, own) in enumerate(zip(samples, values, strict=True)):
+        item = Item(sample.input or f"(sample {sample.id})", "error", str(sample.id), sample.class_)
+        if scorer in own and not sample.failed:
+            outcome, score = graded(_number(own[scorer], place(row, 0)), place(row, 0))
+            item = msgspec.structs.replace(item, outcome=outcome, score=score)
+        rows.append(item)
+    unlogged = _unlogged(log, rows)
+    notes = []
+    if unlogged:
+        message = f"{len(unlogged)} planned samples are not in the log, and count as errors"
+        notes.append(warning("partial", message, "Finish the run with `inspect eval-retry`."))
+    return Reading(
+        "inspect",
+        rows + unlogged,
+        "input",
+        version=log.eval.packages.get("inspect_ai"),
+        model=log.eval.model,
+        select=",".join(scorer),
+        warnings=tuple(notes),
+    )
+
+
+def _unlogged(log: _Log, rows: list[Item]) -> list[Item]:
+    """An error for each epoch of a planned sample that the log lacks."""
+    planned, epochs = log.eval.dataset.sample_ids, log.eval.config.epochs or 1
+    unfinished = bad_input("the log lacks samples of its run", "Finish the run with `inspect eval-retry`.")
+    if planned is None:
+        if log.status != "success" or (log.results and log.results.total_samples > len(rows)):
+            raise unfinished
+        return []
+    if len(planned) * epochs - len(rows) > limits.UNLOGGED_ITEMS:
+        raise unfinished
+    logged = Counter(item.id for item in rows)
+    keys = {item.id: item.key for item in rows}
+    return [
+        Item(keys.get(name, f"(sample {name})"), "error", name)
+        for name in dict.fromkeys(map(str, planned))
+        for _ in range(epochs - logged[name])
+    ]

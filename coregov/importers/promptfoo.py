@@ -1,0 +1,162 @@
+"""promptfoo's output, versions 2 and 3: a row for each test, prompt and provider."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from coregov.findings import bad_input, warning
+from coregov.gates.splits import quotable
+from coregov.importers.documents import Trimmers, keeping
+from coregov.importers.inputs import text_among
+from coregov.importers.reading import Options, Reading, choose, shaped
+from coregov.importers.text import Record
+from coregov.records.canonical import fold
+from coregov.records.items import Item, ItemOutcome
+
+_FAILED_ASSERTION, _CRASHED = 1, 2
+
+
+class _Provider(msgspec.Struct):
+    id: str = "provider"
+    label: str | None = None
+
+
+class _Prompt(msgspec.Struct):
+    raw: str = ""
+    label: str | None = None
+    display: str | None = None
+
+
+class _Grading(msgspec.Struct):
+    reason: Any = None
+
+
+class _Test(msgspec.Struct):
+    assertions: list[Any] | None = msgspec.field(default=None, name="assert")
+    metadata: Any = None
+
+
+class _Result(msgspec.Struct, rename="camel"):
+    success: bool
+    provider: _Provider = msgspec.field(default_factory=_Provider)
+    prompt: _Prompt = msgspec.field(default_factory=_Prompt)
+    vars: dict[str, Any] | None = None
+    prompt_idx: int | None = None
+    test_idx: int = 0
+    failure_reason: int | None = None
+    grading_result: _Grading | None = None
+    test_case: _Test = msgspec.field(default_factory=_Test)
+
+
+class _Row(msgspec.Struct):
+    item: Item
+    provider: _Provider
+    prompt: str
+    column: int | None
+    test: int
+    unasserted: bool
+
+
+def _outcome(result: _Result) -> ItemOutcome | None:
+    """None for a test that passed because it asserts nothing. `error` is no guide: any failure sets it."""
+    grading = result.grading_result
+    if result.success:
+        asserted = grading.reason != "No assertions" if grading else result.test_case.assertions
+        return "correct" if asserted else None
+    if result.failure_reason == _CRASHED:
+        return "error"
+    return "wrong" if grading or result.failure_reason == _FAILED_ASSERTION else "error"
+
+
+def _row(options: Options, record: Any) -> _Row:
+    result = shaped(record, _Result, "promptfoo")
+    # A row's `id` is random, and promptfoo adds variables of its own, so a test is known by the user's.
+    given = {
+        name: value
+        for name, value in (result.vars or {}).items()
+        if not name.startswith(("_", "sessionId")) or name == options.input_field
+    }
+    text = fold(text_among(given, options.input_field)) or fold(result.prompt.raw) or "(no variables)"
+    outcome = _outcome(result)
+    class_name = options.class_among(given) or options.class_among(result.test_case.metadata)
+    item = Item(text, outcome or "error", class_=class_name)
+    label = result.prompt.label or result.prompt.display or ""
+    return _Row(item, result.provider, label, result.prompt_idx, result.test_idx, outcome is None)
+
+
+def _trimmed(options: Options, record: Any) -> Any:
+    return _row(options, record) if isinstance(record, dict) and is_result(record) else None
+
+
+def trimmers(options: Options) -> Trimmers:
+    """The command line puts the summary under `results`; the library writes it bare."""
+    row = functools.partial(_trimmed, options)
+    bare: Trimmers = {("results",): row, ("table", "body"): keeping()}
+    return {
+        **bare,
+        **{("results", *path): trim for path, trim in bare.items()},
+        ("config", "tests"): keeping(),
+    }
+
+
+def is_result(record: Record) -> bool:
+    return (
+        "success" in record and "prompt" in record and ("namedScores" in record or "gradingResult" in record)
+    )
+
+
+def _summary(document: Record) -> Record:
+    inner = document.get("results")
+    return inner if isinstance(inner, dict) else document
+
+
+def is_output(document: Record) -> bool:
+    summary = _summary(document)
+    return isinstance(summary.get("results"), list) and "version" in summary and "stats" in summary
+
+
+def read(document: Record, options: Options) -> Reading:
+    summary = _summary(document)
+    if summary["version"] not in (2, 3) or None in summary["results"]:
+        raise bad_input(
+            "the file is not promptfoo's output, version 2 or 3", "Use `promptfoo eval -o FILE.json`."
+        )
+    about = document.get("metadata")
+    version = about.get("promptfooVersion") if isinstance(about, dict) else None
+    return _reading(summary["results"], options, version if isinstance(version, str) else None)
+
+
+def read_lines(records: Iterable[tuple[int, Record]], options: Options) -> Reading:
+    return _reading([_row(options, record) for _, record in records], options, None)
+
+
+def _reading(rows: list[_Row], options: Options, version: str | None) -> Reading:
+    # A prompt's label is often its whole text, so prompts go by promptfoo's number. Version 2 has none.
+    numbers = {label: number for number, label in enumerate(sorted({row.prompt for row in rows}))}
+
+    def choice(row: _Row) -> tuple[str, ...]:
+        number = numbers[row.prompt] if row.column is None else row.column
+        label = [row.prompt] if quotable(row.prompt) or row.prompt == options.select else []
+        return (row.provider.label or row.provider.id, f"prompt-{number}", *label)
+
+    select = None
+    # With no assertion anywhere, every choice gives the same errors.
+    if options.select is not None or not all(row.unasserted for row in rows):
+        chosen = choose(map(choice, rows), options.select, "providers and prompts")
+        rows, select = [row for row in rows if choice(row) == chosen], ",".join(chosen[:2])
+    notes = []
+    if unasserted := sum(row.unasserted for row in rows):
+        message = f"{unasserted} of {len(rows)} rows pass with no assertion, and count as errors"
+        notes.append(warning("unscored", message, "Give each test an `assert`, and run promptfoo again."))
+    providers = {row.provider.id for row in rows}
+    return Reading(
+        "promptfoo",
+        [row.item for row in sorted(rows, key=lambda row: row.test)],
+        "input",
+        version=version,
+        model=providers.pop() if len(providers) == 1 else None,
+        select=select,
+        warnings=tuple(notes),
+    )
