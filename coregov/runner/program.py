@@ -1,6 +1,8 @@
 """A program in a clean export of its own files: the subject, or a domain's verifier or generator."""
 
+import errno
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -79,6 +81,12 @@ class Program:
         jobs = [Job(Exchange(requests), self._environment(seed)) for seed in hash_seeds]
         self._carry_out(jobs, label, len(requests) * len(jobs), workers, hidden=True)
         return [job.exchange.replies for job in jobs]
+
+    def check_it_starts(self) -> None:
+        command = resolved(self.recipe.run)
+        with self._starting(command):
+            if not shutil.which(self.folder / command[0] if "/" in command[0] else command[0]):
+                raise OSError(errno.ENOENT, "there is no such program")
 
     def _carry_out(self, jobs: Sequence[Job], label: str, total: int, workers: int, hidden: bool) -> None:
         launch = Launch(resolved(self.recipe.run), self.folder, self.recipe.timeout, hidden)

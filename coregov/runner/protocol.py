@@ -78,8 +78,10 @@ def _meaning(said: _Line) -> Reply:
         )
         if not all(type(part) is str and part.strip() for part in parts):
             return Failed("its refusal lacks a `type` or a `reason`")
-        kind, reason = map(str, parts)
-        return Declined(kind.strip()[: limits.NAME_LENGTH], reason.strip()[: limits.REASON_LENGTH])
+        kind, reason = (str(part).strip() for part in parts)
+        if kind.casefold() == reason.casefold():
+            return Failed("its refusal's `reason` only repeats the `type`")
+        return Declined(kind[: limits.NAME_LENGTH], reason[: limits.REASON_LENGTH])
     answer = said.answer
     if type(answer) is bool:
         answer = "true" if answer else "false"

@@ -1,0 +1,1 @@
+"""The ten obligations of the tier `expert`: a dossier in, an assessment out."""
