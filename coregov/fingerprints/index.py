@@ -17,9 +17,10 @@ _FEW_LETTERS = 100_000
 
 class Index:
     def __init__(self, salt: str, fingerprints: Iterable[str]) -> None:
+        self.salt, self.fingerprints = salt, list(fingerprints)
         self._hashes = Hashes(salt)
         by_length: dict[int, list[str]] = defaultdict(list)
-        for length, tiles in map(parse, fingerprints):
+        for length, tiles in map(parse, self.fingerprints):
             if tiles:
                 by_length[length] += tiles
         self.longest = max(by_length, default=0)
@@ -28,8 +29,9 @@ class Index:
         self._lengths: dict[int, dict[int, tuple[int, ...]]] = {}
         for length, tiles in sorted(by_length.items()):
             known, alone = self._lengths.setdefault(anchor_words(length), {}), (length,)
-            for (anchor,) in set(struct.iter_unpack(">I8x", binascii.a2b_base64("".join(tiles)))):
-                known[anchor] = known.get(anchor, ()) + alone
+            anchors = struct.unpack(">" + "I8x" * len(tiles), binascii.a2b_base64("".join(tiles)))
+            shared = {anchor: known[anchor] + alone for anchor in anchors if anchor in known}
+            known |= dict.fromkeys(anchors, alone) | shared
         self._letters_seen = 0
         self._sieve: Sieve | None = None
 

@@ -13,7 +13,8 @@ _MARKS = (
 )
 _SAMPLE = 4096
 _TAG = re.compile(rb"</?[A-Za-z][^<>]{0,400}>")
-_CLOSING_TAG = re.compile(rb"</[A-Za-z]|<br")
+_CLOSING_TAG = re.compile(rb"<(?:/[A-Za-z]|br)")
+_CODED_SPACES = re.compile(rb"%20[^\s]{1,100}?%20")
 # What a wrapped line may start with that is made of letters: a line number, a comment word, or the
 # prefix of a string literal.
 _LINE_START = re.compile(rb"""\n[ \t+"]*(?:[0-9]+[:|\t]|REM |dnl |[rbfuRBFUL]{1,2}\\*["'])""")
@@ -24,7 +25,7 @@ def wide_encodings(head: bytes) -> list[str]:
     if head.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
         return [next(name for mark, name in _MARKS if head.startswith(mark))]
     sample = head[:_SAMPLE]
-    if b"\0\0\0" in sample or (b"\0" not in sample and _decodes(sample, "utf-8")):
+    if b"\0\0\0" in sample if b"\0" in sample else sample.isascii() or _decodes(sample, "utf-8"):
         return []
     return [name for name in ("utf-16-le", "utf-16-be") if _decodes(sample, name)]
 
@@ -46,7 +47,7 @@ def without_markup(text: bytes) -> Iterator[bytes]:
     """Unescaped text without the tags or percent codes that may stand between any two of its words."""
     if b"<" in text and _CLOSING_TAG.search(text):
         yield _TAG.sub(b"", text)
-    if b"%" in text and text.count(b"%20") >= 3:
+    if b"%" in text and _CODED_SPACES.search(text):
         yield unquote_to_bytes(text)
 
 

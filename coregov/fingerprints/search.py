@@ -1,18 +1,24 @@
-"""A search of many texts at once, so that small ones share the cost of a pass."""
+"""A search of many texts at once, so that small ones share the cost of a pass.
+
+git stores the versions of a file side by side. So of a text that resembles the one before it, only
+the changed part is read. If any text of such a family has a tile, they are all read in full.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import accumulate
 from typing import Generic, TypeVar
 
+from coregov.fingerprints.edits import changed_part
 from coregov.fingerprints.index import Index
 from coregov.fingerprints.letters import fold, unescape
 from coregov.fingerprints.readings import without_line_starts, without_markup
 
 Name = TypeVar("Name", bound=Hashable)
 
-_BATCH_BYTES = 1 << 19
+_BATCH_BYTES = 1 << 20
+_WORTH_COMPARING = 2048
 
 
 class Search(Generic[Name]):
@@ -21,36 +27,58 @@ class Search(Generic[Name]):
     def __init__(self, index: Index) -> None:
         self._index = index
         self._found: dict[Name, set[str]] = defaultdict(set)
+        self._start_batch()
+
+    def _start_batch(self) -> None:
         self._waiting: list[tuple[Name, bytes]] = []
+        self._families: list[list[tuple[Name, bytes]]] = []
+        self._previous = b""
         self._size = 0
 
     def add(self, name: Name, utf8: bytes) -> None:
         if not self._index:
             return
-        text = unescape(utf8)
-        self._waiting.append((name, text))
-        for reading in without_markup(text):
-            self._waiting.append((name, reading))
-        self._size += len(text)
+        if len(utf8) < _WORTH_COMPARING:
+            self._waiting += ((name, text) for text in _readings(utf8))
+        elif not self._add_changed_part(name, utf8):
+            texts = _readings(utf8)
+            self._waiting += ((name, text) for text in texts)
+            self._families.append([(name, utf8)])
+            # Markup anywhere in a text changes how all of it is read, so such a text has no family.
+            self._previous = utf8 if len(texts) == 1 else b""
+        self._size += len(utf8)
         if self._size >= _BATCH_BYTES:
             self._flush()
 
     def finish(self) -> dict[Name, set[str]]:
         self._flush()
-        return dict(self._found)
+        found, self._found = dict(self._found), defaultdict(set)
+        return found
+
+    def _add_changed_part(self, name: Name, utf8: bytes) -> bool:
+        part = changed_part(self._previous, utf8, self._index.longest)
+        if part is None or len(texts := _readings(part)) > 1:
+            return False
+        self._waiting.append((name, texts[0]))
+        self._families[-1].append((name, utf8))
+        self._previous = utf8
+        return True
 
     def _flush(self) -> None:
-        waiting, self._waiting, self._size = self._waiting, [], 0
-        again = []
-        for name, text in self._pass(waiting):
-            joined = without_line_starts(text)
-            if joined != text:
-                again.append((name, joined))
-        if again:
-            self._pass(again)
+        with_tiles = self._pass(self._waiting)
+        if with_tiles:
+            names = {name for name, _ in with_tiles}
+            families = [family for family in self._families if any(name in names for name, _ in family)]
+            with_tiles += self._pass(
+                (name, unescape(utf8)) for family in families for name, utf8 in family[1:]
+            )
+            joined = ((name, text, without_line_starts(text)) for name, text in with_tiles)
+            self._pass((name, after) for name, before, after in joined if after != before)
+        self._start_batch()
 
-    def _pass(self, texts: list[tuple[Name, bytes]]) -> list[tuple[Name, bytes]]:
+    def _pass(self, named: Iterable[tuple[Name, bytes]]) -> list[tuple[Name, bytes]]:
         """Note the tiles in each text, and give the texts that had any."""
+        texts = list(named)
         folded = [fold(text) for _, text in texts]
         ends = list(accumulate(len(letters) + 1 for letters in folded))
         with_tiles = set()
@@ -60,3 +88,8 @@ class Search(Generic[Name]):
             with_tiles.add(number)
             self._found[texts[number][0]].add(tile)
         return [texts[number] for number in with_tiles]
+
+
+def _readings(utf8: bytes) -> list[bytes]:
+    text = unescape(utf8)
+    return [text, *without_markup(text)]

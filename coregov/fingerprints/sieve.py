@@ -7,7 +7,7 @@ import numpy as np
 from coregov.fingerprints.format import TILE, Hashes
 
 # Words in each of the eight rows of a block. The block's arrays fit a core's second-level cache.
-_ROW = 3072
+_ROW = 2048
 _SPARE = TILE // 8
 
 
@@ -15,7 +15,7 @@ class _Table:
     """A set of anchors that may err towards yes: one look-up by the high bits, one by the low."""
 
     def __init__(self, anchors: Collection[int]) -> None:
-        bits = min(max(len(anchors).bit_length() + 5, 16), 24)
+        bits = min(max(len(anchors).bit_length() + 6, 16), 24)
         values = np.fromiter(anchors, np.int64, len(anchors))
         self.shift = np.uint64(64 - bits)
         self.mask = (1 << bits) - 1
@@ -34,24 +34,26 @@ class Sieve:
 
     def candidates(self, text: bytes) -> Iterator[tuple[int, int, int]]:
         """Each (words, position, anchor) at which a wanted anchor may be."""
-        padded = text + bytes(2 * TILE)
+        row = min(_ROW, len(text) // 8 + 1) + _SPARE
+        step = 8 * (row - _SPARE)
+        padded = text + bytes(step + 2 * TILE)
         for words, table in self._tables.items():
-            positions, products = [], []
-            for start in range(0, len(text), 8 * _ROW):
-                row = min(_ROW, (len(text) - start + 7) // 8) + _SPARE
+            places, products = [], []
+            for number, start in enumerate(range(0, len(text) + 1, step)):
                 block = self._products(padded, start, row, words)
                 spare = self._arrays[0, : len(block)]
                 np.right_shift(block, table.shift, out=spare)
                 passed = table.high.take(spare.view(np.int64), mode="wrap").nonzero()[0]
                 products.append(block.take(passed))
-                positions.append((start, row, passed))
-            for (start, row, passed), product in zip(positions, products, strict=True):
-                anchors = (product >> np.uint64(32)).view(np.int64)
-                kept = table.low.take(anchors & table.mask).nonzero()[0]
-                for at, anchor in zip(passed.take(kept).tolist(), anchors.take(kept).tolist(), strict=True):
-                    phase, word = divmod(at, row)
-                    if word < row - _SPARE:
-                        yield words, start + 8 * word + phase, anchor
+                places.append(passed + number * 8 * row)
+            anchors = (np.concatenate(products) >> np.uint64(32)).view(np.int64)
+            kept = table.low.take(anchors & table.mask).nonzero()[0]
+            for place, anchor in zip(
+                np.concatenate(places)[kept].tolist(), anchors[kept].tolist(), strict=True
+            ):
+                line, word = divmod(place, row)
+                if word < row - _SPARE:
+                    yield words, line // 8 * step + 8 * word + line % 8, anchor
 
     def _products(self, padded: bytes, start: int, row: int, words: int) -> "np.typing.NDArray[np.uint64]":
         # Row r holds the words that start at r, r + 8, and so on. Eight letters on is then the next

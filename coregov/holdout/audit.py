@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from coregov import limits, progress
+from coregov import limits
 from coregov.findings import Finding
 from coregov.fingerprints.index import Index
 from coregov.fingerprints.report import Audit, FoundKey, NotRead, Sighting
 from coregov.fingerprints.rule import Rule
 from coregov.holdout import gaps
-from coregov.holdout.cache import Cache
-from coregov.holdout.scan import Contents, Scanned, scan, withheld
+from coregov.holdout.scan import Scanned, scan_blocks, withheld
 from coregov.vcs import history, objects
 from coregov.vcs.history import Place, Scope
 from coregov.vcs.repository import GitFailed, Repository
@@ -36,11 +35,13 @@ class _Survey:
 
 def audit(repo: Repository, salt: str, holdouts: Mapping[str, Sequence[str]], scope: Scope) -> Audit:
     """Search `scope` for the cases of each holdout, which is given by its name and its fingerprints."""
-    fingerprints = list(chain.from_iterable(holdouts.values()))
-    index = Index(salt, fingerprints)
+    index = Index(salt, chain.from_iterable(holdouts.values()))
     if scope.has_history:
         try:
-            scanned, survey = _read_history(repo, index, Cache(repo.common_dir, salt, fingerprints), scope)
+            scanned, survey = _read_history(repo, index, scope)
+            if survey.incomplete and not repo.shallow:
+                # A commit made meanwhile looks like a lost one, so believe only a second look.
+                scanned, survey = _read_history(repo, index, scope)
         except GitFailed as failure:
             return Audit(incomplete=gaps.lacking(repo, str(failure)))
     else:
@@ -51,24 +52,26 @@ def audit(repo: Repository, salt: str, holdouts: Mapping[str, Sequence[str]], sc
 def _read_index(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, _Survey]:
     places = list(history.in_index(repo, scope))
     blobs = dict.fromkeys(place.oid for place in places if place.kind == "blob")
-    scanned = scan(repo, index, blobs, lambda _: None)
+    (scanned,) = scan_blocks(repo, index, [list(blobs)], lambda _: None)
     return scanned, _survey(repo, places, scanned, blobs)
 
 
-def _read_history(repo: Repository, index: Index, cache: Cache, scope: Scope) -> tuple[Scanned, _Survey]:
+def _read_history(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, _Survey]:
+    # The hook reads only what is staged, and shouldn't pay for loading these.
+    from coregov.holdout.cache import Cache
+    from coregov.holdout.sharing import scan_all
+
     sizes, tree_bytes = objects.stored(repo)
+    cache = Cache(repo.common_dir, index.salt, index.fingerprints)
     scanned = cache.load()
-    new = {oid: size for oid, size in sizes.items() if oid not in scanned.oids and size <= limits.BLOB_BYTES}
+    new = {oid: size for oid, size in sizes.items() if oid not in scanned.oids}
     new_bytes = sum(new.values())
-    if new:
-        with progress.task("Reading history", new_bytes) as advance:
-            scanned.update(scan(repo, index, new, advance))
-        cache.save(scanned)
+    scanned.update(scan_all(repo, index, new))
+    scanned.oids &= sizes.keys()
     scanned.records &= sizes.keys()
     scanned.contents = {oid: found for oid, found in scanned.contents.items() if oid in sizes}
-    for oid, size in sizes.items():
-        if size > limits.BLOB_BYTES:
-            scanned.contents[oid] = Contents(unread=[("", "a file over the size limit")])
+    if new:
+        cache.save(scanned)
 
     cheap = tree_bytes <= max(CHEAP_TREE_BYTES, _TREE_BYTES_PER_BYTE_READ * new_bytes)
     walk = cheap or scanned.contents or gaps.promisors(repo)

@@ -25,7 +25,7 @@ _CHECKSUM = 32
 
 class Cache:
     def __init__(self, common_dir: Path, salt: str, fingerprints: Iterable[str]) -> None:
-        bounds = (limits.UNPACKED_BYTES, limits.UNPACKED_RATIO, limits.ARCHIVE_DEPTH)
+        bounds = (limits.BLOB_BYTES, limits.UNPACKED_BYTES, limits.UNPACKED_RATIO, limits.ARCHIVE_DEPTH)
         self._key = hashlib.sha256(
             ascii((SCANNER_VERSION, bounds, salt, sorted(fingerprints))).encode()
         ).digest()

@@ -3,9 +3,11 @@
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 
 from coregov import limits
 from coregov.fingerprints.index import Index
@@ -31,7 +33,7 @@ _POINTERS = {
     b"/annex/objects/": "git-annex content",
 }
 _POINTER_STARTS = tuple(_POINTERS)
-_GITMODULES_BYTES = 64 << 10
+_GITMODULES_PREAMBLE = 2048
 
 
 @dataclass
@@ -66,15 +68,21 @@ class _TooMuch(Exception):
     """An archive has expanded past its bound."""
 
 
-def scan(repo: Repository, index: Index, oids: Iterable[str], advance: Advance) -> Scanned:
-    scanner = _Scanner(index)
-    for oid, _, content in stream_objects(repo, oids):
-        if content.size > PIECE:
-            scanner.object(oid, content.size, partial(_counted, content.read, advance))
-        else:
-            scanner.object(oid, content.size, content.read)
-            advance(content.size)
-    return scanner.finish()
+def scan_blocks(
+    repo: Repository, index: Index, blocks: Sequence[Sequence[str]], advance: Advance
+) -> Generator[Scanned, None, None]:
+    """The outcome for each block of object ids in turn, read through one git process."""
+    with closing(stream_objects(repo, chain.from_iterable(blocks))) as objects:
+        for block in blocks:
+            scanner, small = _Scanner(index), 0
+            for oid, content in islice(objects, len(block)):
+                if content.size > PIECE:
+                    scanner.object(oid, content.size, partial(_counted, content.read, advance))
+                else:
+                    scanner.object(oid, content.size, content.read)
+                    small += content.size
+            advance(small)
+            yield scanner.finish()
 
 
 def _counted(read: Read, advance: Advance, size: int) -> bytes:
@@ -103,6 +111,9 @@ class _Scanner:
 
     def object(self, oid: str, size: int, read: Read) -> None:
         self._scanned.oids.add(oid)
+        if size > limits.BLOB_BYTES:
+            self._contents[oid].unread.append(("", "a file over the size limit"))
+            return
         self._allowance = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size)
         try:
             self._file(oid, "", read, 0)
@@ -137,7 +148,7 @@ class _Scanner:
             self._contents[oid].unread.append((member, reason))
         elif closed := archives.closed_format(head):
             self._contents[oid].unread.append((member, f"the compressed parts of a {closed} file"))
-        elif len(head) < _GITMODULES_BYTES and b'[submodule "' in head:
+        elif head.find(b'[submodule "', 0, _GITMODULES_PREAMBLE) >= 0:
             self._contents[oid].names_submodules = True
         encodings = wide_encodings(head)
         lacking = _RECORD_WORDS if not depth and _OBJECT_START.match(head) else None

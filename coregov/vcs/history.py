@@ -54,7 +54,7 @@ def locate(repo: Repository, scope: Scope, oids: Iterable[str]) -> dict[str, lis
 
 
 def read_blobs(repo: Repository, oids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    for oid, _, content in stream_objects(repo, oids):
+    for oid, content in stream_objects(repo, oids):
         yield oid, content.read()
 
 

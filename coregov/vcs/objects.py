@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import IO, NamedTuple
 
 from coregov.findings import Finding
@@ -11,8 +11,8 @@ from coregov.vcs.repository import GitFailed, Repository
 
 # Left alone, git maps whole packs and loads any blob under 512 MB before it writes a byte.
 LITTLE_MEMORY = (
-    *("-c", "core.bigFileThreshold=8m", "-c", "core.deltaBaseCacheLimit=32m"),
-    *("-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=24m"),
+    *("-c", "core.bigFileThreshold=8m", "-c", "core.deltaBaseCacheLimit=16m"),
+    *("-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=16m"),
 )
 
 
@@ -66,19 +66,22 @@ def _widen(pipe: IO[bytes]) -> None:
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
 
 
-def stream_objects(repo: Repository, oids: Iterable[str]) -> Iterator[tuple[str, str, Content]]:
-    """Each (id, type, content). Content is gone once the next is asked for. A missing object raises."""
+def stream_objects(repo: Repository, oids: Iterable[str]) -> Generator[tuple[str, Content], None, None]:
+    """Each id with its content, which is gone once the next is asked for. A missing object raises."""
     asked = "".join(f"{oid}\n" for oid in oids).encode()
     if not asked:
         return
     with repo.stream(*LITTLE_MEMORY, "cat-file", "--batch", "--buffer", input=asked) as out:
         _widen(out)
-        while header := out.readline():
+        for _ in range(asked.count(b"\n")):
+            header = out.readline()
+            if not header.endswith(b"\n"):
+                raise _unreadable("git stopped before it had read every object")
             oid, kind, *size = header.decode().split()
             if not size:
                 raise _unreadable(f"object {oid} is {kind}")
             content = Content(out, int(size[0]))
-            yield oid, kind, content
+            yield oid, content
             while content.left:
                 content.read(MIB)
             out.read(1)
