@@ -39,12 +39,16 @@ def verifier_id(expert: Expert) -> str:
 
 @dataclass(frozen=True)
 class Held(Generic[_B]):
-    """A record and the name of its signer. One that doesn't `favor` the subject can only count against it."""
+    """A record and its signer's name. Unless it `favors` the subject, it can only count against it.
+
+    `case_set` says which sealed cases holdout evidence is about.
+    """
 
     id: str
     signer: str
     body: _B
     favors: bool = True
+    case_set: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Dossier:
-    """`salt` is the root id. `baseline` is the named baseline's evidence on the seal in service."""
+    """`salt` is the root id. `baseline` is the named baseline's evidence on the holdout."""
 
     domain: str
     salt: str

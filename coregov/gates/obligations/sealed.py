@@ -68,7 +68,7 @@ def matrices(dossier: Dossier) -> Iterator[tuple[Held[Evidence], Run, Matrix]]:
     for held in dossier.baseline:
         theirs = {item.key: item.outcome for item in held.body.items or ()}
         for run in dossier.runs("holdout"):
-            if run.favors and theirs.keys() == run.outcomes.keys():
+            if held.case_set == run.held.case_set and theirs.keys() == run.outcomes.keys():
                 pairs = Counter((_known(theirs[key]), _known(ours)) for key, ours in run.outcomes.items())
                 cells = {one: {other: pairs[one, other] for other in OUTCOMES} for one in OUTCOMES}
                 yield held, run, Matrix(dossier.expert.baseline, cells)
@@ -91,23 +91,23 @@ def baseline(dossier: Dossier, sheet: Sheet) -> None:
         f"Score it with `coregov holdout exec {lane} --system {named.system} -- COMMAND`, or import its rows "
         f"with `coregov evidence add {lane} FILE --split holdout --system {named.system}`"
     )
-    shortfalls = {held.id: _baseline_shortfall(held.body, dossier.holdout.cases) for held in dossier.baseline}
-    usable = {held.id for held in dossier.baseline if held.favors and not shortfalls[held.id]}
+    cases = dossier.holdout.cases
+    shortfalls = {held.id: _baseline_shortfall(held.body, cases) for held in dossier.baseline if held.favors}
+    usable = {piece for piece, shortfall in shortfalls.items() if not shortfall}
     if not usable:
         missing = f"no results of the baseline {named.label} on the holdout"
         sheet.lack(next(filter(None, shortfalls.values()), missing), step)
-    compared = False
     for held, run, matrix in matrices(dossier):
-        compared |= held.id in usable
         if matrix.conceded > named.cap:
             sheet.fault(
                 f"the subject refused {matrix.cells['correct']['refused']:,} of {matrix.total:,} cases that "
                 f"{named.label} got right: {matrix.conceded:.3f}, over the cap of {named.cap}",
                 run.held,
             )
-        sheet.seen[:] = [
-            f"{matrix.subject_correct:,} of {matrix.total:,} against {matrix.baseline_correct:,} for "
-            f"{named.label}; conceded {matrix.conceded:.3f}, cap {named.cap}"
-        ]
-    if not compared:
+        if held.id in usable and run.favors:
+            sheet.seen[:] = [
+                f"{matrix.subject_correct:,} of {matrix.total:,} against {matrix.baseline_correct:,} for "
+                f"{named.label}; conceded {matrix.conceded:.3f}, cap {named.cap}"
+            ]
+    if not sheet.seen:
         sheet.unmeasured("measured evidence on holdout to compare with the baseline's", "holdout")
