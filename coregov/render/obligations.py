@@ -50,7 +50,8 @@ def _matrix(matrix: Matrix) -> Iterator[Block]:
         for theirs in OUTCOMES
     ]
     yield Table(("", *(f"subject {ours}" for ours in OUTCOMES)), rows)
-    yield f"  Right, of {matrix.total:,}: the subject {matrix.subject_correct:,}, the baseline {matrix.baseline_correct:,}"
+    scores = f"the subject {matrix.subject_correct:,}, the baseline {matrix.baseline_correct:,}"
+    yield f"  Right, of {matrix.total:,}: {scores}"
     yield f"  Cited as: {matrix.baseline.citation}"
 
 

@@ -53,21 +53,20 @@ def outcome_of(
 
 def _class_of(case: Case) -> str | None:
     value = next((value for name, value in case.fields.items() if name.strip().lower() == "class"), None)
-    name = str(value).strip() if type(value) in (str, int) else ""
-    # In a classification task the field `class` is the gold answer itself.
-    return name if name and name != (case.answer or "").strip() else None
+    return str(value).strip() or None if type(value) in (str, int) else None
 
 
 def sealed_items(cases: Sequence[Case], replies: Sequence[Reply], match: Match) -> list[Item]:
     """Rows that hold nothing that the subject wrote."""
     items = []
+    # In a classification task the field `class` is the gold answer itself.
+    classed = any(_class_of(case) != (case.answer or "").strip() for case in cases)
     for row, (case, reply) in enumerate(zip(cases, replies, strict=True)):
         refusal = None
         if isinstance(reply, Declined):
             refusal = reply.type if reply.type in _PUBLIC_REFUSALS else "other"
-        items.append(
-            Item(str(row), outcome_of(reply, case.answer, match), None, _class_of(case), None, refusal)
-        )
+        class_name = _class_of(case) if classed else None
+        items.append(Item(str(row), outcome_of(reply, case.answer, match), None, class_name, None, refusal))
     return items
 
 
