@@ -20,3 +20,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# lm-eval and Inspect are large, so they get an environment of their own.
+.PHONY: test-harnesses
+.venv-harnesses/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-harnesses
+	.venv-harnesses/bin/pip install --quiet --editable . pytest lm-eval inspect-ai
+	touch $@
+
+test-harnesses: .venv-harnesses/installed
+	.venv-harnesses/bin/pytest -q -m harness tests/importers/test_harnesses.py
