@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote_to_bytes
 
+from coregov.fingerprints.letters import unescape
+
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -48,7 +50,7 @@ def without_markup(text: bytes) -> Iterator[bytes]:
     if b"<" in text and _CLOSING_TAG.search(text):
         yield _TAG.sub(b"", text)
     if b"%" in text and _CODED_SPACES.search(text):
-        yield unquote_to_bytes(text)
+        yield unescape(unquote_to_bytes(text))
 
 
 def without_line_starts(text: bytes) -> bytes:

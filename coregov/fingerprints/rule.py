@@ -8,7 +8,8 @@ from coregov.fingerprints.format import TILE, parse
 from coregov.fingerprints.report import Sighting
 
 LEAK_TILES = 3
-EXCERPT_TILES = 16
+# So many tiles, among so many in a row, are an excerpt of a long case: more than a licence header has.
+EXCERPT_TILES, EXCERPT_SPAN = 32, 40
 BULK_CASES = 3
 BULK_ONE_IN = 20
 # A long case has so many tiles that any large file has one of them. It counts towards `bulk` only
@@ -46,7 +47,7 @@ class Rule:
                 counts[name][row] += 1
         for name, seen in sorted(counts.items()):
             cases = self._cases[name]
-            copied = {row for row, count in seen.items() if _is_copy(count, *cases[row])}
+            copied = {row for row, count in seen.items() if _is_copy(count, *cases[row], tiles)}
             traced = copied | {
                 row
                 for row, count in seen.items()
@@ -60,7 +61,10 @@ class Rule:
                     yield Sighting(name, commit, path, tuple(rows), shares, leak, leak and bulk)
 
 
-def _is_copy(count: int, length: int, tiles: Sequence[str]) -> bool:
+def _is_copy(count: int, length: int, tiles: Sequence[str], found: set[str]) -> bool:
     if count == len(tiles):
         return length >= TILE
-    return count >= EXCERPT_TILES or (count >= LEAK_TILES and 2 * count >= len(tiles))
+    if count >= LEAK_TILES and 2 * count >= len(tiles):
+        return True
+    at = [number for number, tile in enumerate(tiles) if tile in found] if count >= EXCERPT_TILES else []
+    return any(last - first < EXCERPT_SPAN for first, last in zip(at, at[EXCERPT_TILES - 1 :], strict=False))

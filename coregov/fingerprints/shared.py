@@ -7,7 +7,7 @@ import numpy as np
 _ALIKE = bytes.maketrans(b"123456789", b"000000000")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 # The more text there is, the longer a phrase has to be before sharing it means anything.
-_SHORT_PHRASE, _LONG_PHRASE, _MUCH_TEXT = 12, 16, 100_000
+_PHRASE_FROM_SIZE = {0: 8, 4_000: 10, 12_000: 12, 40_000: 16, 200_000: 20}
 _BLOCK = 1 << 18
 
 
@@ -18,13 +18,15 @@ def own_letters(texts: Sequence[bytes]) -> list[bytes]:
     """
     joined = b"\0".join(texts).translate(_ALIKE)
     size = len(joined)
-    phrase = _LONG_PHRASE if size > _MUCH_TEXT else _SHORT_PHRASE
+    phrase = max(length for least, length in _PHRASE_FROM_SIZE.items() if size >= least)
     ends = np.cumsum([len(text) + 1 for text in texts])
     shared = _shared_starts(joined, phrase, ends)
     # A phrase that runs past the end of its text is none.
     shared[np.maximum(ends[:, None] - np.arange(1, phrase + 1), 0)] = False
-    for step in (1, 2, 4, phrase - 8):
+    covered = 1
+    while step := min(covered, phrase - covered):
         shared[step:] |= shared[:-step].copy()
+        covered += step
     own = (~shared).tobytes()
     return [own[end - len(text) - 1 : end - 1] for text, end in zip(texts, ends.tolist(), strict=True)]
 
@@ -35,14 +37,15 @@ def _shared_starts(
     # Each phrase becomes one number, its hash above its position, so one plain sort groups them.
     size = len(joined) + 1
     bits = np.uint64(size.bit_length())
-    words = np.ndarray((size + 8,), "<u8", joined + bytes(16), 0, (1,))
+    words = np.ndarray((size + phrase,), "<u8", joined + bytes(phrase + 8), 0, (1,))
     keys = np.empty(size, np.uint64)
     for start in range(0, size, _BLOCK):
         stop = min(start + _BLOCK, size)
-        mixed = words[start:stop] * _MIX
-        mixed ^= mixed >> np.uint64(32)
-        mixed += words[start + phrase - 8 : stop + phrase - 8]
-        mixed *= _MIX
+        mixed = np.zeros(stop - start, np.uint64)
+        for offset in (*range(0, phrase - 8, 8), phrase - 8):
+            mixed ^= mixed >> np.uint64(32)
+            mixed += words[start + offset : stop + offset]
+            mixed *= _MIX
         keys[start:stop] = mixed >> bits << bits | np.arange(start, stop, dtype=np.uint64)
     keys.sort()
 

@@ -64,5 +64,6 @@ class Sieve:
         halves *= self._factor
         halves[:-1] += loaded[1:]
         size = 8 * row - _SPARE
-        np.multiply(halves[:size], halves[words - 2 :][:size], out=products[:size])
-        return products[:size]
+        block: np.typing.NDArray[np.uint64] = products[:size]
+        np.multiply(halves[:size], halves[words - 2 :][:size], out=block)
+        return block

@@ -12,8 +12,8 @@ from coregov.fingerprints.index import Index
 from coregov.fingerprints.letters import letters_of
 
 # A case is in its own words if this many of its letters are in no phrase that another case has.
-_OWN_IN_CASE = 48
-_OWN_IN_TILE = 12
+_OWN_IN_CASE = 40
+_OWN_IN_TILE = 8
 # Shared text of this length, at either end of a case, is an instruction or a passage.
 _FRAME = 32
 
@@ -66,9 +66,10 @@ def _fingerprint(hashes: Hashes, text: bytes, own: bytes, before: int, after: in
     start = lead if lead >= before + _FRAME else before
     end = len(text) - (trail if trail >= after + _FRAME else after)
     tiles = dict.fromkeys(
-        text[at : at + TILE]
+        tile
         for at in range(start, end - TILE + 1, TILE)
-        if own.count(1, at, at + TILE) >= _OWN_IN_TILE
+        # A tile made of its first two letters alone, such as a row of zeros, is in any file of data.
+        if own.count(1, at, at + TILE) >= _OWN_IN_TILE and (tile := text[at : at + TILE]).strip(tile[:2])
     )
     if len(tiles) < 2:
         return _whole(hashes, text[start:end] if end - start >= TILE else text)

@@ -4,15 +4,17 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BufferedIOBase
 from typing import IO, Any
 
 Opener = Callable[[], Any]
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _ZIPFILE = "zipfile" if sys.version_info >= (3, 14) else "backports.zstd.zipfile"
-_STREAMS = {b"\x1f\x8b\x08": "gzip", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD} | {
+_STREAMS = {b"\x1f\x8b\x08": "gzip", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD, b"P*M\x18": _ZSTD} | {
     b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
 }
+_STEP = 1 << 16
 _ZIP = b"PK\x03\x04"
 _PACKED = (_ZIP, *_STREAMS)
 # These compress text in ways that the audit can't undo.
@@ -55,3 +57,25 @@ def members(head: bytes, file: IO[bytes]) -> Iterator[tuple[str, Opener]]:
             for member in tar:
                 if member.isfile():
                     yield member.name, partial(tar.extractfile, member)
+
+
+class Salvaged:
+    """A member that ends quietly where it is damaged, as the log of a killed run is. `error` says how."""
+
+    def __init__(self, file: BufferedIOBase) -> None:
+        self._file = file
+        self.error: Exception | None = None
+
+    def read(self, size: int) -> bytes:
+        parts = []
+        while size and not self.error:
+            try:
+                part = self._file.read1(min(size, _STEP))
+            except Exception as error:
+                self.error = error
+                break
+            if not part:
+                break
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)

@@ -36,16 +36,16 @@ class _Survey:
 def audit(repo: Repository, salt: str, holdouts: Mapping[str, Sequence[str]], scope: Scope) -> Audit:
     """Search `scope` for the cases of each holdout, which is given by its name and its fingerprints."""
     index = Index(salt, chain.from_iterable(holdouts.values()))
-    if scope.has_history:
-        try:
-            scanned, survey = _read_history(repo, index, scope)
-            if survey.incomplete and not repo.shallow:
-                # A commit made meanwhile looks like a lost one, so believe only a second look.
-                scanned, survey = _read_history(repo, index, scope)
-        except GitFailed as failure:
-            return Audit(incomplete=gaps.lacking(repo, str(failure)))
-    else:
-        scanned, survey = _read_index(repo, index, scope)
+    read = _read_history if scope.has_history else _read_index
+    try:
+        scanned, survey = read(repo, index, scope)
+        if survey.incomplete and not repo.shallow:
+            # A commit made meanwhile looks like a lost one, so believe only a second look.
+            scanned, survey = read(repo, index, scope)
+    except GitFailed as failure:
+        if scope == Scope(staged=True):
+            raise
+        return Audit(incomplete=gaps.lacking(repo, str(failure)))
     return _report(index, Rule(holdouts), scanned, survey)
 
 

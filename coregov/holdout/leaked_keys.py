@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-_PEM = re.compile(rb"-----BEGIN ((?:[A-Z]+ )?)PRIVATE KEY-----(.{40,20000}?)-----END ", re.DOTALL)
+_PEM = re.compile(rb"-----BEGIN (?:[A-Z]+ )?PRIVATE KEY-----((?:[^-]|-(?!----)){40,20000}+)-----END ")
 _AGE = re.compile(rb"AGE-SECRET-KEY-1[0-9A-Z]{58}")
 # The base64 of "-----BEGIN", as when a key is kept in a Kubernetes secret or a CI variable.
 _WRAPPED_START = b"LS0tLS1CRUdJTi"
@@ -19,7 +19,7 @@ _OPENSSH = b"openssh-key-v1\0"
 def public_halves(text: bytes) -> Iterator[str]:
     if b"PRIVATE KEY-----" in text:
         for pem in _PEM.finditer(text):
-            if public := _public_half(_decoded(pem[2])):
+            if public := _public_half(_decoded(pem[1])):
                 yield public
     if b"AGE-SECRET-KEY-1" in text:
         import pyrage

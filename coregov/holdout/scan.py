@@ -1,5 +1,6 @@
 """What each of some objects holds: tiles, private keys, a record, or something that can't be read."""
 
+import errno
 import re
 import tempfile
 from collections import defaultdict
@@ -17,7 +18,7 @@ from coregov.holdout import archives
 from coregov.holdout.leaked_keys import public_halves
 from coregov.progress import Advance
 from coregov.vcs.objects import stream_objects
-from coregov.vcs.repository import GitFailed, Repository
+from coregov.vcs.repository import Repository
 
 Read = Callable[[int], bytes]
 
@@ -132,8 +133,11 @@ class _Scanner:
 
         for found in self._contents.values():
             found.tiles = sorted(set(found.tiles))
-            found.members = list(map(shown, found.members))
-            found.keys = [(shown(member), public) for member, public in dict.fromkeys(found.keys)]
+            # An archive that isn't compressed repeats what its members hold. The member is the better name.
+            outer = {member.rpartition("!")[0] for member in found.members if member}
+            found.members = [shown(member) for member in found.members if member not in outer]
+            firsts = {public: member for member, public in reversed(found.keys)}
+            found.keys = [(shown(member), public) for public, member in reversed(firsts.items())]
             found.unread = [(shown(member), reason) for member, reason in dict.fromkeys(found.unread)]
         self._scanned.contents = dict(self._contents)
         return self._scanned
@@ -181,15 +185,12 @@ class _Scanner:
             while more := read(self._piece):
                 copy.write(more)
             copy.seek(0)
-            before = len(self._contents[oid].unread) if oid in self._contents else 0
-            self._guarded(
-                oid, member, partial(self._members, oid, member, archives.members(head, copy), depth)
-            )
-            # What couldn't be unpacked may still hold plain text.
-            if oid in self._contents and len(self._contents[oid].unread) > before:
-                copy.seek(0)
-                for piece in self._pieces(copy.read(self._piece), copy.read):
-                    self._text(oid, member, piece)
+            members = archives.members(head, copy)
+            self._guarded(oid, member, partial(self._members, oid, member, members, depth))
+            # Names, comments and whatever couldn't be unpacked may hold plain text.
+            copy.seek(0)
+            for piece in self._pieces(copy.read(self._piece), copy.read):
+                self._text(oid, member, piece)
 
     def _members(
         self, oid: str, outer: str, members: Iterable[tuple[str, archives.Opener]], depth: int
@@ -201,15 +202,20 @@ class _Scanner:
 
     def _member(self, oid: str, member: str, opener: archives.Opener, depth: int) -> None:
         with opener() as file:
-            self._file(oid, member, partial(_counted, file.read, self._spend), depth)
+            salvaged = archives.Salvaged(file)
+            self._file(oid, member, partial(_counted, salvaged.read, self._spend), depth)
+        if salvaged.error:
+            raise salvaged.error
 
     def _guarded(self, oid: str, member: str, unpack: Callable[[], None]) -> None:
         try:
             unpack()
-        except (_TooMuch, GitFailed):
+        except (_TooMuch, ImportError):
             raise
-        except Exception:
-            # The decompressors' errors share no base class, and each means the same here.
+        except Exception as error:
+            # The decompressors' errors share no base class. All but a full disk mean the same here.
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                raise
             self._contents[oid].unread.append((member, "a damaged or encrypted archive"))
 
     def _spend(self, size: int) -> None:

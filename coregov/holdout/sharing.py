@@ -7,13 +7,13 @@ this process simply reads everything.
 
 import contextlib
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
@@ -28,13 +28,6 @@ WORTH_SHARING = 32 * limits.MIB
 _BYTES_PER_OBJECT = 512
 # The helper imports from where this process does, and never from the folder that it is started in.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as sharing; sharing.serve()"
-
-
-class _Job(msgspec.Struct):
-    folders: tuple[bytes, bytes, bytes]
-    salt: str
-    fingerprints: Sequence[str]
-    blocks: list[list[str]]
 
 
 def scan_all(repo: Repository, index: Index, sizes: Mapping[str, int]) -> Scanned:
@@ -78,9 +71,6 @@ def _blocks(sizes: Mapping[str, int]) -> list[list[str]]:
 def _helper(repo: Repository, index: Index, blocks: list[list[str]]) -> Iterator[deque[Scanned]]:
     """Start a helper. The outcome of each block that it finishes arrives in the queue."""
     arrived = deque[Scanned]()
-    job = _Job(
-        (bytes(repo.top), bytes(repo.git_dir), bytes(repo.common_dir)), index.salt, index.fingerprints, blocks
-    )
     try:
         process = subprocess.Popen(
             [sys.executable or "", "-P", "-c", _START, *filter(None, map(str, sys.path))],
@@ -97,7 +87,7 @@ def _helper(repo: Repository, index: Index, blocks: list[list[str]]) -> Iterator
         assert process.stdin and process.stdout
         with contextlib.suppress(OSError, msgspec.MsgspecError):
             with process.stdin:
-                process.stdin.write(msgspec.msgpack.encode(job))
+                process.stdin.write(pickle.dumps((repo, index.salt, index.fingerprints, blocks)))
             for line in process.stdout:
                 arrived.append(msgspec.json.decode(line, type=Scanned))
 
@@ -113,10 +103,8 @@ def _helper(repo: Repository, index: Index, blocks: list[list[str]]) -> Iterator
 
 def serve() -> None:
     """Be the helper: read a job, and write a line for each block."""
-    job = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=_Job)
-    top, git_dir, common_dir = (Path(os.fsdecode(folder)) for folder in job.folders)
-    repo = Repository(top, git_dir, common_dir, bare=top == git_dir, shallow=False)
-    blocks = scan_blocks(repo, Index(job.salt, job.fingerprints), job.blocks, lambda _: None)
+    repo, salt, fingerprints, oids = pickle.load(sys.stdin.buffer)
+    blocks = scan_blocks(repo, Index(salt, fingerprints), oids, lambda _: None)
     # When told to stop, stop git too, and then leave without keeping the audit waiting.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(blocks):

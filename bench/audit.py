@@ -1,0 +1,88 @@
+"""The time and memory of `holdout audit --cases`, beside git merely printing the same objects."""
+
+import argparse
+import json
+import random
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from histories import development, git, import_commits, new_repository, sources
+from timing import COREGOV, measure, print_table
+
+COMMITS, SIZE = 2_500, 150_000_000
+
+
+def history(path: Path, scale: int) -> Path:
+    repo = new_repository(path)
+    import_commits(repo, development(scale * COMMITS, scale * SIZE))
+    git(repo, "repack", "-adfq")
+    return repo
+
+
+def one_blob(path: Path) -> Path:
+    repo, text = new_repository(path), b"".join(sources("stdlib").values())
+    with open(repo / "large.txt", "wb") as large:
+        while large.tell() < 1 << 30:
+            large.write(text)
+    git(repo, "-c", "core.compression=1", "add", "large.txt")
+    git(repo, "commit", "--quiet", "--message", "Add a large file")
+    (repo / "large.txt").unlink()
+    return repo
+
+
+def more_like(questions: list[str], times: int) -> list[str]:
+    """The questions, and others with the same words in another order."""
+    chance = random.Random(1)
+    shuffled = [
+        " ".join(chance.sample(words, len(words))) for words in map(str.split, questions * (times - 1))
+    ]
+    return questions + shuffled
+
+
+def rows(folder: Path, questions: list[str], runs: int, quick: bool) -> Iterator[tuple[object, ...]]:
+    def audit(label: str, repo: Path, times: int = 1, cold: bool = True) -> tuple[object, ...]:
+        cases = folder / "cases.jsonl"
+        cases.write_text("".join(json.dumps({"input": text}) + "\n" for text in more_like(questions, times)))
+        floor = measure(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=repo, runs=runs)
+        ours = measure(
+            [COREGOV, "holdout", "audit", "--cases", cases],
+            cwd=repo,
+            runs=runs,
+            before=lambda: cold and shutil.rmtree(repo / ".git" / "coregov", ignore_errors=True),
+        )
+        return (
+            label,
+            f"{times * len(questions):,}",
+            *ours.cells(),
+            f"{floor.wall:.2f} s",
+            f"{ours.wall / floor.wall:.1f}",
+        )
+
+    base = history(folder / "base", 1)
+    yield audit("2,500 commits, 150 MB", base)
+    yield audit("the same, a second time", base, cold=False)
+    yield audit("the same, with ten times the cases", base, times=10)
+    if not quick:
+        yield audit("25,000 commits, 1.5 GB", history(folder / "long", 10))
+        yield audit("one blob of 1 GB", one_blob(folder / "blob"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="leave out the two largest histories")
+    options = parser.parse_args()
+    source = options.data / "gsm8k" / "test.jsonl"
+    if not source.is_file():
+        raise SystemExit(f"{source} is missing. Give --data a folder that holds gsm8k/test.jsonl.")
+    questions = [json.loads(line)["question"] for line in source.read_text("utf-8").splitlines()]
+    with tempfile.TemporaryDirectory() as folder:
+        headers = ("History", "Cases", "Wall", "CPU", "Memory", "`git cat-file`", "Ratio")
+        print_table(headers, rows(Path(folder), questions, options.runs, options.quick))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Audits of a test's repository, through the Python interface."""
+
+from coregov.fingerprints.match import match_texts
+from coregov.fingerprints.tiles import fingerprint_cases
+from coregov.holdout.audit import audit
+from coregov.vcs.history import Scope
+from coregov.vcs.repository import Repository
+from support.planting import made_up
+
+SALT = "salt"
+CASES = made_up(80)
+FINGERPRINTS = fingerprint_cases(SALT, CASES)
+EVERYTHING = Scope(refs=True, index=True)
+
+
+def audited(shell, scope=EVERYTHING, fingerprints=FINGERPRINTS):
+    return audit(Repository.discover(shell.path), SALT, {"lane": fingerprints}, scope)
+
+
+def leaks(found):
+    """Each leak of an audit that saw all of history, as (commit, path, rows)."""
+    assert found.incomplete is None
+    return [(seen.commit, seen.path, seen.cases) for seen in found.sightings if seen.leak]
+
+
+def leaked_rows(sightings):
+    return sorted({row for seen in sightings if seen.leak for row in seen.cases})
+
+
+def seen_in(text, cases=CASES, others=()):
+    fingerprints = FINGERPRINTS if cases is CASES else fingerprint_cases(SALT, cases, others)
+    return match_texts(
+        SALT, {"lane": fingerprints}, {"text": text if isinstance(text, bytes) else text.encode()}
+    )
