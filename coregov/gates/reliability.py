@@ -180,9 +180,9 @@ def license_for(
     needed = 0 if enough(0) else _least(enough)
     figure = f"{'t2_precision' if provisional else 'reliability'} {measured:.9f} ({right} of {of})"
     if needed == 0:
-        reason = f"{figure} reaches the {action} θ of {required}"
+        reason = f"{figure} reaches the {action} theta of {required}"
     elif measured < required:
-        reason = f"{figure} is under the {action} θ of {required}"
+        reason = f"{figure} is under the {action} theta of {required}"
     elif not of:
         reason = "no answer has been checked against gold"
     else:

@@ -19,7 +19,7 @@ from coregov.records.items import Item
 # A log that was cut off has only the first of these headers. A large sample is a folder.
 _HEADERS = ("_journal/start.json", "header.json")
 _SAMPLE = re.compile(r"samples/.*_epoch_[0-9]+(/sample)?\.json", re.DOTALL)
-# N, no answer, is wrong and not refused: scorers also give it to answers that they couldn't parse.
+# N, no answer, is wrong and not refused: Inspect's own scorers give it to an empty completion.
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 

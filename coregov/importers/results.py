@@ -2,14 +2,13 @@
 
 import dataclasses
 import hashlib
-import io
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import IO, Any
 
-from coregov import limits
 from coregov.findings import Finding, bad_input, warning
 from coregov.gates.metrics import derive_metrics
 from coregov.gates.repeats import grouped, join
@@ -18,7 +17,8 @@ from coregov.importers.documents import Document, array_records
 from coregov.importers.inputs import place
 from coregov.importers.reading import Options, Reading
 from coregov.importers.tables import listed, table_records
-from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, read_bounded
+from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, opened
+from coregov.records.canonical import fold
 from coregov.records.items import Item, Source
 
 
@@ -49,8 +49,7 @@ def read_results(
     name = os.fspath(path)
     options = Options(select, columns or {}, input_field)
     rows.check_columns(options)
-    with faults_of(name), open(path, "rb") as file:
-        stream = file if file.seekable() else io.BytesIO(read_bounded(file, limits.CASES_FILE_BYTES))
+    with faults_of(name), opened(name) as stream:
         reading = _read(stream, options)
         items = None if reading.metrics is not None else _joined(reading)
         stream.seek(0)
@@ -126,6 +125,7 @@ def _notes(reading: Reading, items: Sequence[Item] | None, options: Options) -> 
 def _joined(reading: Reading) -> Sequence[Item]:
     if not reading.rows:
         raise bad_input("the file has no items", "Check that the run that wrote it reached its cases.")
+    _check_spelling(reading)
     if reading.keyed == "input":
         _must_agree(reading, "id", "key", "one id and different inputs", "Give each case an id of its own.")
     if len(set(map(attrgetter("key"), reading.rows))) == len(reading.rows):
@@ -133,6 +133,21 @@ def _joined(reading: Reading) -> Sequence[Item]:
     hint = "Give each item one class. If these are different items, give each an id of its own."
     _must_agree(reading, "key", "class_", f"one {reading.keyed} and different classes", hint)
     return list(map(join, grouped(reading.rows).values()))
+
+
+def _where(reading: Reading, row: int) -> str:
+    return place(row, reading.lines[row] if reading.lines else 0)
+
+
+def _check_spelling(reading: Reading) -> None:
+    """A class that is typed in two ways would shed some of its wrong answers."""
+    classes = list(map(attrgetter("class_"), reading.rows))
+    spellings: dict[str, str] = {}
+    for name in filter(None, dict.fromkeys(classes)):
+        other = spellings.setdefault(fold(unicodedata.normalize("NFKC", name)).casefold().rstrip("."), name)
+        if other != name:
+            first, second = (_where(reading, classes.index(each)) for each in (other, name))
+            raise bad_input(f"{first} and {second} spell one class in two ways", "Use one spelling.")
 
 
 def _must_agree(reading: Reading, same: str, then: str, fault: str, hint: str) -> None:
@@ -144,5 +159,4 @@ def _must_agree(reading: Reading, same: str, then: str, fault: str, hint: str) -
     first: dict[str, int] = {}
     for row, (name, value) in enumerate(zip(names, values, strict=True)):
         if name is not None and value is not None and values[first.setdefault(name, row)] != value:
-            one, other = (place(at, reading.lines[at] if reading.lines else 0) for at in (first[name], row))
-            raise bad_input(f"{one} and {other} have {fault}", hint)
+            raise bad_input(f"{_where(reading, first[name])} and {_where(reading, row)} have {fault}", hint)

@@ -49,16 +49,22 @@ def table_records(source: Iterator[str], known: Collection[str], hint: str) -> I
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     top = list(itertools.islice(source, _HEADER_WITHIN_LINES))
     if any("\0" in line for line in top):
-        raise bad_input("the file is not UTF-8 text", 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").')
+        hint = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"), with no NUL in a cell.'
+        raise bad_input("the file has NUL characters, as UTF-16 and binary files do", hint)
     found = _find_header(top, known)
+    opening = next((number for number, line in enumerate(top, 1) if line.lstrip().startswith("{")), None)
+    if opening and not (found and found[0] < opening - 1):
+        raise bad_input(f"there is text above the JSON that starts on line {opening}", "Remove that text.")
     if found is None:
         raise bad_input("the file is not JSON, and as CSV it has no header that names a known column", hint)
     skipped, separator, header = found
     header = [name.strip() for name in header]
     while not header[-1]:
         header.pop()
+    if len(header) > limits.CSV_COLUMNS or len(top[skipped]) > _HEADER_CHARACTERS:
+        raise bad_input("the header is too wide", f"Keep to {limits.CSV_COLUMNS:,} columns with short names.")
     names = [name for name in map(plain_name, header) if name]
-    for name in known:
+    for name in sorted(known):
         if names.count(name) > 1:
             raise bad_input(f"two columns are named `{name}`", "Rename or remove one of them.")
     rest = itertools.chain(top[skipped + 1 :], source)
@@ -73,6 +79,9 @@ def table_records(source: Iterator[str], known: Collection[str], hint: str) -> I
                 )
             # Files that were joined end to end repeat their header.
             if "".join(cells).strip() and cells != header:
+                if len(cells) == 1 < width:
+                    hint = "Remove the line if it is a note; else give it a cell for each column."
+                    raise bad_input(f"line {line} has one cell, and the header has {width}", hint)
                 cells += [""] * (width - len(cells))
                 yield line, dict(zip(header, cells, strict=False))
             line = skipped + 2 + reader.line_num

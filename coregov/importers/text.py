@@ -5,16 +5,41 @@ No message of an importer quotes a file's content: it may be a holdout.
 
 import io
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
 import msgspec
 
-from coregov import limits
+from coregov import limits, progress
 from coregov.findings import BadInput, bad_input
 
 Record = dict[str, Any]
+
+
+class _Watched(io.FileIO):
+    """A file that tells how much of it has been read."""
+
+    advance: progress.Advance
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        self.advance(count or 0)
+        return count
+
+
+@contextmanager
+def opened(name: str) -> Iterator["io.BufferedReader[Any] | io.BytesIO"]:
+    """A file that can be read more than once, with progress shown. A pipe is held in memory."""
+    with _Watched(name) as raw, io.BufferedReader(raw, limits.MIB) as stream:
+        raw.advance = lambda _: None
+        if not raw.seekable():
+            yield io.BytesIO(read_bounded(stream, limits.CASES_FILE_BYTES))
+            return
+        # One pass parses the file, and one digests it.
+        with progress.task(f"Reading {name}", 2 * os.fstat(raw.fileno()).st_size) as raw.advance:
+            yield stream
 
 
 def too_long(what: str, limit: int) -> BadInput:

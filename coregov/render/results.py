@@ -65,7 +65,7 @@ def ledger_blocks(
             )
             tethers.append((name, *counts, f"{own.t2_precision:.9f}", _earned(provisional)))
         refusals += [(name, cause, str(count)) for cause, count in own.refusals.items()]
-    headers = ("class", "correct", "wrong", "refused", "coverage", "reliability", "propose θ", "serve θ")
+    headers = ("class", "correct", "wrong", "refused", "coverage", "reliability", "propose", "serve")
     blocks: list[Block] = [Table(headers, rows)]
     if tethers:
         names = ("class", "no gold", "convergent", "confirmed", "contradicted", "t2_precision", "provisional")
