@@ -9,11 +9,12 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from unittest import mock
 
 from histories import new_repository, sources
 from timing import print_table
 
-from coregov.fingerprints.format import parse
+from coregov.fingerprints import rule
 from coregov.fingerprints.match import match_texts
 from coregov.fingerprints.report import Sighting
 from coregov.fingerprints.tiles import fingerprint_cases
@@ -115,7 +116,7 @@ def precision(questions: list[str], siblings: list[str], code: list[bytes]) -> R
         "GSM8K rows 660 on, against the rows before", questions[660:], [planting.jsonl(questions[:660])]
     )
     for name, template in planting.TEMPLATES.items():
-        for count in (20, 1000):
+        for count in (5, 20, 1000):
             cases = planting.from_template(template, count, 1)
             others = planting.from_template(template, 5000, 2, cases)
             label = f"the {name} template, against 5,000 siblings and its source"
@@ -154,18 +155,16 @@ def long_cases(files: list[bytes]) -> Rows:
         ("docstrings", documents),
     ):
         holdout = Holdout(cases)
-        sizes = [len(parse(fingerprint)[1]) for fingerprint in holdout.fingerprints]
-        most = [0] * len(cases)
-        for seen in holdout.seen_in(rest):
-            for row, share in zip(seen.cases, seen.shares, strict=True):
-                most[row] = max(most[row], round(share * sizes[row]))
-        shared = [sum(count >= least for count in most) for least in (1, 3, 8, 16, 32, 64)]
-        found = []
-        for length in (500, 1000, 1500, 2000, 2500):
-            starts = [chance.randrange(len(case) - length) for case in cases]
-            texts = [case[at : at + length].encode() for case, at in zip(cases, starts, strict=True)]
-            found.append(f"{holdout.alone(texts) / len(cases):.0%}")
-        yield f"{len(cases)} {label}", " / ".join(map(str, shared)), " / ".join(found)
+        sharing = [rest[int(path)] for path in {seen.path for seen in holdout.seen_in(rest)}]
+        excerpts = [
+            [case[(at := chance.randrange(len(case) - length)) : at + length].encode() for case in cases]
+            for length in (500, 1000, 1500, 2000, 2500)
+        ]
+        for tiles in (4, 8, 16, 32, 64, 10**6):
+            with mock.patch.multiple(rule, EXCERPT_TILES=tiles, EXCERPT_SPAN=tiles * 5 // 4):
+                found = [f"{holdout.alone(texts) / len(cases):.0%}" for texts in excerpts]
+                copied = leaked(holdout.seen_in(sharing))
+            yield f"{len(cases)} {label}", tiles if tiles < 10**6 else "no such rule", copied, *found
 
 
 def main() -> None:
@@ -183,11 +182,7 @@ def main() -> None:
     print_table(("Change", "Alone: leak", "Alone: leak or fragment", "Together: leak"), changes(questions))
     headers = ("Holdout", "Cases", "False leaks", "Fragments", "Found in a true copy")
     print_table(headers, precision(questions, siblings, code))
-    headers = (
-        "Cases",
-        "With 1 / 3 / 8 / 16 / 32 / 64 tiles or more in some other file",
-        "An excerpt of 500 / 1,000 / 1,500 / 2,000 / 2,500 characters is a leak",
-    )
+    headers = ("Cases", "Tiles", "Leaked by other files", "500", "1,000", "1,500", "2,000", "2,500")
     print_table(headers, long_cases(code))
 
 

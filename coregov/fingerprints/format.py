@@ -11,6 +11,7 @@ hash is their sum, which would let a reader guess each half by itself and match 
 import binascii
 import hashlib
 import re
+import struct
 
 TILE = 32
 SHORTEST = 16
@@ -18,6 +19,7 @@ LONGEST = 1 << 20
 WRITTEN = 16
 WORD = (1 << 64) - 1
 
+_TWO_WORDS = struct.Struct("<2Q").unpack_from
 _FORM = re.compile(r"(?:([1-9][0-9]{1,6}):[A-Za-z0-9+/]{16}|[A-Za-z0-9+/]*)")
 
 
@@ -54,13 +56,11 @@ class Hashes:
         self.offset = int.from_bytes(seed[8:16], "little")
         self.start_digest = hashlib.blake2b(key=seed[32:], digest_size=8).copy
 
-    def half(self, sixteen: bytes) -> int:
-        both = int.from_bytes(sixteen, "little")
-        return ((both + self.offset) * self.factor + (both >> 64)) & WORD
-
     def tile(self, letters: bytes) -> str:
-        end = 8 * anchor_words(len(letters))
-        anchor = (self.half(letters[:16]) * self.half(letters[end - 16 : end]) & WORD) >> 32
+        one, two = _TWO_WORDS(letters)
+        three, four = _TWO_WORDS(letters, 8 * anchor_words(len(letters)) - 16)
+        first, last = (one + self.offset) * self.factor + two, (three + self.offset) * self.factor + four
+        anchor = (first * last & WORD) >> 32
         digest = self.start_digest()
         digest.update(letters)
         return written(anchor, digest.digest())

@@ -4,6 +4,7 @@ import binascii
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from coregov.fingerprints.format import WORD, Hashes, anchor_words, parse, written
@@ -67,7 +68,7 @@ class Index:
         factor, offset = self._hashes.factor, self._hashes.offset
         for phase in range(min(8, len(letters))):
             row = struct.unpack_from(f"<{(len(letters) - phase) // 8}Q", letters, phase)
-            halves = [((one + offset) * factor + two) & WORD for one, two in zip(row, row[1:], strict=False)]  # noqa: RUF007
+            halves = [((one + offset) * factor + two) & WORD for one, two in pairwise(row)]
             for words, wanted in self._lengths.items():
                 pairs = zip(halves, halves[words - 2 :], strict=False)
                 anchors = [(first * last & WORD) >> 32 for first, last in pairs]

@@ -38,7 +38,7 @@ _FIRST_IDEOGRAPHIC = 0x2E80
 
 
 def _utf8(code: int) -> bytes:
-    return chr(code).encode("utf-8", "surrogatepass") if code <= 0x10FFFF else b" "
+    return chr(code).encode("utf-8", "surrogatepass") if 0 < code <= 0x10FFFF else b" "
 
 
 def _paired(match: re.Match[bytes]) -> bytes:
@@ -54,7 +54,8 @@ def _unescaped(match: re.Match[bytes]) -> bytes:
             parts.append(_utf8(int(code[1:].strip(b"{}"), 16)))
         else:
             parts.append(bytes([int(code[1:], 16) if code[0] in b"x" else int(code, 8)]))
-    text = b"".join(parts)
+    # An escaped zero byte must not make a text look binary.
+    text = b"".join(parts).replace(b"\0", b" ")
     return _SURROGATES.sub(_paired, text) if 0xED in text else text
 
 

@@ -24,10 +24,13 @@ _LINE_START = re.compile(rb"""\n[ \t+"]*(?:[0-9]+[:|\t]|REM |dnl |[rbfuRBFUL]{1,
 
 def wide_encodings(head: bytes) -> list[str]:
     """The encodings besides UTF-8 that a file which starts so may be in."""
-    if head.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
-        return [next(name for mark, name in _MARKS if head.startswith(mark))]
     sample = head[:_SAMPLE]
-    if b"\0\0\0" in sample if b"\0" in sample else sample.isascii() or _decodes(sample, "utf-8"):
+    if sample.isascii() and b"\0" not in sample:
+        return []
+    for mark, name in _MARKS:
+        if sample.startswith(mark):
+            return [name]
+    if b"\0\0\0" in sample or (b"\0" not in sample and _decodes(sample, "utf-8")):
         return []
     return [name for name in ("utf-16-le", "utf-16-be") if _decodes(sample, name)]
 

@@ -39,7 +39,8 @@ class Search(Generic[Name]):
         if not self._index:
             return
         if len(utf8) < _WORTH_COMPARING:
-            self._waiting += ((name, text) for text in _readings(utf8))
+            for text in _readings(utf8):
+                self._waiting.append((name, text))
         elif not self._add_changed_part(name, utf8):
             texts = _readings(utf8)
             self._waiting += ((name, text) for text in texts)

@@ -6,8 +6,8 @@ import numpy as np
 
 from coregov.fingerprints.format import TILE, Hashes
 
-# Words in each of the eight rows of a block. The block's arrays fit a core's second-level cache.
-_ROW = 2048
+# Words in each of the eight rows of a block. A block stays in the processor's caches.
+_ROW = 4096
 _SPARE = TILE // 8
 
 
@@ -15,13 +15,15 @@ class _Table:
     """A set of anchors that may err towards yes: one look-up by the high bits, one by the low."""
 
     def __init__(self, anchors: Collection[int]) -> None:
-        bits = min(max(len(anchors).bit_length() + 6, 16), 24)
+        # Every position goes through the first table, so it is kept small enough to stay in a cache.
+        high_bits = min(max(len(anchors).bit_length() + 5, 16), 24)
+        low_bits = min(high_bits + 3, 24)
         values = np.fromiter(anchors, np.int64, len(anchors))
-        self.shift = np.uint64(64 - bits)
-        self.mask = (1 << bits) - 1
-        self.high = np.zeros(1 << bits, np.bool_)
-        self.low = np.zeros(1 << bits, np.bool_)
-        self.high[values >> (32 - bits)] = True
+        self.shift = np.uint64(64 - high_bits)
+        self.mask = (1 << low_bits) - 1
+        self.high = np.zeros(1 << high_bits, np.bool_)
+        self.low = np.zeros(1 << low_bits, np.bool_)
+        self.high[values >> (32 - high_bits)] = True
         self.low[values & self.mask] = True
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from coregov import limits
 from coregov.fingerprints.index import Index
@@ -42,6 +42,7 @@ class Contents:
     """What is worth knowing of one object. `member` is the path inside an archive, or empty.
 
     `tiles` are those of the whole object, and `members` the parts that have them, the fullest first.
+    `names_submodules` marks a `.gitmodules` file, which is reason enough to walk the trees.
     """
 
     tiles: list[str] = field(default_factory=list)
@@ -161,7 +162,7 @@ class _Scanner:
             for encoding in encodings:
                 self._text(oid, member, as_utf8(piece, encoding))
             if lacking:
-                lacking = tuple(word for word in lacking if word not in piece)
+                lacking = tuple(filterfalse(piece.__contains__, lacking))
         if lacking == ():
             self._scanned.records.add(oid)
 

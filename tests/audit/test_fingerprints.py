@@ -106,7 +106,7 @@ def test_numpy_and_plain_python_find_the_same_tiles_at_every_alignment(monkeypat
     fingerprints = fingerprint_cases(SALT, cases)
     assert all(map(well_formed, fingerprints))
     text = "".join(cases * 5).encode()
-    for letters in (text, text[:16], text[: 8 * 2048], text[3 : 8 * 2048 + 40]):
+    for letters in (text, text[:16], text[: 8 * 4096], text[3 : 8 * 4096 + 40]):
         found = []
         for threshold in (0, len(text)):
             monkeypatch.setattr(index, "_FEW_LETTERS", threshold)
@@ -130,3 +130,8 @@ def test_a_case_is_found_in_whichever_versions_of_a_file_have_it():
         steady = " ".join(made_up(60, seed=1)).split() if ending else words
         texts[str(version)] = " ".join([*steady[:900], *planted, *steady[900:]]).encode()
     assert [seen.path for seen in match_texts(SALT, {"lane": fingerprints}, texts)] == ["11", "31", "32"]
+
+
+def test_an_escaped_zero_byte_elsewhere_in_a_file_changes_nothing():
+    case = r"What does the call decode(b'caf\xe9') give back in Latin-1?"
+    assert leaked_rows(seen_in(json.dumps(["\0", case]), [case])) == [0]

@@ -193,6 +193,9 @@ TEMPLATES = {
     "If this goes on for {c} weeks without a break, how many {things} will be in the box at the end?",
     "dense": "{who} has {a} {things}, {other} has {b} {items}, and {third} has {c} {things}. {other} gives "
     "{d} {items} to {who}. {third} loses {b} {things}. How many {items} has {who}?",
+    "wordy": "{who} went to the market with {other} and bought {a} {things}. On the way home {third} handed "
+    "over {b} {items}, then {other} ate {c} of the {things}. How many {things} and {items} does {who} "
+    "carry home to {third}?",
     "one slot": "A train leaves the northern station at noon and runs without stopping for {n} minutes at "
     "a steady sixty kilometres an hour. How far has it gone by the time that it stops?",
 }
