@@ -1,0 +1,188 @@
+"""What an amendment has to keep, and what it would do once in force."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from coregov.findings import Finding, Refused
+from coregov.records import envelope
+from coregov.records.body import Body, short
+from coregov.records.envelope import Record
+from coregov.records.proposals import Ratification, Retraction
+from coregov.records.registry import Amendment, Entry, Root
+from coregov.standing.book import seals_under
+from coregov.standing.evaluate import Standing, evaluate
+from coregov.standing.proposals import Claim
+from coregov.standing.quorum import quorum_of
+from coregov.trust import edits, soundness
+from coregov.trust.authority import Authority
+from coregov.trust.establish import Trust
+from coregov.trust.lineage import Entries, State, build_state
+from coregov.words import counted
+
+
+@dataclass(frozen=True)
+class Effect:
+    """In words: what an amendment changes and weakens, and the claims that start or stop standing."""
+
+    changes: Sequence[str]
+    weakens: Sequence[str]
+    starts: Sequence[str] = ()
+    stops: Sequence[str] = ()
+    risks: Sequence[Finding] = ()
+
+
+def _parents(standing: Standing, body: Amendment) -> list[State]:
+    return [standing.facts.trust.states[parent] for parent in body.parents]
+
+
+def _under(standing: Standing, state: State) -> Authority:
+    """The authority that holds, or would hold, with this state in force."""
+    earlier = [each for each in standing.facts.trust.states.values() if each.id in state.lineage - {state.id}]
+    return Authority(standing.authority.shelf, [*earlier, state], state)
+
+
+def _supposed(standing: Standing, body: Amendment, entries: Entries) -> Authority:
+    """Raises Refused if the amendment could never take force."""
+    unsigned = envelope.make(body, "", standing.authority.root, lambda _: b"")
+    state = build_state(unsigned, _parents(standing, body), {**standing.authority.shelf.entries, **entries})
+    if not isinstance(state, State):
+        raise Refused(*(replace(fault, path=None) for fault in state))
+    return _under(standing, state)
+
+
+def _can_be_kept(authority: Authority, record: Record[Body]) -> bool:
+    if isinstance(record.body, Ratification):
+        return authority.shelf.get(record.body.proposal, Amendment) is None
+    return not isinstance(record.body, Root | Entry | Amendment | Retraction)
+
+
+def with_keeps(standing: Standing, body: Amendment, entries: Entries, good: Container[str]) -> Amendment:
+    """The amendment, keeping what counts under all its parents and would otherwise stop.
+
+    Of a compromised key's records it keeps those whose paths are in `good`.
+    """
+    before = [_under(standing, parent) for parent in _parents(standing, body)]
+    after = _supposed(standing, body, entries)
+    doubted = {key for key, listed_by in after.compromises.items() if after.state.id in listed_by}
+    keeps = tuple(
+        record.id
+        for record in after.shelf
+        if _can_be_kept(after, record)
+        and all(each.grants(record) for each in before)
+        and not (after.grants(record) or record.id in after.void)
+        and (record.signer not in doubted or record.path in good)
+    )
+    after = _supposed(standing, msgspec.structs.replace(body, keeps=keeps), entries)
+    decisions, spares = {}, []
+    for claim in filter(after.grants, after.shelf.claims):
+        quorums = [quorum_of(each, claim) for each in before]
+        if not all(quorum.met for quorum in quorums):
+            continue
+        left = [each for each in quorums[0].ratifications if after.grants(each)]
+        enough = len({after.name(each.signer) for each in left}) >= quorums[0].needed
+        if enough and not quorum_of(after, claim).met:
+            decisions[claim.id] = tuple(each.id for each in left)
+        if body.compromised and seals_under(after, claim.body) and claim.path in good:
+            spares += [claim.id] if quorum_of(before[0], claim, good).met else []
+    return msgspec.structs.replace(body, keeps=keeps, decisions=decisions, spares=tuple(spares))
+
+
+class _Everything:
+    def __contains__(self, _: object) -> bool:
+        return True
+
+
+def overreach(standing: Standing, body: Amendment) -> Iterator[Finding]:
+    """Whatever an amendment keeps or spares that didn't count before it."""
+    bare = msgspec.structs.replace(body, keeps=(), decisions={}, spares=())
+    most = with_keeps(standing, bare, {}, _Everything())
+    before = [_under(standing, parent) for parent in _parents(standing, body)]
+    extra = [*set(body.keeps).difference(most.keeps), *set(body.spares).difference(most.spares)]
+    claims = {claim.id: claim for claim in standing.authority.shelf.claims}
+    for proposal, listed in body.decisions.items():
+        paths = {
+            each.path
+            for each in standing.authority.shelf.ratifications.get(proposal, ())
+            if each.id in listed
+        }
+        if proposal not in claims or not all(quorum_of(each, claims[proposal], paths).met for each in before):
+            extra.append(proposal)
+    if extra:
+        yield Finding(
+            "not-authorized",
+            f"the amendment keeps records that don't count here, such as {short(min(extra))}",
+            "Pull the records that its proposer had, "
+            "or have it proposed again with `coregov propose amendment`.",
+        )
+
+
+def amended(authority: Authority, state: State, body: Amendment) -> Effect:
+    """What an amendment does to the entries and the records, apart from the claims."""
+    parents = [each.registry for each in authority.history if each.id in body.parents]
+    changes = [words for parent in parents for words in edits.changes(parent, state.registry)]
+    changes += [
+        f"lists as compromised a key of {authority.owners.get(key, 'nobody')}: {key}"
+        for key in body.compromised
+    ]
+    weakens = [
+        f"{label}: {words}" for parent in parents for label, words in edits.weakenings(parent, state.registry)
+    ]
+    for record in filter(None, map(authority.shelf.by_id.get, body.void)):
+        voids = f"voids the {record.kind} {short(record.id)} by {authority.name(record.signer)}"
+        changes.append(voids)
+        weakens += [] if isinstance(record.body, Ratification | Entry | Amendment) else [voids]
+    weakens += [
+        f"voids {short(each)}, which is not here" for each in body.void if each not in authority.shelf.by_id
+    ]
+    if body.keeps or body.decisions:
+        kept = filter(None, map(authority.shelf.by_id.get, body.keeps))
+        doubted = sum(record.signer in authority.compromises for record in kept)
+        changes.append(
+            f"keeps {counted(len(body.keeps), 'record')} ({doubted} of compromised keys) and "
+            f"{counted(len(body.decisions), 'decision')}"
+        )
+    if body.spares:
+        changes.append(f"spares {counted(len(body.spares), 'claim')} whose holdouts a compromised key opens")
+    return Effect(list(dict.fromkeys(changes)), list(dict.fromkeys(weakens)))
+
+
+def effect(standing: Standing, body: Amendment, entries: Entries | None = None) -> Effect:
+    """What this amendment would do now. Raises Refused if it could never take force."""
+    after = _supposed(standing, body, entries or {})
+    trust = Trust(after, [after.state], {**standing.facts.trust.states, after.state.id: after.state})
+    then = evaluate(replace(standing.facts, trust=trust))
+    was, will = _accepted(standing.claims), _accepted(then.claims)
+    return replace(
+        amended(after, after.state, body),
+        starts=[words for claim, words in will.items() if claim not in was],
+        stops=[words for claim, words in was.items() if claim not in will],
+        risks=list(soundness.risks(after.registry)),
+    )
+
+
+def _accepted(claims: Sequence[Claim]) -> dict[str, str]:
+    return {each.id: f"{each.body.title} ({short(each.id)})" for each in claims if each.state == "accepted"}
+
+
+def obstacles(standing: Standing, body: Amendment) -> list[Finding]:
+    """The damage that this amendment doesn't itself mend, and any parent that isn't the newest state."""
+    newest = {tip.id for tip in standing.facts.trust.tips}
+    voided = {record.path for record in standing.authority.shelf.of(Amendment) if record.id in body.void}
+    found = [
+        fault
+        for fault in standing.damage
+        if (set(body.parents) != newest if fault.code == "registry-fork" else fault.path not in voided)
+        or fault.code in ("record-removed", "bad-record", "bad-signature")
+    ]
+    if not found and set(body.parents) != newest:
+        message = (
+            "the registry has moved on since this amendment was proposed, and ratifying it would fork it"
+        )
+        found.append(
+            Finding(
+                "registry-fork", message, "Propose it again: `coregov propose amendment FILE --why TEXT`."
+            )
+        )
+    return found

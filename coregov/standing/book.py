@@ -1,0 +1,187 @@
+"""The evidence and holdouts that count, as one claim sees them."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar, cast
+
+from coregov.findings import Finding, Refused
+from coregov.gates.metrics import derive_metrics
+from coregov.records.body import short
+from coregov.records.envelope import Record
+from coregov.records.evidence import Evidence, Withdrawal
+from coregov.records.holdouts import Seal
+from coregov.records.proposals import ClaimBody, Party
+from coregov.records.trials import Trial
+from coregov.standing.facts import Facts
+from coregov.standing.holdouts import Holdouts
+from coregov.trust.authority import Authority
+from coregov.trust.registry import Registry
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Evidence that counts against a claim. It counts for one only if it `favors`."""
+
+    record: Record[Evidence]
+    favors: bool
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def body(self) -> Evidence:
+        return self.record.body
+
+    @cached_property
+    def metrics(self) -> Mapping[str, Any]:
+        return self.body.metrics or derive_metrics(self.body.items or ())
+
+
+@dataclass(frozen=True)
+class Book:
+    """With no `body`, this is what a new proposal would see: every withdrawal, and no sparing."""
+
+    facts: Facts
+    authority: Authority
+    holdouts: Holdouts
+    _pieces: Mapping[tuple[str, Party, str], Sequence[Piece]]
+    _withdrawals: Mapping[str, Sequence[Record[Withdrawal]]]
+    _memory: dict[Hashable, Any] = field(default_factory=dict)
+    body: ClaimBody | None = None
+    claim: str | None = None
+
+    @classmethod
+    def of(cls, facts: Facts, authority: Authority) -> Self:
+        withdrawals: dict[str, list[Record[Withdrawal]]] = {}
+        for withdrawal in filter(authority.takes, authority.shelf.of(Withdrawal)):
+            target = authority.shelf.by_id.get(withdrawal.body.evidence)
+            if (
+                target
+                and isinstance(target.body, Evidence | Trial)
+                and target.body.lane == withdrawal.body.lane
+            ):
+                withdrawals.setdefault(target.id, []).append(withdrawal)
+        pieces: dict[tuple[str, Party, str], list[Piece]] = {}
+        for record in filter(authority.takes, authority.shelf.of(Evidence)):
+            body = record.body
+            piece = Piece(record, authority.grants(record) and record.id not in withdrawals)
+            pieces.setdefault((body.lane, Party(body.subject, body.system), body.split), []).append(piece)
+        return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals)
+
+    def seen_by(self, body: ClaimBody, claim: str | None = None) -> Self:
+        """`claim` is the proposal's id, given only once it has its quorum: nothing spares a pending one."""
+        return replace(self, body=body, claim=claim)
+
+    def with_piece(self, piece: Piece) -> Self:
+        """The book as it would be with evidence that is about to be written."""
+        key = (piece.body.lane, Party(piece.body.subject, piece.body.system), piece.body.split)
+        others = [each for each in self._pieces.get(key, ()) if each.id != piece.id]
+        return replace(self, _pieces={**self._pieces, key: [*others, piece]})
+
+    @property
+    def registry(self) -> Registry:
+        return self.authority.registry
+
+    def once(self, key: Hashable, work: Callable[[], _T]) -> _T:
+        """Share work between claims. `key` has to hold all that the result depends on."""
+        if key not in self._memory:
+            self._memory[key] = work()
+        return cast(_T, self._memory[key])
+
+    def subject(self, lane: str) -> str:
+        """The lane's present subject. Raises Refused if it has none."""
+        self.registry.lane(lane)
+        subject = self.facts.subjects[lane]
+        if isinstance(subject, Finding):
+            raise Refused(subject)
+        return subject
+
+    def withdrawals(self, evidence: str) -> Sequence[Record[Withdrawal]]:
+        return self._withdrawals.get(evidence, ())
+
+    def favors(self, record: Record[Evidence] | Record[Trial]) -> bool:
+        return self.authority.grants(record) and not self.withdrawals(record.id)
+
+    def _set_aside(self, evidence: str) -> bool:
+        return any(
+            self.authority.grants(withdrawal) and (self.body is None or withdrawal.id in self.body.after)
+            for withdrawal in self.withdrawals(evidence)
+        )
+
+    def pieces(self, lane: str, party: Party, split: str) -> list[Piece]:
+        """All that counts, in order of id. A gate has to hold on each."""
+        return [each for each in self._pieces.get((lane, party, split), ()) if not self._set_aside(each.id)]
+
+    def trials(self, lane: str, subject: str) -> list[Record[Trial]]:
+        """Trials count as evidence does: all against a claim, and for it only those that it `favors`."""
+        return [
+            trial
+            for trial in self.authority.shelf.of(Trial)
+            if (trial.body.lane, trial.body.subject) == (lane, subject)
+            and self.authority.takes(trial)
+            and not self._set_aside(trial.id)
+        ]
+
+    def withdrawals_about(self, lanes: Iterable[str], parties: Iterable[Party]) -> set[str]:
+        """The withdrawals that a new proposal on these lanes and parties cites."""
+        wanted_lanes, wanted = set(lanes), set(parties)
+        found: set[str] = set()
+        for target, withdrawals in self._withdrawals.items():
+            body = cast(Evidence | Trial, self.authority.shelf.by_id[target].body)
+            if body.lane in wanted_lanes and Party(body.subject, getattr(body, "system", None)) in wanted:
+                found.update(each.id for each in withdrawals if self.authority.grants(each))
+        return found
+
+    def best(self, lane: str, party: Party, split: str) -> Piece | None:
+        """The piece that a new proposal cites: on the seal in service, measured, with rows, if it can be."""
+        serving = {seal.body.case_set for seal in self.holdouts.seals.in_service(lane)}
+
+        def rank(piece: Piece) -> tuple[bool, bool, int]:
+            seal = self.seal_of(piece)
+            current = seal is not None and seal.body.case_set in serving
+            return current, piece.body.measurement is not None, len(piece.body.items or ())
+
+        return max(
+            (piece for piece in self.pieces(lane, party, split) if piece.favors), key=rank, default=None
+        )
+
+    def cited(self, evidence: str, lane: str, party: Party, split: str) -> Piece | Finding:
+        """The piece with this id, if it is what the proposal takes it for, and counts in its favor."""
+        piece = next(
+            (each for each in self._pieces.get((lane, party, split), ()) if each.id == evidence), None
+        )
+        if piece and piece.favors:
+            return piece
+        if self.withdrawals(evidence):
+            reason = f"was withdrawn ({self.withdrawals(evidence)[0].body.why})"
+        elif evidence not in self.authority.shelf.by_id:
+            reason = "is not here"
+        else:
+            reason = "no longer counts in a claim's favor" if piece else f"doesn't count as that for {party}"
+        return Finding(
+            "missing-evidence",
+            f"the cited {split} evidence {short(evidence)} on lane {lane} {reason}",
+            "Record the evidence again, and make a new proposal.",
+        )
+
+    def seal_of(self, piece: Piece) -> Record[Seal] | None:
+        return self.authority.shelf.get(piece.body.seal, Seal)
+
+    def resting_seal(self, lane: str) -> Record[Seal] | None:
+        """The seal under this claim's holdout evidence; for a new proposal, the one in service."""
+        if self.body is None:
+            serving = self.holdouts.seals.in_service(lane)
+            return serving[0] if len(serving) == 1 else None
+        seals = seals_under(self.authority, self.body)
+        return next((seal for seal in seals if seal.body.lane == lane), None)
+
+
+def seals_under(authority: Authority, body: ClaimBody) -> list[Record[Seal]]:
+    """The seals that a claim's cited evidence is about."""
+    pieces = (authority.shelf.get(each, Evidence) for each in body.cited())
+    seals = (authority.shelf.get(piece.body.seal, Seal) for piece in pieces if piece)
+    return list(dict.fromkeys(seal for seal in seals if seal))

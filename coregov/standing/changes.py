@@ -1,0 +1,151 @@
+"""Changes: a subject against a baseline, on `public` and then on `holdout`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from coregov.findings import Finding, Refused
+from coregov.gates.promotion import SCORED_SPLITS, missing_evidence
+from coregov.gates.splits import validate_splits
+from coregov.gates.verdict import Judgement, judge
+from coregov.records.body import short
+from coregov.records.items import Item
+from coregov.records.proposals import Change, Pair, Party, ScoredSplit
+from coregov.standing import cleanliness
+from coregov.standing.book import Book, Piece
+
+_Runs = Mapping[ScoredSplit, tuple[Piece, Piece]]
+
+
+def _with_rows(book: Book, lane: str, party: Party, split: str) -> list[Piece]:
+    return [piece for piece in book.pieces(lane, party, split) if piece.body.items]
+
+
+def _same_items(book: Book, one: Piece, other: Piece) -> bool:
+    def identity(piece: Piece) -> object:
+        seal = book.seal_of(piece)
+        return seal and seal.body.case_set, frozenset(item.key for item in piece.body.items or ())
+
+    return identity(one) == identity(other)
+
+
+def draft(book: Book, lane: str, baseline: Party) -> Change:
+    """The proposal for the present subject. Raises Refused where there is nothing to compare."""
+    subject = book.subject(lane)
+    evidence: dict[ScoredSplit, Pair] = {}
+    for split in SCORED_SPLITS:
+        candidate = book.best(lane, Party(subject), split)
+        others = [piece for piece in _with_rows(book, lane, baseline, split) if piece.favors]
+        if candidate and candidate.body.items and others:
+            matching = max(others, key=lambda piece: _same_items(book, piece, candidate))
+            evidence[split] = Pair(matching.id, candidate.id)
+        elif split == "public":
+            raise Refused(_no_rows(lane, split, baseline if not others else Party(subject)))
+    after = tuple(sorted(book.withdrawals_about([lane], [Party(subject), baseline])))
+    no_harm = book.registry.lanes[lane].rule == "no-regression"
+    return Change(lane, subject, baseline, evidence, "NOT-WORSE" if no_harm else "ELEVATE", after)
+
+
+def _no_rows(lane: str, split: str, party: Party) -> Finding:
+    return missing_evidence(lane, split, f"{party} with a row for each item")
+
+
+def _cited(book: Book, body: Change) -> _Runs:
+    """Raises Refused."""
+    runs = {}
+    for split in (split for split in SCORED_SPLITS if split in body.evidence):
+        pair, sides = body.evidence[split], []
+        for evidence, party in ((pair.baseline, body.baseline), (pair.candidate, Party(body.subject))):
+            piece = book.cited(evidence, body.lane, party, split)
+            if isinstance(piece, Finding):
+                raise Refused(piece)
+            sides.append(piece)
+        runs[split] = (sides[0], sides[1])
+    return runs
+
+
+def _judge(book: Book, body: Change, runs: _Runs, corrected: bool) -> Judgement:
+    def items(piece: Piece) -> Sequence[Item]:
+        return (corrected and cleanliness.credited(book, piece)) or piece.body.items or ()
+
+    lane = book.registry.lanes[body.lane]
+    # Dropped cases cost the candidate alone, so that a drop never widens its lead.
+    pairs = {
+        str(split): (base.body.items or (), items(candidate)) for split, (base, candidate) in runs.items()
+    }
+    return judge(
+        pairs,
+        rule=lane.rule,
+        min_effect=lane.min_effect,
+        alpha=lane.alpha,
+        margin=lane.margin,
+        disjoint=False,
+    )
+
+
+def judgement(book: Book, body: Change) -> Judgement:
+    """The verdict on the cited evidence. Raises Refused where it can't be paired."""
+    book.registry.lane(body.lane)
+    return _judge(book, body, _cited(book, body), corrected=True)
+
+
+def faults(book: Book, body: Change) -> Iterator[Finding]:
+    try:
+        runs = _cited(book, body)
+        yield from _pairing_faults(book, body, runs)
+        yield from _verdict_faults(book, body, runs)
+    except Refused as refused:
+        yield from refused.findings
+
+
+def _pairing_faults(book: Book, body: Change, runs: _Runs) -> Iterator[Finding]:
+    if body.baseline.subject == body.subject:
+        hint = "Commit the change first, or name another `--baseline`."
+        yield Finding("missing-evidence", "the baseline is the very subject that it is compared with", hint)
+    if "public" not in runs:
+        yield _no_rows(body.lane, "public", Party(body.subject))
+    for base, candidate in runs.values():
+        if base.body.seal != candidate.body.seal and not _same_items(book, base, candidate):
+            message = "the baseline and the subject were scored on different holdouts"
+            yield Finding("items-differ", message, "Score both on the seal in service.")
+    for piece in runs.get("holdout", ()):
+        yield from cleanliness.holdout_faults(book, piece)
+    yield from cleanliness.split_leaks(book, body.lane, Party(body.subject))
+    if "holdout" in runs and runs["holdout"][1].body.seal is None:
+        # With no seal, only the rows' own ids can show that the second run is of other items.
+        named = {split: {i.key: i.id for i in pair[1].body.items or ()} for split, pair in runs.items()}
+        validate_splits(dict(named.items()), id_of=lambda _, key: named["public"][key])
+
+
+def _other_runs(book: Book, body: Change, runs: _Runs) -> Iterator[_Runs]:
+    """The cited runs, with each other pairing of the two sides' evidence put in, one at a time."""
+    for split in SCORED_SPLITS:
+        bases = _with_rows(book, body.lane, body.baseline, split)
+        for candidate in _with_rows(book, body.lane, Party(body.subject), split):
+            partners = [base for base in bases if _same_items(book, base, candidate)]
+            if not partners:
+                missing = _no_rows(body.lane, split, body.baseline)
+                message = f"{missing.message} of the evidence {short(candidate.id)}"
+                hint = (
+                    f"Score the baseline on the same items. If that evidence is a mistake, a reviewer "
+                    f"withdraws it: `coregov retract {short(candidate.id)} --why TEXT`."
+                )
+                raise Refused(Finding(missing.code, message, hint))
+            yield from ({**runs, split: (base, candidate)} for base in partners)
+
+
+def _verdict_faults(book: Book, body: Change, runs: _Runs) -> Iterator[Finding]:
+    def all_runs() -> Iterator[_Runs]:
+        yield runs
+        yield from (other for other in _other_runs(book, body, runs) if other != runs)
+
+    for each in all_runs():
+        for corrected in (True, False):
+            judged = _judge(book, body, each, corrected)
+            if judged.verdict != body.verdict:
+                used = ", ".join(short(piece.id) for pair in each.values() for piece in pair)
+                yield Finding(
+                    "threshold",
+                    f"the verdict is {judged.verdict}, not {body.verdict}. {judged.reason}",
+                    "Score both sides on `public` and `holdout`, on more items if the gain is unsettled, or "
+                    f"improve the subject. The evidence is {used}.",
+                )
+                return

@@ -1,0 +1,100 @@
+"""Facts in; the state of each claim and every finding out. Every command reads this one result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from coregov.findings import Finding, Refused, errors
+from coregov.fingerprints.report import audit_findings
+from coregov.records.body import Body
+from coregov.records.envelope import Record
+from coregov.records.proposals import TIERS, Promotion
+from coregov.records.registry import Amendment
+from coregov.standing import notices, proposals
+from coregov.standing.book import Book
+from coregov.standing.facts import Facts
+from coregov.standing.proposals import Claim, Proposal
+from coregov.trust.authority import Authority
+from coregov.trust.establish import establish
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`blocking` findings leave the registry or the records in doubt, so that no claim is accepted."""
+
+    facts: Facts
+    findings: Sequence[Finding]
+    blocking: Sequence[Finding]
+    claims: Sequence[Claim] = ()
+    amendments: Sequence[Proposal[Amendment]] = ()
+    _book: Book | None = None
+
+    @property
+    def book(self) -> Book:
+        """Raises Refused where there is no usable registry."""
+        if self._book is None:
+            raise Refused(*errors(self.findings))
+        return self._book
+
+    @property
+    def authority(self) -> Authority:
+        return self.book.authority
+
+    @property
+    def holds(self) -> bool:
+        return not errors(self.findings)
+
+    def __bool__(self) -> bool:
+        """So that `if coregov.verify():` means what it seems to."""
+        return self.holds
+
+    @property
+    def damage(self) -> list[Finding]:
+        """The errors that are about the records themselves, and not about a claim or a holdout."""
+        return errors([*self.facts.faults, *self.blocking, *self.facts.trust.findings])
+
+    @property
+    def proposals(self) -> list[Proposal[Any]]:
+        return [*self.amendments, *self.claims]
+
+    def view(self, claim: Claim) -> Book:
+        return self.book.seen_by(claim.body, claim.id if claim.quorum.met else None)
+
+    def promotions(self, domain: str) -> list[Proposal[Promotion]]:
+        """A domain's promotions, best first: accepted before the rest, fresh before stale, then by tier."""
+        own = [
+            cast(Proposal[Promotion], claim)
+            for claim in self.claims
+            if isinstance(claim.body, Promotion) and claim.body.domain == domain
+        ]
+        return sorted(
+            own, key=lambda each: (each.state != "accepted", each.stale, -TIERS.index(each.body.tier))
+        )
+
+    def highest(self, domain: str) -> Proposal[Promotion] | None:
+        return next((each for each in self.promotions(domain) if each.state == "accepted"), None)
+
+
+def evaluate(facts: Facts) -> Standing:
+    blocking = [*facts.trust.blocking, *notices.about_history(facts)]
+    findings = [*facts.faults, *blocking, *facts.trust.findings]
+    authority = facts.trust.authority
+    if authority is None:
+        return Standing(facts, findings, blocking)
+    book = Book.of(facts, authority)
+    claims = list(proposals.claims(book, blocking))
+    amendments = list(proposals.amendments(facts.trust, authority))
+    findings += [
+        *notices.about_holdouts(book),
+        *notices.about_claims(claims, blocking),
+        *notices.about_idle_records(authority, claims, amendments),
+        *audit_findings(facts.audit),
+    ]
+    ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "error")
+    return Standing(facts, ordered, blocking, claims, amendments, book)
+
+
+def with_records(facts: Facts, records: Sequence[Record[Body]]) -> Facts:
+    """The facts as they would be with these records, which the caller has just signed."""
+    every = [*facts.records, *records]
+    return replace(facts, records=every, trust=establish(every, facts.pin))

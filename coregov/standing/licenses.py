@@ -1,0 +1,144 @@
+"""Licenses: a subject's ledger, what it earns, and whether a class may be served."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from coregov.findings import Finding
+from coregov.gates.metrics import NO_CLASS
+from coregov.gates.promotion import missing_evidence
+from coregov.gates.reliability import ClassTally, LicenseDecision, license_for, tally
+from coregov.records.body import short
+from coregov.records.entries import Action
+from coregov.records.items import Item
+from coregov.records.proposals import Covered, License, Party
+from coregov.standing import cleanliness
+from coregov.standing.book import Book, Piece
+
+_FAILURES = ("wrong", "error")
+
+
+def _tally(book: Book, pieces: Sequence[Piece]) -> Mapping[str, ClassTally]:
+    def items() -> Iterator[Item]:
+        for piece in pieces:
+            yield from (each for each in piece.body.items or () if piece.favors or each.outcome in _FAILURES)
+
+    return book.once(("tally", *(piece.id for piece in pieces)), lambda: tally(items()))
+
+
+def ledger(book: Book, lane: str, subject: str) -> Mapping[str, ClassTally]:
+    """All of a subject's practice. Of a piece that no longer counts in its favor, only the failures."""
+    return _tally(book, book.pieces(lane, Party(subject), "practice"))
+
+
+def _covers(own: ClassTally) -> tuple[Covered, ...]:
+    return tuple(Covered(key, "convergent", own.t2_verified) for key in own.unconfirmed)
+
+
+def _numbers(own: ClassTally, provisional: bool) -> tuple[int, int, int, float, bool, tuple[Covered, ...]]:
+    floor = own.t2_precision if provisional else own.reliability
+    return own.correct, own.wrong, own.refused, floor, provisional, _covers(own) if provisional else ()
+
+
+def drafts(book: Book, lane: str, provisional: bool = False) -> list[License]:
+    """A proposal for each class that the present subject has practiced, earned or not, in class order."""
+    subject = book.subject(lane)
+    pieces = [piece for piece in book.pieces(lane, Party(subject), "practice") if piece.favors]
+    evidence = tuple(piece.id for piece in pieces)
+    after = tuple(sorted(book.withdrawals_about([lane], [Party(subject)])))
+    return [
+        License(lane, subject, name, evidence, *_numbers(own, provisional), after)
+        for name, own in _tally(book, pieces).items()
+    ]
+
+
+def decision(book: Book, body: License, action: Action, own: ClassTally | None = None) -> LicenseDecision:
+    """The class against an action's θ: on all practice so far, unless a tally is given."""
+    lane = book.registry.lanes[body.lane]
+    own = own or ledger(book, body.lane, body.subject).get(body.class_, ClassTally(body.class_))
+    return license_for(own, action, lane.theta, coverage=lane.coverage, provisional=body.provisional)
+
+
+def _short_of(body: License, decided: LicenseDecision) -> Finding:
+    return Finding(
+        "threshold",
+        f"{body.lane}/{body.class_}: {decided.reason}",
+        f"Add practice on new cases (`coregov evidence add {body.lane} FILE --split practice`), "
+        "or improve the subject.",
+    )
+
+
+def faults(book: Book, body: License) -> Iterator[Finding]:
+    party = Party(body.subject)
+    found = [book.cited(evidence, body.lane, party, "practice") for evidence in body.evidence]
+    yield from (each for each in found if isinstance(each, Finding))
+    cited = [each for each in found if isinstance(each, Piece)]
+    own = _tally(book, cited).get(body.class_, ClassTally(body.class_))
+    claimed = (body.correct, body.wrong, body.refused, body.reliability, body.provisional, body.covers)
+    if len(cited) == len(found) and claimed != _numbers(own, body.provisional):
+        message = (
+            f"the cited practice doesn't give the proposal's numbers: it has {own.correct} correct, "
+            f"{own.wrong} wrong and {own.refused} refused"
+        )
+        yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose license`.")
+    for decided in (decision(book, body, "propose"), decision(book, body, "propose", own)):
+        if not decided.licensed:
+            yield _short_of(body, decided)
+            break
+    yield from mixed_keys(book.pieces(body.lane, party, "practice"))
+    yield from cleanliness.split_leaks(book, body.lane, party)
+
+
+def mixed_keys(pieces: Sequence[Piece]) -> Iterator[Finding]:
+    """Practice that knows some items by input and others by id could count one case twice."""
+    if len({piece.body.keyed for piece in pieces}) > 1:
+        odd = next(piece for piece in pieces if piece.body.keyed != "input")
+        yield Finding(
+            "split-leak",
+            "some of this practice has inputs and some has none, so one case could count twice",
+            "Give every row its `input`, or none. To withdraw the piece without: "
+            f"`coregov retract {short(odd.id)} --why TEXT`.",
+        )
+
+
+def serving_faults(book: Book, body: License, action: Action) -> Iterator[Finding]:
+    """What keeps an accepted license from being used."""
+    if not (decided := decision(book, body, action)).licensed:
+        yield _short_of(body, decided)
+    party = Party(body.subject)
+    public = book.pieces(body.lane, party, "public")
+    if not any(piece.favors and _served(piece, body.class_)[0] for piece in public):
+        yield missing_evidence(body.lane, "public", f"the class {body.class_}")
+    for piece in (*public, *book.pieces(body.lane, party, "holdout")):
+        if not _served(piece, body.class_)[1]:
+            yield Finding(
+                "threshold",
+                f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free "
+                "of wrong answers",
+                "Mend the subject, so that it refuses what it would get wrong; then earn the license again.",
+            )
+
+
+def _served(piece: Piece, name: str) -> tuple[bool, bool]:
+    """Whether a piece has items of a class, and whether it shows that none of them was wrong.
+
+    A wrong answer with no class could be of any, so it counts against each.
+    """
+    if piece.body.items is not None:
+        outcomes = {(item.class_ or NO_CLASS, item.outcome) for item in piece.body.items}
+        doubted = {outcome for class_, outcome in outcomes if class_ in (name, NO_CLASS)}
+        return any(class_ == name for class_, _ in outcomes), doubted <= {"correct", "refused"}
+    classes = piece.metrics.get("by_class")
+    if isinstance(classes, dict) and classes and name not in classes:
+        return False, True
+    bucket = classes.get(name) if isinstance(classes, dict) else None
+    if not isinstance(bucket, dict):
+        return False, _none_wrong(piece.metrics, "total")
+    return type(bucket.get("n")) is int and bucket["n"] > 0, _none_wrong(bucket, "n")
+
+
+def _none_wrong(counts: Mapping[str, object], size: str) -> bool:
+    total, correct, refused = counts.get(size), counts.get("correct", 0), counts.get("refused", 0)
+    if any(counts.get(name) for name in ("fabricated", "wrong", "errors")):
+        return False
+    if isinstance(total, int) and isinstance(correct, int) and isinstance(refused, int):
+        return correct + refused == total
+    return type(counts.get("accuracy")) in (int, float) and counts["accuracy"] == 1

@@ -1,0 +1,119 @@
+"""The state of each proposal."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal
+
+from coregov.findings import Finding
+from coregov.gates.promotion import unknown_lane
+from coregov.records.envelope import B_co, Record
+from coregov.records.proposals import ClaimBody, License, Promotion, Retraction, claim_key
+from coregov.records.registry import Amendment
+from coregov.standing import changes, licenses, promotions
+from coregov.standing.book import Book
+from coregov.standing.quorum import Quorum, quorum_of
+from coregov.trust.authority import Authority
+from coregov.trust.establish import Trust
+from coregov.trust.rights import may_not_ratify
+
+State = Literal["pending", "accepted", "lapsed", "retracted"]
+
+
+@dataclass(frozen=True)
+class Proposal(Generic[B_co]):
+    """`faults` say why its gate doesn't hold. An amendment is `stale` once its parent is superseded."""
+
+    record: Record[B_co]
+    state: State
+    stale: bool
+    quorum: Quorum
+    awaited: tuple[str, ...] = ()
+    faults: tuple[Finding, ...] = ()
+    retractions: tuple[Record[Retraction], ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def body(self) -> B_co:
+        return self.record.body
+
+
+Claim = Proposal[ClaimBody]
+
+
+def gate_faults(book: Book, body: ClaimBody, claim: str | None = None) -> tuple[Finding, ...]:
+    """Every reason why a claim's gate doesn't hold now."""
+    view = book.seen_by(body, claim)
+    if isinstance(body, Promotion):
+        found = promotions.faults(view, body)
+    elif body.lane not in book.registry.lanes:
+        return (unknown_lane(body.lane),)
+    else:
+        found = licenses.faults(view, body) if isinstance(body, License) else changes.faults(view, body)
+    return tuple(dict.fromkeys(found))
+
+
+def retractions_by_claim(authority: Authority) -> Mapping[Hashable, Sequence[Record[Retraction]]]:
+    found: dict[Hashable, list[Record[Retraction]]] = {}
+    for record in authority.shelf.claims:
+        for retraction in filter(authority.takes, authority.shelf.retractions.get(record.id, ())):
+            found.setdefault(claim_key(record.body), []).append(retraction)
+    return found
+
+
+def claims(book: Book, blocking: Sequence[Finding]) -> Iterator[Claim]:
+    """Each claim whose proposal counts. While anything is `blocking`, none is accepted."""
+    authority = book.authority
+    closed = retractions_by_claim(authority)
+    for record in filter(authority.grants, authority.shelf.claims):
+        body = record.body
+        stale = any(book.facts.subjects.get(lane) != subject for lane, subject in body.subjects.items())
+        quorum = quorum_of(authority, record)
+        retractions = tuple(each for each in closed.get(claim_key(body), ()) if each.id not in body.after)
+        if retractions:
+            yield Proposal(record, "retracted", stale, quorum, retractions=retractions)
+        elif quorum.met:
+            faults = (*blocking, *gate_faults(book, body, record.id))
+            yield Proposal(record, "lapsed" if faults else "accepted", stale, quorum, faults=faults)
+        else:
+            awaited = _awaited(authority, record, quorum)
+            yield Proposal(record, "pending", stale, quorum, awaited, gate_faults(book, body))
+
+
+def _awaited(authority: Authority, record: Record[ClaimBody], quorum: Quorum) -> tuple[str, ...]:
+    registry = authority.registry
+    done = set() if quorum.wants else set(quorum.people)
+    if not registry.self_ratify:
+        done.add(authority.name(record.signer))
+    able = (member for member in registry.members if may_not_ratify(registry, member, record.body) is None)
+    return tuple(member.name for member in able if member.name not in done)
+
+
+def amendments(trust: Trust, authority: Authority) -> Iterator[Proposal[Amendment]]:
+    """Those in force, oldest first; then the rest whose proposer could propose them."""
+    in_force = {state.id: place for place, state in enumerate(authority.history)}
+    tips = {tip.id for tip in trust.tips}
+    for record in sorted(
+        authority.shelf.of(Amendment), key=lambda each: in_force.get(each.id, len(in_force))
+    ):
+        parents = [trust.states[each] for each in record.body.parents if each in trust.states]
+        if record.id not in in_force and (
+            record.id in authority.void or not any(parent.keeper(record.signer) for parent in parents)
+        ):
+            continue
+        given = authority.shelf.ratifications.get(record.id, ())
+        counted = tuple(each for each in given if any(parent.keeper(each.signer) for parent in parents))
+        people = {name for parent in parents for name in parent.keepers_among(counted)}
+        lacking = [p for p in parents if len(p.keepers_among(counted)) < p.registry.amendment_quorum]
+        needed = max(parent.registry.amendment_quorum for parent in parents)
+        quorum = Quorum(counted, tuple(sorted(people)), needed)
+        if record.id in in_force:
+            yield Proposal(record, "accepted", False, quorum)
+            continue
+        retractions = tuple(filter(authority.takes, authority.shelf.retractions.get(record.id, ())))
+        keepers = {member.name for parent in lacking for member in parent.registry.reviewers_with("registry")}
+        state: State = "lapsed" if not lacking else "retracted" if retractions else "pending"
+        stale = set(record.body.parents) != tips
+        yield Proposal(record, state, stale, quorum, tuple(sorted(keepers - people)), (), retractions)
