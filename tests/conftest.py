@@ -1,9 +1,11 @@
+import functools
 import json
 import os
 from pathlib import Path
 
 import pytest
 from support.shell import Shell
+from support.team import Team
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -49,3 +51,45 @@ def repo(tmp_path):
     made = Shell(tmp_path / "repo")
     made.git("init", "--quiet")
     return made
+
+
+@pytest.fixture(scope="session")
+def stages(tmp_path_factory):
+    """One team at each stage of a claim, each built once and on demand. Tests work on copies."""
+
+    @functools.cache
+    def stage(name):
+        home = tmp_path_factory.mktemp(name)
+        if name == "started":
+            return Team(home).start()
+        team = stage({"scored": "started", "proposed": "scored", "accepted": "proposed"}[name]).copy(home)
+        if name == "scored":
+            team.seal()
+            team.score()
+        elif name == "proposed":
+            team.claim = team.propose()
+        else:
+            team.by("bob", "ratify", team.claim)
+        team.commit(name.capitalize())
+        return team
+
+    return stage
+
+
+@pytest.fixture
+def installed():
+    """Whether a team starts the installed command. A folder of tests may override this."""
+    return False
+
+
+def _stage_fixture(name):
+    @pytest.fixture(name=name)
+    def team(stages, tmp_path, installed):
+        return stages(name).copy(tmp_path / name, installed)
+
+    return team
+
+
+# A registry; then a sealed holdout and passing evidence; then ci's proposal, `claim`; then bob's
+# ratification.
+started, scored, proposed, accepted = map(_stage_fixture, ("started", "scored", "proposed", "accepted"))

@@ -46,6 +46,7 @@ holdout = OnDemand(
         "drop": "holdouts:drop",
         "open": "holdouts:open_",
         "rekey": "holdouts:rekey",
+        "announce": "holdouts:announce",
     },
 )
 evidence = OnDemand(
@@ -63,7 +64,7 @@ evidence = OnDemand(
         "demo": "demo:demo",
         "keygen": "setup:keygen",
         "init": "setup:init",
-        "registry": "setup:registry",
+        "registry": "reading:registry",
         "hook": "setup:hook",
         "holdout": ":holdout",
         "evidence": ":evidence",

@@ -23,6 +23,8 @@ _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
+    # `--config-env NAME=COREGOV_NOTHING` empties a setting, even one with `=` in its name.
+    "COREGOV_NOTHING": "",
 }
 _OPTIONS = ("-c", "core.fsmonitor=false", "-c", "advice.graftFileDeprecated=false")
 
@@ -33,8 +35,9 @@ class GitFailed(BadInput):
 
 def _failure(arguments: Sequence[str], stderr: bytes) -> GitFailed:
     said = " ".join(os.fsdecode(stderr).split())[:600]
+    verb = next(each for each in arguments if each[0] != "-" and "=" not in each)
     return GitFailed(
-        Finding("git-failed", f"git {arguments[0]} failed: {said}", "Mend what git names, and try again.")
+        Finding("git-failed", f"git {verb} failed: {said}", "Mend what git names, and try again.")
     )
 
 
@@ -61,23 +64,31 @@ class Repository:
     common_dir: Path
     bare: bool
     shallow: bool
+    object_format: str
 
     @classmethod
     def discover(cls, directory: str | os.PathLike[str] = ".") -> Self:
         here = Path(directory).absolute()
         if not here.is_dir():
             raise bad_input(f"{directory} is not a folder", "Name a folder inside a git repository.")
-        ask = ["rev-parse", "--is-bare-repository", "--is-shallow-repository", "--path-format=absolute"]
-        handle = _start(here, [*ask, "--git-dir", "--git-common-dir", "--show-cdup"], subprocess.PIPE, True)
+        ask = ["rev-parse", "--is-bare-repository", "--is-shallow-repository", "--show-object-format"]
+        ask += ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-cdup"]
+        handle = _start(here, ask, subprocess.PIPE, True)
         out, err = handle.proc.communicate()
         if handle.proc.returncode:
             raise bad_input(
                 f"git can't use {here}: {' '.join(os.fsdecode(err).split())}",
                 "Run coregov inside a git repository, or make one with `git init`.",
             )
-        bare, shallow, git_dir, common_dir, *up = os.fsdecode(out).removesuffix("\n").split("\n")
+        bare, shallow, hashes, git_dir, common_dir, *up = os.fsdecode(out).removesuffix("\n").split("\n")
         top = (here.resolve() / up[0]).resolve() if up else Path(git_dir)
-        return cls(top, Path(git_dir), Path(common_dir), bare == "true" or not up, shallow == "true")
+        return cls(top, Path(git_dir), Path(common_dir), bare == "true" or not up, shallow == "true", hashes)
+
+    def must_have_work_tree(self) -> None:
+        if self.bare:
+            raise bad_input(
+                "a bare repository has no work tree and no index", "Run this in an ordinary clone."
+            )
 
     def run(
         self, *arguments: str, input: bytes = b"", ok: Sequence[int] = (0,), faithful: bool = True

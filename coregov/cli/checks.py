@@ -1,0 +1,79 @@
+"""`verify` and `require`. The hook runs on every commit, so the heavy modules load only when needed."""
+
+from typing import Any
+
+import click
+
+from coregov.cli.options import identity_option, key_option, tier_choice, trust_option
+from coregov.cli.reply import Reply, replies
+from coregov.findings import errors
+from coregov.render.blocks import Line
+
+
+@click.command()
+@click.option("--staged", is_flag=True, help="Check only what the next commit adds.")
+@click.option("--rev", "revision", metavar="REV", help="Check a revision, and not the work tree.")
+@trust_option
+@key_option
+@identity_option
+@replies
+def verify(staged: bool, **options: Any) -> Reply:
+    """Check every record, claim and holdout. Needs no key and no network.
+
+    With a key that opens a holdout, it also checks that the seal describes its ciphertext.
+    """
+    if staged:
+        if options["revision"] is not None:
+            raise click.UsageError("Give --staged or --rev, not both.", click.get_current_context())
+        from coregov.workflow.staged import verify_staged
+
+        check = verify_staged(trust=options["trust"])
+        line = (
+            Line("The staged changes hold.", "good")
+            if check
+            else Line("The staged changes are refused.", "bad")
+        )
+        return Reply([line], {"records": check.records}, check.findings)
+    from coregov.workflow import checks
+
+    standing = checks.verify(**options)
+    authority, faults = standing.facts.trust.authority, len(errors(standing.findings))
+    records = len(authority.shelf) if authority else 0
+    accepted = [claim for claim in standing.claims if claim.state == "accepted"]
+    stale = sum(claim.stale for claim in accepted)
+    line = Line(
+        f"Verified {records:,} records. Accepted claims: "
+        f"{len(accepted):,}{f' ({stale:,} stale)' * bool(stale)}.",
+        "good",
+    )
+    if faults:
+        line = Line(f"Not verified: {faults:,} fault{'s' * (faults > 1)}.", "bad")
+    ids = {"root": authority.root, "registry": authority.state.id} if authority else {}
+    return Reply([line], {"records": records, **ids}, standing.findings)
+
+
+@click.command()
+@click.argument("domain", required=False)
+@click.option("--tier", type=tier_choice, help="The least tier of DOMAIN.  [default: audit-passed]")
+@click.option("--license", metavar="LANE/CLASS", help="Require a license for this class.")
+@click.option("--action", type=click.Choice(["propose", "serve"]), help="With --license: the θ to meet.")
+@click.option("--change", metavar="LANE", help="Require an accepted change on this lane.")
+@click.option("--subject", metavar="REV", help="Judge the code of this revision, by today's records.")
+@trust_option
+@replies
+def require(**options: Any) -> Reply:
+    """The deploy gate: exit 0 only if `verify` holds, and the claim is accepted and not stale."""
+    from coregov.records.body import short
+    from coregov.workflow import checks
+
+    if (options["tier"] and not options["domain"]) or (options["action"] and not options["license"]):
+        raise click.UsageError(
+            "--tier goes with a DOMAIN, and --action with --license.", click.get_current_context()
+        )
+    required = checks.require(**{name: value for name, value in options.items() if value is not None})
+    claim = required.claim
+    if not (claim and required):
+        return Reply([Line("The requirement isn't met.", "bad")], {"id": None}, required.findings)
+    own = ", self-ratified" * claim.quorum.self_ratified
+    line = Line(f"Holds: {claim.body.title} ({short(claim.id)}{own}).", "good")
+    return Reply([line], {"id": claim.id, "self_ratified": claim.quorum.self_ratified}, required.findings)

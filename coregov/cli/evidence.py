@@ -1,0 +1,53 @@
+"""`evidence add` and `evidence digest`."""
+
+from typing import Any
+
+import click
+
+from coregov.cli.options import next_step, signs, split_choice, trust_option
+from coregov.cli.reply import Reply, replies
+from coregov.cli.results import column_option, select_option
+from coregov.records.body import short
+from coregov.render.results import metrics_blocks
+from coregov.workflow.evidence import Recorded, add_evidence, evidence_digest
+
+system_option = click.option(
+    "--system", metavar="NAME", help="The results are another system's, as a baseline."
+)
+
+
+def recorded_reply(recorded: Recorded, lane: str, options: dict[str, Any]) -> Reply:
+    step = (
+        f"`coregov propose change {lane} --baseline NAME`." if options.get("system") else "`coregov propose`."
+    )
+    text = [
+        f"Recorded evidence {short(recorded.id)}.",
+        *metrics_blocks(recorded.metrics),
+        next_step(options, step),
+    ]
+    return Reply(text, {"id": recorded.id, "metrics": recorded.metrics}, recorded.findings)
+
+
+@click.command()
+@click.argument("lane")
+@click.argument("file")
+@click.option("--split", type=split_choice, required=True, help="Which cases the results are of.")
+@system_option
+@select_option
+@column_option
+@replies
+@signs
+def add(lane: str, file: str, **options: Any) -> Reply:
+    """Import the results in FILE as evidence about LANE's committed subject."""
+    return recorded_reply(add_evidence(lane, file, **options), lane, options)
+
+
+@click.command()
+@click.argument("domain")
+@click.option("--revision", metavar="LABEL", help="The revision label. Else one made from the subjects.")
+@trust_option
+@replies
+def digest(domain: str, **options: Any) -> Reply:
+    """Print the digest of DOMAIN's public and holdout evidence."""
+    found = evidence_digest(domain, **options)
+    return Reply([found], {"digest": found})

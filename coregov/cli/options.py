@@ -1,0 +1,71 @@
+"""Options that several commands share, and how a question is put."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coregov.cli.reply import Reply
+from coregov.findings import bad_input
+from coregov.render import terminal
+from coregov.render.blocks import printable
+
+if TYPE_CHECKING:
+    from coregov.workflow.workspace import Question
+
+key_option = click.option(
+    "--key", metavar="FILE", help="The key. Else COREGOV_KEY, else git config coregov.key."
+)
+identity_option = click.option(
+    "--identity", metavar="FILE", help="An age identity, for a key holder whose signing key can't decrypt."
+)
+trust_option = click.option(
+    "--trust",
+    metavar="ID",
+    help="The registry state to trust. Else COREGOV_TRUST, else git config coregov.trust.",
+)
+why_option = click.option(
+    "--why", metavar="TEXT", required=True, help="The reason, which goes into the record."
+)
+tier_choice = click.Choice(["benchmarked", "audit-passed", "expert"], case_sensitive=False)
+split_choice = click.Choice(["dev", "public", "holdout", "practice"], case_sensitive=False)
+
+
+def signs(function: Callable[..., Reply]) -> Callable[..., Reply]:
+    """Give a command the options of one that writes records. They reach it as a verb's Options."""
+
+    @key_option
+    @identity_option
+    @trust_option
+    @click.option("--commit", is_flag=True, help="Commit the new files, and only those.")
+    @click.option("--yes", "-y", is_flag=True, help="Answer yes to any question.")
+    @functools.wraps(function)
+    def body(yes: bool, **options: Any) -> Reply:
+        return function(confirm=functools.partial(_ask, yes), **options)
+
+    return body
+
+
+def _ask(yes: bool, question: "Question") -> bool:
+    """Standard output is kept for the result alone where a program reads it."""
+    err = click.get_current_context().params.get("as_json", False) or not question.proposals
+    if question.standing is not None:
+        from coregov.render.records import proposal_blocks
+
+        for proposal in question.proposals:
+            terminal.show([*proposal_blocks(question.standing, proposal), ""], err=err)
+    click.echo(f"{printable(question.text)} [y/N] {'y' * yes}", nl=yes, err=True)
+    if yes:
+        return True
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not (answer and sys.stdin.isatty()):
+        click.echo(err=True)
+    if not answer:
+        raise bad_input("there was no answer, and nothing was written", "Answer y or n, or pass `--yes`.")
+    return answer.strip().lower() in ("y", "yes")
+
+
+def next_step(options: dict[str, Any], step: str) -> str:
+    return f"{'Committed' if options.get('commit') else 'Staged'}. Next: {step}"

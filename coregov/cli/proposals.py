@@ -1,0 +1,178 @@
+"""`propose`, `ratify` and `retract`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from coregov.cli.options import next_step, signs, tier_choice, why_option
+from coregov.cli.reply import Reply, replies
+from coregov.fingerprints.report import listed
+from coregov.records.body import short
+from coregov.records.proposals import License
+from coregov.render.blocks import Block, Line, heading
+from coregov.render.claims import awaited_words, state_words
+from coregov.render.records import effect_blocks, effect_data, title_of
+from coregov.render.results import verdict_blocks, verdict_data
+from coregov.workflow import amend
+from coregov.workflow import propose as verbs
+from coregov.workflow import ratify as ratifying
+from coregov.workflow import retract as retracting
+
+
+def _offers(proposed: verbs.Proposed, options: dict[str, Any]) -> Iterator[Block]:
+    for offer in proposed.offers:
+        body = offer.body
+        numbers = ""
+        if isinstance(body, License):
+            numbers = (
+                f", at {body.reliability:.9f} ({body.correct} correct, {body.wrong} wrong, "
+                f"{body.refused} refused)"
+            )
+        verb = "Proposed" if offer.new else f"Already {offer.state}"
+        yield Line(f"{verb} {short(offer.id)}: {body.title}{numbers}.", "good" if offer.new else "plain")
+    if any(offer.new for offer in proposed.offers):
+        yield next_step(options, "a reviewer runs `coregov ratify`.")
+    else:
+        yield "Nothing new was written. Next: `coregov status`."
+
+
+def _proposed(proposed: verbs.Proposed, options: dict[str, Any]) -> Reply:
+    judgement = proposed.judgement
+    text = [*(verdict_blocks(judgement) if judgement else ()), *_offers(proposed, options)]
+    data = {"ids": proposed.ids, "new": [offer.id for offer in proposed.offers if offer.new]}
+    return Reply(text, data | (verdict_data(judgement) if judgement else {}), proposed.findings)
+
+
+@click.command()
+@replies
+@signs
+def _everything(**options: Any) -> Reply:
+    return _proposed(verbs.propose(**options), options)
+
+
+@click.pass_context
+def _dispatch(context: click.Context, /, **options: Any) -> Any:
+    if context.invoked_subcommand is None:
+        return context.invoke(_everything, **options)
+    # Options that stand before the subcommand become its defaults.
+    context.default_map = {context.invoked_subcommand: {name: each for name, each in options.items() if each}}
+    return None
+
+
+propose = click.Group(
+    "propose",
+    invoke_without_command=True,
+    params=_everything.params,
+    callback=_dispatch,
+    help="Propose each domain's highest earned tier and every earned license, and say what the rest lack.",
+)
+
+
+@propose.command()
+@click.argument("domain")
+@click.option("--tier", type=tier_choice, default="audit-passed", show_default=True)
+@click.option("--revision", metavar="LABEL", help="The label in the digest. Else one made from the subjects.")
+@replies
+@signs
+def promotion(domain: str, **options: Any) -> Reply:
+    """Propose that DOMAIN has reached a tier."""
+    return _proposed(verbs.propose_promotion(domain, **options), options)
+
+
+@propose.command("license")
+@click.argument("lane")
+@click.option(
+    "--class", "class_name", metavar="CLASS", help="One class. Else each that has earned a license."
+)
+@click.option("--provisional", is_flag=True, help="On convergent answers, by the precision of their tether.")
+@replies
+@signs
+def license_(lane: str, **options: Any) -> Reply:
+    """Propose that classes of LANE may be served."""
+    return _proposed(verbs.propose_license(lane, **options), options)
+
+
+@propose.command()
+@click.argument("lane")
+@click.option(
+    "--baseline", metavar="REV|SYSTEM", required=True, help="An earlier revision, or another system."
+)
+@replies
+@signs
+def change(lane: str, **options: Any) -> Reply:
+    """Propose that LANE's subject beats a baseline, or is no worse."""
+    try:
+        return _proposed(verbs.propose_change(lane, **options), options)
+    except verbs.ChangeRefused as refused:
+        data = {"ids": [], **verdict_data(refused.judgement)}
+        return Reply(verdict_blocks(refused.judgement), data, refused.findings)
+
+
+@propose.command()
+@click.argument("file", required=False)
+@click.option(
+    "--merge", is_flag=True, help="Join the two newest states of a fork. FILE settles any conflicts."
+)
+@why_option
+@click.option("--good", metavar="REV", help="Keep what a compromised key had signed by this revision.")
+@replies
+@signs
+def amendment(file: str | None, **options: Any) -> Reply:
+    """Propose that FILE's entries be added to the registry, or replace those of the same name."""
+    amended = amend.propose_amendment(file, **options)
+    who = "a reviewer" if amended.needed == 1 else f"each of {amended.needed} reviewers"
+    text = [
+        heading(f"Proposed amendment {short(amended.id)}"),
+        *effect_blocks(amended.effect),
+        next_step(options, f"{who} (you may be one) runs `coregov ratify {short(amended.id)}`."),
+    ]
+    return Reply(text, {"ids": [amended.id], **effect_data(amended.effect)}, amended.findings)
+
+
+@click.command()
+@click.argument("proposal_id", metavar="[ID]", required=False)
+@click.option(
+    "--replay", is_flag=True, help="Run the subject again first, and sign that the results were the same."
+)
+@replies
+@signs
+def ratify(**options: Any) -> Reply:
+    """Check a proposal again, show it, ask, and sign. With no ID: each pending one that you may ratify."""
+    ratified = ratifying.ratify(**options)
+    text: list[Block] = []
+    for each in ratified.proposals:
+        awaits = f" It awaits {awaited}." if (awaited := awaited_words(each)) else ""
+        text.append(
+            Line(f"Ratified {short(each.id)} ({title_of(each)}): {state_words(each)}.{awaits}", "good")
+        )
+    text.append(
+        next_step(
+            options,
+            f"{'push' if options['commit'] else 'commit and push'}. "
+            "Anyone with a clone can then run `coregov verify`.",
+        )
+    )
+    data = {
+        "ids": ratified.ids,
+        "ratifications": ratified.ratifications,
+        "states": {each.id: each.state for each in ratified.proposals},
+    }
+    return Reply(text, data, ratified.findings)
+
+
+@click.command()
+@click.argument("record_id", metavar="ID")
+@why_option
+@replies
+@signs
+def retract(**options: Any) -> Reply:
+    """Close a proposal, with every other of its claim; or withdraw evidence."""
+    done = retracting.retract(**options)
+    affected = listed([short(each) for each in done.affects])
+    if done.withdrawal:
+        text = [f"Withdrew {short(done.target)}. That helps new proposals only."]
+        text += [f"These cite it, and have to be retracted: {affected}."] if affected else []
+    else:
+        text = [f"Retracted {affected or short(done.target)}."]
+    return Reply([*text, next_step(options, "`coregov status`.")], {"id": done.id, "affects": done.affects})

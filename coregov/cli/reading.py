@@ -1,0 +1,54 @@
+"""`status`, `show`, `registry` and `export`."""
+
+import json
+from typing import Any
+
+import click
+
+from coregov.cli.options import trust_option
+from coregov.cli.reply import Reply, replies
+from coregov.render import records
+from coregov.workflow import reading
+
+
+@click.command()
+@trust_option
+@replies
+def status(**options: Any) -> Reply:
+    """List each domain's tier and every proposal, and say who is awaited."""
+    standing = reading.status(**options)
+    data, findings = records.verification(standing)
+    return Reply(records.status_blocks(standing), records.status_data(standing) | data, findings)
+
+
+@click.command()
+@click.argument("name", metavar="ID|DOMAIN")
+@trust_option
+@replies
+def show(name: str, **options: Any) -> Reply:
+    """Show a record; for a claim, what it is worth."""
+    shown = reading.show(name, **options)
+    data, findings = records.verification(shown.standing)
+    data |= records.record_data(shown.standing, shown.record)
+    return Reply(records.record_blocks(shown.standing, shown.record), data, findings)
+
+
+@click.command()
+@trust_option
+@replies
+def registry(**options: Any) -> Reply:
+    """Print the registry in force, as a file that `propose amendment` accepts."""
+    found = reading.registry(**options)
+    data, findings = records.verification(found.standing)
+    text = [f"# state {found.id}", f"# root  {found.root}", "", *found.text.removesuffix("\n").split("\n")]
+    return Reply(text, {"id": found.id, "root": found.root, "toml": found.text, **data}, findings)
+
+
+@click.command()
+@click.argument("record_id", metavar="ID")
+@trust_option
+@replies
+def export(record_id: str, **options: Any) -> Reply:
+    """Print a record as a DSSE envelope."""
+    envelope = reading.export(record_id, **options)
+    return Reply([json.dumps(envelope)], {"envelope": envelope, **envelope})

@@ -1,0 +1,82 @@
+"""`keygen`, `init` and `hook`."""
+
+import os
+import shlex
+from typing import Any
+
+import click
+
+from coregov.cli.options import key_option, next_step, trust_option
+from coregov.cli.reply import Reply, replies
+from coregov.render.blocks import Block, Line
+from coregov.workflow import setup
+
+
+@click.command()
+@click.argument("file")
+@click.option("--passphrase", is_flag=True, help="Protect it with COREGOV_PASSPHRASE, or ask for one.")
+@replies
+def keygen(file: str, passphrase: bool) -> Reply:
+    """Write a new signing key to FILE, and its public half to FILE.pub."""
+    secret = None
+    if passphrase:
+        secret = os.environ.get("COREGOV_PASSPHRASE") or click.prompt(
+            "Passphrase", hide_input=True, confirmation_prompt=True, err=True
+        )
+    public = setup.keygen(file, passphrase=secret)
+    step = f"Next: `coregov init --key {shlex.quote(file)}`, or give {file}.pub to a reviewer to register."
+    return Reply([f"Wrote {file}. Keep it secret. Its public key is", public, step], {"public_key": public})
+
+
+@click.command()
+@click.option("--as", "name", metavar="NAME", help="Your name in the registry. Else from git's user.name.")
+@click.option("--from", "file", metavar="FILE", help="A registry file with the first entries.")
+@click.option("--lane", metavar="NAME", help="Also register a shape, a lane and a domain of this name.")
+@click.option("--subject", metavar="PATH", multiple=True, help="With --lane: the measured code. May repeat.")
+@click.option("--rule", "rules", metavar="RULE", multiple=True, help="With --lane: a bar. May repeat.")
+@click.option("--input", "input_field", metavar="FIELD", help="With --lane: the field with a case's text.")
+@click.argument("more_rules", metavar="[RULE]...", nargs=-1)
+@key_option
+@click.option("--commit", is_flag=True, help="Commit the new files, and only those.")
+@replies
+def init(
+    lane: str | None,
+    subject: tuple[str, ...],
+    rules: tuple[str, ...],
+    more_rules: tuple[str, ...],
+    input_field: str | None,
+    **options: Any,
+) -> Reply:
+    """Start a registry, with you as a reviewer.
+
+    \b
+    coregov init --key me.pem --lane gsm8k --subject solver/ --rule '0.5 <= accuracy <= 1'
+    """
+    if not (subject and rules) if lane is not None else subject or rules or more_rules or input_field:
+        raise click.UsageError("--lane, --subject and --rule go together.", click.get_current_context())
+    started = setup.init(
+        lane=lane, subject=subject, rules=(*rules, *more_rules), input_field=input_field or "input", **options
+    )
+    step = "add a lane with `coregov propose amendment FILE --why TEXT`."
+    if started.lanes:
+        step = f"`coregov evidence add {started.lanes[0]} FILE --split public`."
+    text: list[Block] = [
+        Line(f"Started the registry, with {started.name} as a reviewer.", "good"),
+        f"Its id, for others to pin with --trust, is {started.id}",
+        next_step(options, step),
+    ]
+    return Reply(text, {"id": started.id}, started.findings)
+
+
+@click.group()
+def hook() -> None:
+    """The pre-commit hook."""
+
+
+@hook.command()
+@trust_option
+@replies
+def install(**options: Any) -> Reply:
+    """Run `verify --staged` before each commit. An existing hook is kept."""
+    path = setup.install_hook(**options)
+    return Reply([f"Installed {path}. Next: commit as usual."], {"path": str(path)})

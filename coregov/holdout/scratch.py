@@ -1,0 +1,55 @@
+"""A private folder for a harness's plaintext, which is wiped even if coregov is killed."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+from coregov.findings import bad_input
+
+_MEMORY = "/dev/shm"
+# The janitor waits for its input to close, which happens however coregov ends.
+_JANITOR = """
+while read -r line; do group=$line; done
+[ -z "$group" ] || kill -s KILL -- "-$group"
+chmod -R u+rwx -- "$1"
+rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
+"""
+_QUIET = subprocess.DEVNULL
+
+
+@dataclass(frozen=True)
+class Scratch:
+    folder: Path
+    _janitor: IO[bytes]
+
+    def run(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
+        """Run a program with its output hidden. What it leaves running ends when the folder goes."""
+        with subprocess.Popen(
+            command, env=environment, stdin=_QUIET, stdout=_QUIET, stderr=_QUIET, start_new_session=True
+        ) as process:
+            self._janitor.write(b"%d\n" % process.pid)
+            try:
+                return process.wait()
+            finally:
+                process.kill()
+
+
+@contextlib.contextmanager
+def scratch(outside: Path) -> Iterator[Scratch]:
+    """`outside` is the work tree, which the folder must not be in."""
+    if os.name != "posix":
+        raise bad_input("`holdout exec` needs a POSIX system", "Use WSL, or run it in CI.")
+    parent = _MEMORY if os.access(_MEMORY, os.W_OK) else tempfile.gettempdir()
+    if Path(parent).resolve().is_relative_to(outside):
+        raise bad_input("the temporary folder is inside the work tree", "Point TMPDIR somewhere else.")
+    folder = tempfile.mkdtemp(prefix="coregov-", dir=parent)
+    janitor = ["/bin/sh", "-c", _JANITOR, "janitor", folder]
+    with subprocess.Popen(
+        janitor, stdin=subprocess.PIPE, stdout=_QUIET, stderr=_QUIET, bufsize=0, start_new_session=True
+    ) as process:
+        yield Scratch(Path(folder), cast(IO[bytes], process.stdin))

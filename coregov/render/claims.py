@@ -1,0 +1,240 @@
+"""What a claim is worth: its scores against the bars, where they came from, and who stands behind them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from coregov.findings import Refused
+from coregov.gates.metrics import derive_metrics
+from coregov.gates.promotion import splits_of
+from coregov.gates.shapes import check_shape
+from coregov.records.body import short
+from coregov.records.envelope import Record
+from coregov.records.evidence import Evidence, Withdrawal
+from coregov.records.holdouts import Seal
+from coregov.records.proposals import Change, License, Party, Promotion, Retraction
+from coregov.render.blocks import Block, Line, Table, Tone, heading
+from coregov.render.obligations import obligation_blocks
+from coregov.render.results import ledger_blocks, verdict_blocks
+from coregov.standing import changes, cleanliness, expert, licenses
+from coregov.standing.book import Book, seals_under
+from coregov.standing.evaluate import Standing
+from coregov.standing.proposals import Claim, Proposal
+from coregov.trust import edits
+from coregov.trust.authority import Authority
+from coregov.words import counted
+
+_TONES: dict[str, Tone] = {"accepted": "good", "pending": "warn", "lapsed": "bad", "retracted": "dim"}
+
+
+def state_words(proposal: Proposal[Any]) -> str:
+    """The state, with the marks that go wherever a proposal is shown."""
+    stale = "superseded" if proposal.record.kind == "amendment" else "stale"
+    marks = [stale] * proposal.stale + ["self-ratified"] * proposal.quorum.self_ratified
+    return ", ".join([proposal.state, *marks])
+
+
+def awaited_words(proposal: Proposal[Any]) -> str:
+    quorum = proposal.quorum
+    if proposal.state != "pending":
+        return ""
+    more = quorum.needed - len(quorum.people)
+    people = [f"{more} of {', '.join(proposal.awaited) or 'nobody who is registered'}"] if more > 0 else []
+    return "; ".join([*people, *quorum.wants]) or ", ".join(proposal.awaited)
+
+
+def signature_blocks(authority: Authority, proposal: Proposal[Any]) -> Iterator[Block]:
+    quorum = proposal.quorum
+    yield Line(f"State: {state_words(proposal)}", _TONES[proposal.state])
+    yield f"Proposed by {authority.name(proposal.record.signer)}."
+    replayed = {authority.name(each.signer) for each in quorum.ratifications if each.body.replayed}
+    names = ", ".join(name + " (replayed)" * (name in replayed) for name in quorum.people) or "nobody yet"
+    yield f"Ratified by {names}; the quorum is {quorum.needed}."
+    if awaited := awaited_words(proposal):
+        yield f"Awaits {awaited}."
+    for each in proposal.retractions:
+        yield Line(f"Retracted by {authority.name(each.signer)}: {each.body.why}", "warn")
+    yield from (Line(f"Doesn't hold: {fault.message}", "bad") for fault in proposal.faults)
+
+
+def claim_blocks(standing: Standing, claim: Claim) -> Iterator[Block]:
+    book, body = standing.view(claim), claim.body
+    yield heading(f"{claim.record.kind.capitalize()} {short(claim.id)}: {body.title}")
+    yield from signature_blocks(book.authority, claim)
+    if all(lane in book.registry.lanes for lane in body.subjects):
+        yield from figure_blocks(book, claim)
+        yield from caveat_blocks(book, claim)
+
+
+def figure_blocks(book: Book, claim: Claim) -> Iterator[Block]:
+    body = claim.body
+    if isinstance(body, Promotion):
+        yield _scores(book, body)
+        yield f"Evidence digest {body.digest}, with the revision label {body.revision}."
+        domain = book.registry.domains.get(body.domain)
+        if body.tier == "expert" and domain and domain.expert:
+            yield from obligation_blocks(
+                expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
+            )
+    elif isinstance(body, License):
+        yield from _license(book, body)
+    else:
+        yield from _change(book, body)
+
+
+def _scores(book: Book, body: Promotion) -> Table:
+    rows = []
+    for lane, subject in body.subjects.items():
+        shape = book.registry.shapes[book.registry.lanes[lane].shape]
+        for piece in (
+            each for split in splits_of(body.tier) for each in book.pieces(lane, Party(subject), split)
+        ):
+            items = cleanliness.credited(book, piece)
+            metrics = derive_metrics(items) if items else piece.metrics
+            count = f"{metrics['correct']} of {metrics['total']}" if piece.body.items else "aggregate"
+            rows += [
+                (lane, piece.body.split, count, result.seen, result.rule, "yes" if result.holds else "NO")
+                for result in check_shape(shape, metrics)
+            ]
+    return Table(("lane", "split", "correct", "score", "bar", "holds"), rows)
+
+
+def _license(book: Book, body: License) -> Iterator[Block]:
+    lane = book.registry.lanes[body.lane]
+    floor = "t2_precision" if body.provisional else "reliability"
+    yield (
+        f"Proposed at {floor} {body.reliability:.9f}: {body.correct} correct, {body.wrong} wrong, "
+        f"{body.refused} refused."
+    )
+    own = licenses.ledger(book, body.lane, body.subject).get(body.class_)
+    if own:
+        yield from ledger_blocks({body.class_: own}, lane.theta, lane.coverage)
+    if own and body.provisional:
+        withdrawn = len({covered.key for covered in body.covers}.intersection(own.contradicted))
+        yield (
+            f"It covers {len(body.covers)} unconfirmed answers; {withdrawn} are withdrawn, "
+            "contradicted by gold."
+        )
+
+
+def _change(book: Book, body: Change) -> Iterator[Block]:
+    try:
+        yield from verdict_blocks(changes.judgement(book, body))
+    except Refused:
+        yield "Its runs can't be compared."
+
+
+def origin(evidence: Evidence) -> str:
+    source = evidence.source
+    if source is None:
+        return "measured by coregov"
+    return " ".join(
+        filter(None, ("imported from", source.format, source.version, source.model and f"({source.model})"))
+    )
+
+
+def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
+    """Where the evidence came from, how the holdouts were used, and what happened to the bars."""
+    authority, body = book.authority, claim.body
+    cited = [record for each in body.cited() if (record := authority.shelf.get(each, Evidence))]
+    yield Table(
+        ("evidence", "lane", "split", "about", "origin", "signed by"),
+        [
+            (
+                short(each.id),
+                e.lane,
+                e.split,
+                str(Party(e.subject, e.system)),
+                origin(e),
+                authority.name(each.signer),
+            )
+            for each in cited
+            for e in [each.body]
+        ],
+    )
+    for lane in sorted(
+        {each.body.lane for each in cited if each.body.split == "holdout" and not each.body.seal}
+    ):
+        yield Line(
+            f"The holdout of {lane} is external: somebody else keeps it, and history wasn't searched for it.",
+            "warn",
+        )
+    seals = seals_under(authority, body)
+    for seal in seals:
+        yield from holdout_lines(book, seal)
+    if seals and (unread := book.facts.audit.not_read):
+        yield Line(
+            f"The audit couldn't read {counted(len(unread), 'thing')} in history, such as {unread[0].path}.",
+            "warn",
+        )
+    for earlier in filter(None, map(authority.shelf.by_id.get, body.after)):
+        if isinstance(earlier.body, Retraction | Withdrawal):
+            what = (
+                "It follows a retraction"
+                if isinstance(earlier.body, Retraction)
+                else f"It sets aside the evidence {short(earlier.body.evidence)}, withdrawn"
+            )
+            yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
+    yield from _amended_bars(book, claim)
+
+
+def holdout_lines(book: Book, seal: Record[Seal]) -> Iterator[Block]:
+    holdouts, body = book.holdouts, seal.body
+    related = [each for each in holdouts.seals.known.values() if holdouts.shares_cases(seal, each.id)]
+    holders = {
+        book.authority.owners.get(key, "an unregistered key") for e in related for key in e.body.recipients
+    }
+    scored = holdouts.scored(seal)
+    systems = sum(party.system is not None for party in scored)
+    yield (
+        f"The holdout of {body.lane} has {body.cases:,} sealed cases, "
+        f"which {', '.join(sorted(holders))} can decrypt."
+    )
+    yield (
+        f"  Scored on them: {counted(len(scored) - systems, 'subject')} and "
+        f"{counted(systems, 'other system')}, "
+        f"in {counted(len(holdouts.accesses(seal)), 'access', 'accesses')}."
+    )
+    dropped, costly = holdouts.dropped(seal), holdouts.dropped(seal, book.claim)
+    index = holdouts.seals.index(seal)
+    blind = index.fingerprints.count("") if index else 0
+    notes = [
+        body.left_out and f"Left out at sealing, having leaked: {counted(body.left_out, 'case')}.",
+        costly and f"Dropped, and earning no credit: {counted(len(costly), 'case')}.",
+        dropped - costly
+        and f"Dropped after this claim had its quorum: {counted(len(dropped - costly), 'case')}.",
+        blind and f"{counted(blind, 'case')} can't be searched for in history.",
+        body.index is None and "Its fingerprints are sealed, so only a key holder can audit it.",
+        *(f"{reading}." for reading in holdouts.readings(seal)),
+    ]
+    yield from (Line(f"  {note}", "warn") for note in notes if note)
+
+
+def _amended_bars(book: Book, claim: Claim) -> Iterator[Block]:
+    lanes = claim.body.subjects
+    labels = {
+        "policy",
+        *(f"lanes.{lane}" for lane in lanes),
+        *(f"shapes.{book.registry.lanes[n].shape}" for n in lanes),
+    }
+    labels |= {f"domains.{claim.body.domain}"} if isinstance(claim.body, Promotion) else set()
+    lines = [
+        line for label, line in book.once("amended", lambda: _bar_history(book.authority)) if label in labels
+    ]
+    yield from lines or [Line("Its bars haven't been amended since they were registered.")]
+
+
+def _bar_history(authority: Authority) -> Sequence[tuple[str, Line]]:
+    states, lines = {state.id: state for state in authority.history}, []
+    for state, amendment in authority.amendments:
+        for before in (states[parent].registry for parent in amendment.parents):
+            said = f"Amendment {short(state.id)} ({amendment.why})"
+            weaker = list(edits.weakenings(before, state.registry))
+            lines += [(label, Line(f"{said} weakened {label}: {words}", "warn")) for label, words in weaker]
+            lines += [
+                (label, Line(f"{said} changed {words}"))
+                for label in sorted(before.entries.keys() & state.registry.entries.keys())
+                for words in edits.differences(
+                    label, before.entries[label].value, state.registry.entries[label].value
+                )
+            ]
+    return list(dict.fromkeys(lines))

@@ -1,0 +1,143 @@
+"""A subject: the git content under some paths, with the commands that build and run it."""
+
+import hashlib
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from coregov.findings import Finding, Refused, bad_input
+from coregov.records import canonical, layout
+from coregov.records.entries import Lane
+from coregov.vcs import trees
+from coregov.vcs.history import read_blobs
+from coregov.vcs.repository import Repository
+from coregov.vcs.trees import File
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def _under(pattern: str, paths: Iterable[str]) -> list[str]:
+    """A pattern is a file, a folder or a glob. Governance is no part of a subject, nor what `init` writes."""
+    name = posixpath.normpath(pattern)
+    folder, globs = "" if name == "." else f"{name}/", _WILDCARD.search(name)
+    found = (
+        path
+        for path in paths
+        if path.startswith(folder) or path == name or (globs and fnmatchcase(path, name))
+    )
+    return [path for path in found if not layout.is_governed(path) and path != ".gitattributes"]
+
+
+def _folders(patterns: Iterable[str]) -> list[str]:
+    """Literal paths that hold everything these patterns can match. None at all means the whole tree."""
+    names = map(posixpath.normpath, patterns)
+    starts = {
+        posixpath.dirname(name[: glob.start()]) if (glob := _WILDCARD.search(name)) else name
+        for name in names
+    }
+    return [] if starts & {"", "."} else sorted(starts)
+
+
+def _pick(patterns: Sequence[str], files: Mapping[str, File]) -> list[File] | Finding:
+    chosen: set[str] = set()
+    for pattern in patterns:
+        if not (found := _under(pattern, files)):
+            hint = "Commit the code first, or correct the path in the registry: `coregov propose amendment`."
+            return Finding(
+                "bad-subject", f"the subject path {pattern} matches no committed file", hint, pattern
+            )
+        chosen.update(found)
+    return [files[path] for path in sorted(chosen, key=os.fsencode)]
+
+
+def _listing(repo: Repository, commit: str | None, patterns: Iterable[str]) -> dict[str, File]:
+    return {file.path: file for file in (trees.files_at(repo, commit, _folders(patterns)) if commit else ())}
+
+
+def files_of(repo: Repository, commit: str | None, patterns: Sequence[str]) -> list[File]:
+    """Raises Refused if a pattern matches nothing."""
+    picked = _pick(patterns, _listing(repo, commit, patterns))
+    if isinstance(picked, Finding):
+        raise Refused(picked)
+    return picked
+
+
+def digest_of(files: Iterable[File], run: Sequence[str], build: Sequence[str] = ()) -> str:
+    content = b"".join(os.fsencode(f"{file.mode} {file.oid} {file.path}\0") for file in files)
+    return canonical.digest({"files": hashlib.sha256(content).hexdigest(), "run": run, "build": build})
+
+
+def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
+    """Each lane's subject in a commit, or why it has none."""
+    files = (
+        _listing(repo, commit, (path for lane in lanes.values() for path in lane.subject)) if lanes else {}
+    )
+    picked = {paths: _pick(paths, files) for paths in {lane.subject for lane in lanes.values()}}
+    return {
+        name: own
+        if isinstance(own := picked[lane.subject], Finding)
+        else digest_of(own, lane.run, lane.build)
+        for name, lane in lanes.items()
+    }
+
+
+def _changed(patterns: Sequence[str], paths: Iterable[str]) -> Finding | None:
+    changed = sorted({path for pattern in patterns for path in _under(pattern, paths)})
+    if not changed:
+        return None
+    more = f" and {len(changed) - 1} more" if changed[1:] else ""
+    message = f"the subject has uncommitted changes, in {changed[0]}{more}"
+    return Finding(
+        "bad-subject", message, "Commit them, undo them, or have git ignore the files.", changed[0]
+    )
+
+
+def present_subjects(
+    repo: Repository, head: str | None, lanes: Mapping[str, Lane]
+) -> dict[str, str | Finding]:
+    """As in HEAD, but a lane has no subject while one of its tracked files is changed."""
+    if not lanes:
+        return {}
+    dirty = trees.uncommitted(
+        repo, _folders(p for lane in lanes.values() for p in lane.subject), untracked=False, submodules=False
+    )
+    committed = subjects_at(repo, head, lanes)
+    return {name: _changed(lane.subject, dirty) or committed[name] for name, lane in lanes.items()}
+
+
+def stray_files(
+    repo: Repository, patterns: Sequence[str], besides: Path | None = None, *, submodules: bool = True
+) -> Finding | None:
+    """Any difference from HEAD under these paths, new files included, but for some that can't be code."""
+    differing = trees.uncommitted(repo, _folders(patterns), untracked=True, submodules=submodules)
+
+    def harmless(path: str) -> bool:
+        return path.endswith(".pub") or "__pycache__" in path.split("/") or repo.top / path == besides
+
+    return _changed(patterns, [path for path, tracked in differing.items() if tracked or not harmless(path)])
+
+
+def export(repo: Repository, files: Sequence[File], folder: Path) -> None:
+    """Write files as git stores them, with no filter run, into an empty folder."""
+    for file in files:
+        if file.mode == trees.SUBMODULE or {"..", ".git"} & set(file.path.lower().split("/")):
+            hint = "Leave it out of the lane's `subject`, or import results instead of running them."
+            raise bad_input(f"{file.path} is a submodule or an unsafe path, and can't be exported", hint)
+    blobs = dict(read_blobs(repo, {file.oid for file in files}))
+    for file in files:
+        (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        path = folder / file.path
+        if file.mode == trees.SYMLINK:
+            path.symlink_to(os.fsdecode(blobs[file.oid]))
+        else:
+            with path.open("xb") as stream:
+                stream.write(blobs[file.oid])
+            path.chmod(0o755 if file.mode == "100755" else 0o644)
+    for file in files:
+        if not Path(os.path.realpath(folder / file.path)).is_relative_to(folder.resolve()):
+            hint = "Commit the content itself, so that it is part of the subject."
+            raise bad_input(f"{file.path} is a link that leads out of the subject", hint, file.path)

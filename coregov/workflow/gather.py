@@ -1,0 +1,90 @@
+"""All the reading that an evaluation needs, done once, into one frozen Facts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from coregov.fingerprints.report import Audit
+from coregov.holdout.audit import audit
+from coregov.records import canonical, layout
+from coregov.standing.facts import Facts
+from coregov.standing.seals import Seals
+from coregov.store import reading, writing
+from coregov.trust.establish import establish
+from coregov.trust.signatures import authenticate
+from coregov.vcs import subjects, trees
+from coregov.vcs.history import Scope
+from coregov.vcs.repository import Repository
+from coregov.workflow.lost import with_lost
+
+if TYPE_CHECKING:
+    from coregov.holdout.age import Identities
+
+
+@dataclass(frozen=True)
+class View:
+    """Whose records to read: a commit's, the index's if `staged` is given, or else the work tree's.
+
+    `history` is off for commands that need no audit. `every_ref` widens the audit past the ancestry.
+    """
+
+    commit: str | None = None
+    staged: Sequence[trees.Staged] | None = None
+    history: bool = True
+    every_ref: bool = False
+
+
+def gather(repo: Repository, view: View, pin: str | None, identities: "Identities | None" = None) -> Facts:
+    head = view.commit or repo.commit_of("HEAD")
+    in_work_tree = view.commit is None and view.staged is None and not repo.bare
+    files = _files(repo, view, head, in_work_tree)
+    checked = authenticate(files.records)
+    digests = {path: canonical.sha256(data) for path, data in files.ciphertexts.items()}
+    faults = (*files.faults, *checked.findings)
+    facts = Facts(checked.authentic, pin, establish(checked.authentic, pin), faults, ciphertexts=digests)
+    again: Mapping[str, Sequence[str]] = {}
+    if identities and facts.trust.authority:
+        from coregov.workflow.opening import open_seals
+
+        facts, again = open_seals(repo, facts, files.ciphertexts, identities)
+    if view.history:
+        tips = (head, repo.commit_of("MERGE_HEAD") if in_work_tree else None)
+        ancestry = Scope(commits=tuple(filter(None, tips)))
+        scope = replace(ancestry, refs=view.every_ref, index=in_work_tree)
+        facts = replace(
+            facts, audit=_audit(repo, facts, again, scope if view.staged is None else Scope(staged=True))
+        )
+        if not facts.audit.incomplete:
+            facts = with_lost(repo, facts, files, ancestry, view.staged)
+    lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
+    return replace(
+        facts,
+        subjects=(subjects.present_subjects if in_work_tree else subjects.subjects_at)(repo, head, lanes),
+    )
+
+
+def _files(repo: Repository, view: View, head: str | None, in_work_tree: bool) -> reading.Files:
+    if in_work_tree:
+        writing.recover(repo)
+        return reading.from_work_tree(repo)
+    if view.staged is not None:
+        return reading.from_git(repo, trees.files_in_index(repo, layout.FOLDERS))
+    return reading.from_git(repo, trees.files_at(repo, head, layout.FOLDERS) if head else ())
+
+
+def watched_fingerprints(seals: Seals) -> dict[str, Sequence[str]]:
+    """What to search for, by seal. A rekeyed seal repeats another's fingerprints, and is left out."""
+    names: dict[object, tuple[str, Sequence[str]]] = {}
+    for seal in sorted(seals.watched, key=seals.serves):
+        if index := seals.index(seal):
+            names[seal.body.lane, seal.body.case_set, index.fingerprints] = (seal.id, index.fingerprints)
+    return dict(sorted(names.values()))
+
+
+def _audit(repo: Repository, facts: Facts, again: Mapping[str, Sequence[str]], scope: Scope) -> Audit:
+    authority = facts.trust.authority
+    if authority is None:
+        return audit(repo, "", {}, scope)
+    return audit(
+        repo, authority.root, {**watched_fingerprints(Seals(authority, facts.opened)), **again}, scope
+    )

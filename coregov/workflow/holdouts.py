@@ -1,0 +1,143 @@
+"""Auditing sealed holdouts, dropping leaked cases, and reading a holdout."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+from coregov.findings import Refused, refusal
+from coregov.fingerprints.report import AuditReport, Sighting, audit_findings
+from coregov.records import layout
+from coregov.records.body import short
+from coregov.records.envelope import Record
+from coregov.records.holdouts import Drop, Seal
+from coregov.standing import cleanliness, notices
+from coregov.standing.book import Book
+from coregov.standing.holdouts import Leak
+from coregov.vcs import trees
+from coregov.vcs.repository import Repository
+from coregov.workflow import access
+from coregov.workflow.gather import View
+from coregov.workflow.workspace import Options, Question, Workspace, governed
+
+
+def audit_holdouts(lane: str | None = None, **options: Unpack[Options]) -> AuditReport:
+    """Search every ref and the index for the sealed cases of one lane, or of all. Needs no key."""
+    workspace = Workspace(**options)
+    key = workspace.key_if_any()
+    standing = governed(workspace.evaluate(View(every_ref=True), workspace.identities(key)))
+    book, holdouts = standing.book, standing.book.holdouts
+    if lane is not None and not holdouts.seals.of_lane(lane):
+        book.registry.lane(lane)
+    known = [seal for seal in holdouts.seals.counted if lane in (None, seal.body.lane)]
+    if not known and not standing.damage:
+        hint = "Seal one with `coregov holdout seal LANE FILE`, or audit a plain file with `--cases FILE`."
+        raise refusal("holdout-unsealed", f"there is no sealed holdout{f' for {lane}' if lane else ''}", hint)
+    sets = {seal.body.case_set: seal for seal in sorted(known, key=holdouts.seals.serves)}.values()
+    watched = [seal for seal in sets if seal in holdouts.seals.watched]
+    indexes = {seal: holdouts.seals.index(seal) for seal in watched}
+    unscannable = sum(
+        index.fingerprints.count("") if index else seal.body.cases for seal, index in indexes.items()
+    )
+    found = replace(standing.facts.audit, sightings=tuple(_named(book, lane)))
+    findings = dict.fromkeys([*standing.damage, *notices.about_holdouts(book, lane), *audit_findings(found)])
+    notes = tuple(note for seal in sets for note in _use(book, seal))
+    return AuditReport(found, sum(seal.body.cases for seal in watched), unscannable, tuple(findings), notes)
+
+
+def _named(book: Book, lane: str | None) -> Iterator[Sighting]:
+    seen = set()
+    for sighting in book.facts.audit.sightings:
+        seal = book.holdouts.seal_of(sighting)
+        if seal and lane in (None, seal.body.lane):
+            name = seal.body.lane + (
+                "" if book.holdouts.seals.serves(seal) else f" (old seal {short(seal.id)})"
+            )
+            if (key := (name, sighting.commit, sighting.path, sighting.cases, sighting.leak)) not in seen:
+                seen.add(key)
+                yield replace(sighting, holdout=name)
+
+
+def _use(book: Book, seal: Record[Seal]) -> Iterator[str]:
+    holdouts = book.holdouts
+    state = (
+        "in service"
+        if holdouts.seals.serves(seal)
+        else "replaced"
+        if seal in holdouts.seals.watched
+        else "retired"
+    )
+    yield (
+        f"{seal.body.lane}, seal {short(seal.id)} ({state}): {seal.body.cases:,} cases, "
+        f"{len(holdouts.dropped(seal)):,} dropped."
+    )
+    scorings = (each for each in holdouts.accesses(seal) if each.body.scored)
+    for (party, signer), times in Counter(
+        (str(e.body.scored), book.authority.name(e.signer)) for e in scorings
+    ).items():
+        yield f"  {signer} scored {party}{f', {times} times' if times > 1 else ''}"
+    yield from (f"  {reading}" for reading in holdouts.readings(seal))
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """`cases` are rows of the seal in service, or of the newest that lost any."""
+
+    id: str
+    cases: tuple[int, ...]
+    spares: tuple[str, ...]
+    unspared: tuple[str, ...]
+
+
+def drop_cases(lane: str, *, why: str, everything: bool = False, **options: Unpack[Options]) -> Dropped:
+    """Sign for the lane's leaked cases, or retire its holdout. Nothing is decrypted for use."""
+    workspace = Workspace(**options)
+    standing = workspace.audited
+    holdouts = standing.book.holdouts
+    watched = [seal for seal in holdouts.seals.watched if seal.body.lane == lane]
+    if not watched:
+        standing.book.registry.lane(lane)
+        raise Refused(*filter(None, [cleanliness.service_fault(lane, ())]))
+    leaks = [leak for leak in holdouts.leaks if leak.seal.body.lane == lane]
+    retired = (holdouts.seals.in_service(lane) or watched) if everything else []
+    if not leaks and not retired:
+        if standing.facts.audit.incomplete:
+            raise Refused(standing.facts.audit.incomplete)
+        hint = f"To retire the whole holdout, run `coregov holdout drop {lane} --all --why TEXT`."
+        raise refusal("no-leak", f"no case of {lane} has a leak that isn't signed for", hint)
+    rows: dict[Record[Seal], set[int]] = {seal: set(range(seal.body.cases)) for seal in retired}
+    for leak in leaks:
+        rows.setdefault(leak.seal, set()).update(leak.rows)
+    spares = access.spared(standing, list(rows), _before(workspace.repo, leaks))
+    listed = {seal.id: tuple(sorted(own)) for seal, own in rows.items() if seal not in retired}
+    body = Drop(lane, why, listed, tuple(seal.id for seal in retired), spares)
+    workspace.authorize(body)
+    if access.expert_baselines(standing.book, lane) and not all(map(holdouts.drops, rows)):
+        workspace.agree(
+            Question(f"After a drop, no new `expert` claim can rest on the holdout of {lane}. Drop?")
+        )
+    unspared = tuple(each for each in access.spared(standing, list(rows)) if each not in spares)
+    record = workspace.write([body], f"Drop cases of the holdout of {lane}")[0]
+    return Dropped(record.id, tuple(sorted(rows[max(rows, key=holdouts.seals.serves)])), spares, unspared)
+
+
+def _before(repo: Repository, leaks: Sequence[Leak]) -> Container[str] | None:
+    """The records that were there when each leak was committed. None if no leak is in a commit."""
+    commits = {leak.sighting.commit for leak in leaks if leak.sighting.commit}
+    listings = [{file.path for file in trees.files_at(repo, commit, layout.FOLDERS)} for commit in commits]
+    return set.intersection(*listings) if listings else None
+
+
+@dataclass(frozen=True)
+class Reading:
+    id: str
+    plaintext: bytes
+    spares: tuple[str, ...]
+
+
+def open_holdout(lane: str, *, why: str, **options: Unpack[Options]) -> Reading:
+    """The cases in the clear, as JSONL. A record of the reading is written first."""
+    workspace = Workspace(**options)
+    opened = access.unseal(workspace, lane)
+    record = access.record_reading(workspace, opened.seal, why)
+    return Reading(record.id, opened.plaintext, record.body.spares)

@@ -1,0 +1,181 @@
+"""Proposing claims. A proposal is written only if its gate holds and the claim has no live one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import msgspec
+
+from coregov.findings import Finding, Refused, bad_input, warning
+from coregov.gates.promotion import missing_evidence
+from coregov.gates.verdict import Judgement
+from coregov.records.body import short
+from coregov.records.proposals import TIERS, ClaimBody, Party, Tier, claim_key
+from coregov.standing import changes, licenses, notices, promotions
+from coregov.standing.evaluate import Standing
+from coregov.standing.proposals import gate_faults, retractions_by_claim
+from coregov.vcs import subjects
+from coregov.workflow.workspace import Options, Workspace
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A claim's live proposal. It is `new` unless the claim had one already."""
+
+    id: str
+    body: ClaimBody
+    new: bool
+    state: str = "pending"
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """`findings` are warnings: among them, what the claims that weren't proposed lack."""
+
+    offers: tuple[Offer, ...]
+    findings: tuple[Finding, ...] = ()
+    judgement: Judgement | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        return [offer.id for offer in self.offers]
+
+
+def propose(**options: Unpack[Options]) -> Proposed:
+    """Propose each domain's highest earned tier and every earned license. Raises Refused if there is none."""
+    workspace = Workspace(**options)
+    book = workspace.sound().book
+    earned: list[ClaimBody] = []
+    lacks: list[Finding] = []
+    for name, domain in book.registry.domains.items():
+        best: list[ClaimBody] = []
+        for tier in TIERS if domain.expert else TIERS[:-1]:
+            try:
+                body = promotions.draft(book, name, tier)
+                faults = gate_faults(book, body)
+            except Refused as refused:
+                faults = refused.findings
+            if faults:
+                lacks += _about(f"{name} isn't {tier}", faults)
+                break
+            best = [body]
+        earned += best
+    for lane in (lane for lane, subject in book.facts.subjects.items() if isinstance(subject, str)):
+        earned += _earned(workspace.standing, licenses.drafts(book, lane), lacks)
+    if not earned and not lacks:
+        hint = "Add a lane and a domain with `coregov propose amendment FILE --why TEXT`."
+        lacks.append(Finding("missing-evidence", "the registry has no domain to make a claim about", hint))
+    return _offer(workspace, earned, lacks)
+
+
+def propose_promotion(
+    domain: str, *, tier: Tier = "audit-passed", revision: str | None = None, **options: Unpack[Options]
+) -> Proposed:
+    workspace = Workspace(**options)
+    book = workspace.sound().book
+    body = promotions.draft(book, domain, tier, revision)
+    workspace.authorize(body)
+    lacks: list[Finding] = []
+    return _offer(workspace, _earned(workspace.standing, [body], lacks), lacks)
+
+
+def propose_license(
+    lane: str, *, class_name: str | None = None, provisional: bool = False, **options: Unpack[Options]
+) -> Proposed:
+    """Propose each class of the lane that has earned a license, or one class."""
+    workspace = Workspace(**options)
+    drafts = licenses.drafts(workspace.sound().book, lane, provisional)
+    drafts = [draft for draft in drafts if class_name in (None, draft.class_)]
+    lacks = (
+        []
+        if drafts
+        else [missing_evidence(lane, "practice", f"the class {class_name}" if class_name else "this subject")]
+    )
+    return _offer(workspace, _earned(workspace.standing, drafts, lacks), lacks)
+
+
+def propose_change(lane: str, *, baseline: str, **options: Unpack[Options]) -> Proposed:
+    """`baseline` is a system that has evidence on the lane, or else a revision."""
+    workspace = Workspace(**options)
+    book = workspace.sound().book
+    body = changes.draft(book, lane, _baseline(workspace, lane, baseline))
+    workspace.authorize(body)
+    judgement, lacks = changes.judgement(book, body), list[Finding]()
+    earned = _earned(workspace.standing, [body], lacks)
+    if not earned:
+        raise ChangeRefused(judgement, *lacks)
+    return replace(_offer(workspace, earned, lacks), judgement=judgement)
+
+
+class ChangeRefused(Refused):
+    """A change that can't be proposed, with the comparison that was made."""
+
+    def __init__(self, judgement: Judgement, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.judgement = judgement
+
+
+def _baseline(workspace: Workspace, lane: str, name: str) -> Party:
+    book, entry = workspace.book, workspace.book.registry.lane(lane)
+    if any(book.pieces(lane, Party(system=name), split) for split in ("public", "holdout")):
+        return Party(system=name)
+    commit = workspace.repo.commit_of(name)
+    if commit is None:
+        hint = (
+            "Name a commit, or add a system's results: "
+            f"`coregov evidence add {lane} FILE --split public --system NAME`."
+        )
+        raise bad_input(
+            f"the baseline {name} is neither a revision nor a system with evidence on {lane}", hint
+        )
+    subject = subjects.subjects_at(workspace.repo, commit, {lane: entry})[lane]
+    if isinstance(subject, Finding):
+        raise Refused(*_about(f"in {name}", [subject]))
+    return Party(subject)
+
+
+def _about(what: str, faults: Iterable[Finding]) -> Iterator[Finding]:
+    return (replace(fault, message=f"{what}: {fault.message}") for fault in faults)
+
+
+def _earned(standing: Standing, drafts: Iterable[ClaimBody], lacks: list[Finding]) -> list[ClaimBody]:
+    judged = [(draft, gate_faults(standing.book, draft)) for draft in drafts]
+    lacks += [fault for _, faults in judged for fault in faults]
+    return [draft for draft, faults in judged if not faults]
+
+
+def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Finding]) -> Proposed:
+    standing = workspace.standing
+    live = {claim_key(claim.body): claim for claim in standing.claims if claim.state != "retracted"}
+    closed = retractions_by_claim(standing.authority)
+    offers, records, notes = [], [], []
+    for body in earned:
+        key = claim_key(body)
+        try:
+            workspace.authorize(body)
+        except Refused as refused:
+            lacks += refused.findings
+            continue
+        if claim := live.get(key):
+            lacks += [notices.about_claim(claim, fault) for fault in claim.faults]
+            offers += [] if claim.faults else [Offer(claim.id, claim.body, False, claim.state)]
+            continue
+        after = {*body.after, *(retraction.id for retraction in closed.get(key, ()))}
+        cited = msgspec.structs.replace(body, after=tuple(sorted(after)))
+        record = workspace.sign(cited)
+        if record.id in standing.authority.void:
+            message = f"an amendment voided this very proposal of `{body.title}`"
+            lacks.append(Finding("void", message, "Have another key propose it."))
+            continue
+        records.append(record)
+        offers.append(Offer(record.id, cited, True))
+        for retraction in closed.get(key, ()):
+            message = f"`{body.title}` was retracted before: {retraction.body.why}"
+            notes.append(
+                warning("retracted", message, "The new proposal cites that, and needs a quorum of its own.")
+            )
+    if not offers:
+        raise Refused(*dict.fromkeys(lacks))
+    if records:
+        workspace.store(records, f"Propose {short(records[0].id)}" + " and more" * (len(records) > 1))
+    return Proposed(tuple(offers), tuple(dict.fromkeys([*notes, *(each.as_warning() for each in lacks)])))

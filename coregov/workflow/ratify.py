@@ -1,0 +1,142 @@
+"""Ratifying: the whole gate runs again, the reviewer is shown the result, and only then is it signed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from coregov.findings import Finding, Refused, refusal
+from coregov.records.body import short
+from coregov.records.proposals import Ratification
+from coregov.records.registry import Amendment
+from coregov.standing import amendments, notices
+from coregov.standing.book import seals_under
+from coregov.standing.evaluate import Standing, evaluate, with_records
+from coregov.standing.proposals import Claim, Proposal
+from coregov.workflow.amend import must_keep
+from coregov.workflow.workspace import Options, Question, Workspace, find
+
+_NOT_THEIRS = ("not-authorized", "already-ratified")
+
+
+@dataclass(frozen=True)
+class Ratified:
+    """`proposals` are as they stand with the new `ratifications`."""
+
+    proposals: tuple[Proposal[Any], ...]
+    ratifications: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def ids(self) -> list[str]:
+        return [proposal.id for proposal in self.proposals]
+
+
+def ratify(proposal_id: str | None = None, *, replay: bool = False, **options: Unpack[Options]) -> Ratified:
+    """Ratify one proposal, or each pending one that the key may ratify and that holds."""
+    workspace = Workspace(**options)
+    standing = workspace.audited
+    chosen: list[Proposal[Any]] = []
+    bodies: list[Ratification] = []
+    passed_over: list[Finding] = []
+    for proposal in _candidates(standing, proposal_id):
+        try:
+            if isinstance(proposal.body, Amendment):
+                bodies.append(_of_amendment(workspace, proposal, chosen))
+            else:
+                bodies.append(_of_claim(workspace, proposal, replay))
+            chosen.append(proposal)
+        except Refused as refused:
+            passed_over += refused.findings
+    if not chosen:
+        nothing = Finding("nothing-pending", "no proposal is pending", "Make one with `coregov propose`.")
+        raise Refused(*(dict.fromkeys(passed_over) or standing.damage or [nothing]))
+    which = "this proposal" if len(chosen) == 1 else f"these {len(chosen)} proposals"
+    name = standing.authority.name(workspace.key.public.id)
+    workspace.agree(Question(f"Ratify {which} as {name}?", standing, chosen))
+    if replay:
+        from coregov.workflow.replay import replay_claim
+
+        for proposal in (each for each in chosen if not isinstance(each.body, Amendment)):
+            replay_claim(workspace, proposal)
+    records = [workspace.sign(body) for body in bodies]
+    workspace.store(records, f"Ratify {short(chosen[0].id)}" + " and more" * (len(chosen) > 1))
+    after = {each.id: each for each in evaluate(with_records(standing.facts, records)).proposals}
+    notes = [each.as_warning() for each in dict.fromkeys(passed_over) if each.code not in _NOT_THEIRS]
+    return Ratified(
+        tuple(after.get(each.id, each) for each in chosen), tuple(each.id for each in records), tuple(notes)
+    )
+
+
+def _candidates(standing: Standing, prefix: str | None) -> list[Proposal[Any]]:
+    if prefix is None:
+        return [each for each in standing.proposals if each.state == "pending"]
+    shelf = standing.authority.shelf
+    try:
+        record = find([*shelf.claims, *shelf.of(Amendment)], prefix, "proposal")
+    except ValueError:
+        # The proposal may be the very record that is damaged.
+        if standing.damage:
+            raise Refused(*standing.damage) from None
+        raise
+    found = [each for each in standing.proposals if each.id == record.id]
+    if not found:
+        reason = standing.authority.objection(record.signer, record.body) or "an amendment voids it"
+        raise refusal(
+            "not-authorized", f"the proposal {short(record.id)} doesn't count: {reason}", "Propose it again."
+        )
+    return found
+
+
+def _refuse_closed(workspace: Workspace, proposal: Proposal[Any], adds: Ratification) -> None:
+    authority = workspace.book.authority
+    if proposal.state == "retracted":
+        first = proposal.retractions[0]
+        message = f"{short(proposal.id)} was retracted by {authority.name(first.signer)}: {first.body.why}"
+        raise refusal("retracted", message, "Propose it again, and ratify the new proposal.")
+    name = authority.name(workspace.key.public.id)
+    given = [each.body for each in proposal.quorum.ratifications if authority.name(each.signer) == name]
+    if any(each.replayed >= adds.replayed and set(each.audited) >= set(adds.audited) for each in given):
+        wanted = "; ".join(proposal.quorum.wants) or " or ".join(proposal.awaited)
+        hint = f"It awaits {wanted}." if proposal.state == "pending" else "It needs nothing more."
+        message = f"{name} has ratified {short(proposal.id)} already, and a quorum counts each person once"
+        raise refusal("already-ratified", message, hint)
+
+
+def _of_amendment(
+    workspace: Workspace, proposal: Proposal[Amendment], also: Sequence[Proposal[Any]]
+) -> Ratification:
+    standing, body = workspace.standing, Ratification(proposal.id)
+    states = standing.facts.trust.states
+    must_keep(workspace, [states[parent] for parent in proposal.body.parents if parent in states])
+    _refuse_closed(workspace, proposal, body)
+    if proposal.state == "accepted":
+        raise refusal(
+            "already-ratified", f"the amendment {short(proposal.id)} is in force", "It needs nothing more."
+        )
+    if any(isinstance(each.body, Amendment) for each in also):
+        message = (
+            f"the amendment {short(proposal.id)} has the same parent as another, "
+            "and both would fork the registry"
+        )
+        raise refusal("registry-fork", message, "Propose it again once the other is in force.")
+    if faults := amendments.obstacles(standing, proposal.body) or list(
+        amendments.overreach(standing, proposal.body)
+    ):
+        raise Refused(*faults)
+    return body
+
+
+def _of_claim(workspace: Workspace, claim: Claim, replay: bool) -> Ratification:
+    standing = workspace.sound()
+    authority = standing.authority
+    hidden = (seal.id for seal in seals_under(authority, claim.body) if seal.body.index is None)
+    body = Ratification(claim.id, replay, tuple(each for each in hidden if each in standing.facts.opened))
+    workspace.authorize(body)
+    name = authority.name(workspace.key.public.id)
+    if name == authority.name(claim.record.signer) and not authority.registry.self_ratify:
+        hint = f"Ask {' or '.join(claim.awaited) or 'another reviewer'} to ratify it."
+        raise refusal("not-authorized", f"{name} proposed {short(claim.id)}, and so can't ratify it", hint)
+    _refuse_closed(workspace, claim, body)
+    if claim.faults:
+        raise Refused(*(notices.about_claim(claim, fault) for fault in claim.faults))
+    return body

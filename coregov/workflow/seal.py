@@ -1,0 +1,233 @@
+"""Sealing a lane's cases, and encrypting them again for the present key holders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import msgspec
+
+from coregov.findings import Finding, Refused, bad_input, refusal, warning
+from coregov.fingerprints.report import Sighting, audit_findings
+from coregov.holdout import age, sealing
+from coregov.holdout.audit import audit
+from coregov.importers.cases import parse_cases, read_cases
+from coregov.records import canonical, layout
+from coregov.records.body import short
+from coregov.records.envelope import Record
+from coregov.records.evidence import Evidence
+from coregov.records.holdouts import CaseIndex, Seal
+from coregov.records.items import Case
+from coregov.standing import notices
+from coregov.standing.book import Book
+from coregov.standing.cleanliness import fresh_cases_hint, rows_in_words
+from coregov.standing.evaluate import evaluate, with_records
+from coregov.standing.facts import RowPairs
+from coregov.vcs import changes
+from coregov.vcs.history import Scope
+from coregov.words import counted
+from coregov.workflow import access
+from coregov.workflow.opening import other_splits
+from coregov.workflow.workspace import Options, PathName, Workspace
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """`path` is the ciphertext's. `holders` are the names of those who can open it."""
+
+    id: str
+    cases: int
+    path: str
+    holders: tuple[str, ...]
+    left_out: int
+    spares: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+def seal_holdout(
+    lane: str, file: PathName, *, drop_leaked: bool = False, **options: Unpack[Options]
+) -> Sealed:
+    """Encrypt the cases in `file` to everyone with the `holdout` scope, replacing the lane's seals."""
+    workspace = Workspace(**options)
+    entry = workspace.audited.book.registry.lane(lane)
+    if entry.holdout == "external":
+        hint = 'Set `holdout = "sealed"` for it, with `coregov propose amendment`.'
+        raise refusal("holdout-unsealed", f"lane {lane} is registered with an external holdout", hint)
+    cases = read_cases(file, entry.input, entry.answer)
+    findings = []
+    if path := changes.keep_out(workspace.repo, Path(file)):
+        message = "the plaintext is in the work tree, and git has been told to ignore it"
+        findings.append(
+            warning("plaintext-in-tree", message, "Move it out of the repository, or delete it.", path)
+        )
+    if damage := workspace.audited.blocking:
+        raise Refused(*damage)
+    splits = other_splits(workspace.repo, entry)
+    _refuse_overlap(workspace.book, lane, cases, splits)
+    others = [text for texts in splits.values() for text in texts]
+    kept, index, unread = _unleaked(workspace, cases, entry.input, others, drop_leaked)
+    shares = sealing.shared_rows(workspace.book.authority.root, kept, _indexes(workspace.book, index))
+    plaintext = sealing.plaintext_of(kept)
+    return _write(
+        workspace, lane, entry.input, plaintext, index, shares, len(cases) - len(kept), [*findings, *unread]
+    )
+
+
+def rekey_holdout(lane: str, **options: Unpack[Options]) -> Sealed:
+    """Encrypt the same cases to those who hold the `holdout` scope now."""
+    workspace = Workspace(**options)
+    opened = access.unseal(workspace, lane)
+    old = opened.seal.body
+    index = sealing.open_index(opened.seal, access.identities_for(workspace, opened.seal))
+    owners = workspace.book.authority.owners
+    left = sorted(
+        {
+            owners.get(key, "an unregistered key")
+            for key in set(old.recipients) - set(_recipients(workspace.book))
+        }
+    )
+    findings = [
+        warning(
+            "old-ciphertext",
+            f"a former key of {name} still opens the old ciphertext, which stays in git history",
+            f"If that matters: {fresh_cases_hint(lane)}",
+        )
+        for name in left
+    ]
+    return _write(workspace, lane, old.input, opened.plaintext, index, old.inherits, old.left_out, findings)
+
+
+def _recipients(book: Book) -> tuple[str, ...]:
+    keys = tuple(
+        key for member in book.registry.members if member.has("holdout") for key in member.recipients
+    )
+    if not keys:
+        hint = (
+            "Give someone with an Ed25519, RSA or age key the `holdout` scope: `coregov propose amendment`."
+        )
+        raise refusal("wrong-key", "nobody could open this seal", hint)
+    return keys
+
+
+def _indexes(book: Book, besides: CaseIndex) -> dict[str, CaseIndex]:
+    seals = book.holdouts.seals
+    found = {seal.id: seals.index(seal) for seal in seals.known.values()}
+    return {name: index for name, index in found.items() if index and index.digests != besides.digests}
+
+
+def _refuse_overlap(book: Book, lane: str, cases: Sequence[Case], splits: dict[str, list[str]]) -> None:
+    salt, rows = book.authority.root, dict[str, int]()
+    for row, case in enumerate(cases):
+        if (first := rows.setdefault(canonical.case_digest(salt, case.input), row)) != row:
+            raise bad_input(f"rows {first} and {row} are the same case", "Keep each case once.")
+    used = {split: {canonical.case_digest(salt, text) for text in texts} for split, texts in splits.items()}
+    for record in book.authority.shelf.of(Evidence):
+        body = record.body
+        if body.lane == lane and body.split != "holdout" and body.keyed == "input" and book.favors(record):
+            used.setdefault(body.split, set()).update(item.key for item in body.items or ())
+    for split, digests in used.items():
+        if shared := [rows[digest] for digest in digests & rows.keys()]:
+            message = f"the lane's {split} split also has {rows_in_words(shared)} of this file"
+            raise refusal("split-leak", message, "Take those cases out of the file, and seal the rest.")
+
+
+def _unleaked(
+    workspace: Workspace, cases: Sequence[Case], input_field: str, others: list[str], drop_leaked: bool
+) -> tuple[list[Case], CaseIndex, list[Finding]]:
+    """The cases that history doesn't hold. Leaving some out lowers the bar for `bulk`, so look again."""
+    book, kept = workspace.book, list(cases)
+    salt, scope = book.authority.root, Scope(refs=True, index=True)
+    seals = book.holdouts.seals
+    dropped = {
+        index.digests[row]
+        for seal in seals.known.values()
+        if (index := seals.index(seal))
+        for row in book.holdouts.dropped(seal)
+        if row < seal.body.cases
+    }
+    while kept:
+        # A case's id is its row in the sealed file, unless it has one of its own.
+        kept = parse_cases(sealing.plaintext_of(kept), "the cases", input_field)
+        index = sealing.index_of(salt, kept, others)
+        found = audit(workspace.repo, salt, {"new": index.fingerprints}, scope)
+        if found.incomplete:
+            raise Refused(found.incomplete)
+        leaks = [sighting for sighting in found.sightings if sighting.leak]
+        spent = [row for row, digest in enumerate(index.digests) if digest in dropped]
+        rows = {*spent, *(row for sighting in leaks for row in sighting.cases)}
+        if not rows:
+            return kept, index, audit_findings(found)
+        if not drop_leaked:
+            raise Refused(*map(_already_leaked, leaks[:20]), *([] if leaks else [_already_dropped(spent)]))
+        others = [*others, *(kept[row].input for row in rows)]
+        kept = [case for row, case in enumerate(kept) if row not in rows]
+    raise refusal("holdout-leaked", "every case in the file has leaked", "Write or draw new cases.")
+
+
+_SEAL_THE_REST = "Seal the rest with `--drop-leaked`."
+
+
+def _already_leaked(sighting: Sighting) -> Finding:
+    message = f"{rows_in_words(sighting.cases)} can already be read {notices.where(sighting)}"
+    hint = (
+        _SEAL_THE_REST
+        if sighting.commit
+        else f"Unstage the file with `git rm --cached`. Or: {_SEAL_THE_REST}"
+    )
+    return Finding("holdout-leaked", message, hint, sighting.path)
+
+
+def _already_dropped(rows: list[int]) -> Finding:
+    return Finding(
+        "holdout-leaked", f"an earlier seal had {rows_in_words(rows)}, and they were dropped", _SEAL_THE_REST
+    )
+
+
+def _write(
+    workspace: Workspace,
+    lane: str,
+    input_field: str,
+    plaintext: bytes,
+    index: CaseIndex,
+    shares: RowPairs,
+    left_out: int,
+    findings: list[Finding],
+) -> Sealed:
+    book = workspace.book
+    recipients, earlier = _recipients(book), book.holdouts.seals.of_lane(lane)
+    ciphertext = age.encrypt(plaintext, recipients)
+    hidden = book.registry.lanes[lane].fingerprints == "sealed"
+    body = Seal(
+        lane,
+        canonical.sha256(ciphertext),
+        recipients,
+        input_field,
+        len(index.digests),
+        index.case_set,
+        index=None if hidden else index,
+        sealed_index=age.encrypt(msgspec.json.encode(index), recipients).decode() if hidden else None,
+        left_out=left_out,
+        replaces=tuple(seal.id for seal in earlier),
+        inherits={name: tuple(pairs) for name, pairs in shares.items()},
+        spares=access.spared(workspace.standing, earlier),
+    )
+    workspace.authorize(body)
+    record, path = workspace.sign(body), layout.ciphertext_path(body)
+    findings += _inherited(evaluate(with_records(workspace.standing.facts, [record])).book, record)
+    findings += notices.unscannable(lane, index)
+    workspace.store([record], f"Seal the holdout of {lane}", {path: ciphertext})
+    holders = tuple(sorted({book.authority.owners[key] for key in recipients}))
+    return Sealed(record.id, body.cases, path, holders, left_out, body.spares, tuple(findings))
+
+
+def _inherited(book: Book, seal: Record[Seal]) -> list[Finding]:
+    holdouts = book.holdouts
+    scored, drops = len(holdouts.scored(seal)), holdouts.drops(seal)
+    said = [*holdouts.readings(seal), *(f"the drop {short(drop.id)} applies" for drop in drops)]
+    said += (
+        [f"{counted(scored, 'subject or system', 'subjects or systems')} had a score on them"]
+        if scored
+        else []
+    )
+    message = f"these cases were sealed before, and the new seal inherits their past: {'; '.join(said)}"
+    return [warning("holdout-inherited", message, fresh_cases_hint(seal.body.lane))] if said else []

@@ -1,0 +1,84 @@
+"""`verify --staged`: what the next commit adds, and nothing that was there before.
+
+An ordinary commit stages no record, so only the seals are read, unchecked, to search the staged files.
+Anything that turns up is then judged in full.
+"""
+
+import os
+from dataclasses import dataclass
+
+from coregov.findings import Finding, errors
+from coregov.fingerprints.report import audit_findings
+from coregov.holdout.audit import audit
+from coregov.records import layout
+from coregov.records.holdouts import Seal
+from coregov.store import reading
+from coregov.vcs import trees
+from coregov.vcs.history import Scope
+from coregov.vcs.repository import Repository
+
+
+@dataclass(frozen=True)
+class StagedCheck:
+    """`records` counts the staged ones."""
+
+    records: int
+    findings: tuple[Finding, ...]
+
+    @property
+    def holds(self) -> bool:
+        return not errors(self.findings)
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+
+def verify_staged(*, directory: str | os.PathLike[str] = ".", trust: str | None = None) -> StagedCheck:
+    repo = Repository.discover(directory)
+    repo.must_have_work_tree()
+    changes = trees.staged(repo)
+    paths = {change.path for change in changes}
+    if not any(map(layout.is_governed, paths)) and (quiet := _quick_look(repo)) is not None:
+        return StagedCheck(0, tuple(quiet))
+    from coregov.workflow.gather import View
+    from coregov.workflow.workspace import Workspace
+
+    standing = Workspace(directory=directory, trust=trust).evaluate(View(staged=changes))
+    records = [record for record in standing.facts.records if record.path in paths]
+    return StagedCheck(
+        len(records),
+        tuple(
+            finding
+            if _is_staged(finding, paths) or (records and finding.code == "no-registry")
+            else finding.as_warning()
+            for finding in standing.findings
+            if finding.severity == "error" or finding.code == "not-read" or finding.path in paths
+        ),
+    )
+
+
+def _quick_look(repo: Repository) -> list[Finding] | None:
+    """The warnings about the staged files, or None if they need a full look."""
+    files = reading.from_git(
+        repo, (file for file in trees.files_in_index(repo, ["holdouts"]) if layout.is_seal(file.path))
+    )
+    seals = [(file.claims, file.claims.body) for file in files.records if isinstance(file.claims.body, Seal)]
+    salts = {record.root for record, _ in seals}
+    if len(salts) > 1:
+        return None
+    distinct = {body.index.fingerprints: record.id for record, body in seals if body.index}
+    found = audit(repo, "".join(salts), {name: each for each, name in distinct.items()}, Scope(staged=True))
+    if found.keys or found.incomplete or any(sighting.leak for sighting in found.sightings):
+        return None
+    return audit_findings(found) if seals else []
+
+
+def _is_staged(finding: Finding, paths: set[str]) -> bool:
+    """Older faults don't stop a commit, which may be the one that mends them."""
+    path = finding.path
+    if path is None or path in paths or not layout.is_governed(path):
+        return True
+    folder, _, name = path.rpartition("/")
+    if name == "proposal.json":
+        return any(each.startswith(f"{folder}/ratifications/") for each in paths)
+    return layout.is_ciphertext(path) and any(each.startswith(f"{folder}/seal.") for each in paths)
