@@ -76,7 +76,8 @@ class Trial(Body, frozen=True, tag="trial"):
     """What one experiment gave, for one subject of a lane.
 
     It starts from the cases of `split`, whose digest is `cases`; an adversarial trial starts from none.
-    `generator` says what made the `probes`. `again` cites the withdrawals of the same results.
+    `generator` says what made the `probes`, and `size` is the registry's minimum that it was planned for.
+    `again` cites the withdrawals of the same results.
     """
 
     lane: Name
@@ -87,6 +88,7 @@ class Trial(Body, frozen=True, tag="trial"):
     generator: Id | None = None
     probes: tuple[Probe, ...] = ()
     runs: tuple[Rerun, ...] = ()
+    size: Count = 0
     again: tuple[Id, ...] = ()
 
     def __post_init__(self) -> None:

@@ -2,15 +2,16 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from coregov.arithmetic.variants import TRANSFORMS
 from coregov.gates.obligations.dossier import generator_id
 from coregov.gates.obligations.generated import FEWEST_IN_A_FAMILY, RENDERINGS
 from coregov.gates.obligations.traces import sample
 from coregov.records.canonical import case_digest, digest, fold
-from coregov.records.items import Case, Item
-from coregov.records.trials import Probe, Rerun, Trial
+from coregov.records.expert import Expert
+from coregov.records.items import Case, Item, Split
+from coregov.records.trials import Experiment, Probe, Rerun, Trial
 from coregov.runner.domain import Made
 from coregov.runner.laboratory import Laboratory
 from coregov.runner.packs import change_lemma_ids
@@ -26,6 +27,45 @@ _FAILURES_QUOTED = 3
 
 # A generated case, its transform or family, and the key of the item that it varies.
 _Planned = tuple[Made, str, str | None]
+
+
+class Plan(NamedTuple):
+    generator: str | None
+    size: int
+
+
+def plan(expert: Expert, experiment: Experiment) -> Plan:
+    """All that the registry has to say about how an experiment is run."""
+    minimum, variants = expert.minimum, generator_id(expert.variants)
+    return {
+        "surface": Plan(variants, 0),
+        "perturbation": Plan(variants, max(minimum.variants, minimum.holdout_variants)),
+        "adversarial": Plan(generator_id(expert.adversary), minimum.adversarial),
+        "determinism": Plan(None, minimum.runs),
+        "provenance": Plan(None, 0),
+    }[experiment]
+
+
+def as_planned(trial: Trial, expert: Expert) -> bool:
+    return (trial.generator, trial.size) == plan(expert, trial.experiment)
+
+
+def by_key(lab: Laboratory, cases: Sequence[Case], split: Split) -> dict[str, Case]:
+    """Each case, by the key of its item."""
+    sealed = split == "holdout"
+    return {str(row) if sealed else case_digest(lab.salt, case.input): case for row, case in enumerate(cases)}
+
+
+def _trial(
+    lab: Laboratory,
+    experiment: Experiment,
+    split: Literal["dev", "public", "holdout"] | None,
+    cases: str | None,
+    probes: tuple[Probe, ...] = (),
+    runs: tuple[Rerun, ...] = (),
+) -> Trial:
+    generator, size = plan(lab.tools.expert, experiment)
+    return Trial(lab.name, lab.subject, experiment, split, cases, generator, probes, runs, size)
 
 
 def _probes(
@@ -58,13 +98,11 @@ def surface(lab: Laboratory, cases: Mapping[str, Case], cases_digest: str) -> Tr
         made = lab.tools.variants(transform, seeded, hidden=False)
         planned += [(variant, transform, key) for variant, key in zip(made, cases, strict=True) if variant]
     probes = _probes(lab, planned, "Varying the surface", hidden=False)
-    generator = generator_id(lab.tools.expert.variants)
-    return Trial(lab.name, lab.subject, "surface", "public", cases_digest, generator, probes)
+    return _trial(lab, "surface", "public", cases_digest, probes)
 
 
 def _variants(lab: Laboratory, solved: Mapping[str, Case], transform: str, hidden: bool) -> list[_Planned]:
-    minimum = lab.tools.expert.minimum
-    wanted = _SURPLUS * max(minimum.variants, minimum.holdout_variants)
+    wanted = _SURPLUS * plan(lab.tools.expert, "perturbation").size
     order = sorted(solved, key=lambda key: digest([lab.subject, transform, key]))
     draws = ((key, digest([lab.subject, transform, key, turn])) for turn in range(_ROUNDS) for key in order)
     found: dict[str, _Planned] = {}
@@ -83,8 +121,7 @@ def perturbation(
     hidden = split == "holdout"
     planned = [each for transform in TRANSFORMS for each in _variants(lab, solved, transform, hidden)]
     probes = _probes(lab, planned, f"Perturbing {split}", hidden)
-    generator = generator_id(lab.tools.expert.variants)
-    return Trial(lab.name, lab.subject, "perturbation", split, cases_digest, generator, probes)
+    return _trial(lab, "perturbation", split, cases_digest, probes)
 
 
 def adversarial(lab: Laboratory) -> Trial:
@@ -98,9 +135,7 @@ def adversarial(lab: Laboratory) -> Trial:
         (case, family, None) for case, (family, _, _) in zip(made, seeded, strict=True) if case
     ]
     probes = _probes(lab, planned, "Misleading the subject", hidden=False, may_refuse=True)
-    return Trial(
-        lab.name, lab.subject, "adversarial", generator=generator_id(expert.adversary), probes=probes
-    )
+    return _trial(lab, "adversarial", None, None, probes)
 
 
 def _requests(items: Sequence[Item]) -> list[Request]:
@@ -129,7 +164,7 @@ def determinism(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> 
         answered = lab.program.ask_under(seeds, requests, "Repeating in fresh processes", workers=lab.workers)
         runs += [Rerun(seed, _traces(replies)) for seed, replies in zip(seeds, answered, strict=True)]
         runs.append(_rebuilt(lab, correct, last, "Repeating after a rebuild"))
-    return Trial(lab.name, lab.subject, "determinism", "public", cases_digest, runs=tuple(runs))
+    return _trial(lab, "determinism", "public", cases_digest, runs=tuple(runs))
 
 
 def provenance(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> Trial:
@@ -137,4 +172,4 @@ def provenance(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> T
     run = _rebuilt(
         lab, correct, 0, "Changing the lemma ids", lambda folder: change_lemma_ids(folder, pack, lab.subject)
     )
-    return Trial(lab.name, lab.subject, "provenance", "public", cases_digest, runs=(run,))
+    return _trial(lab, "provenance", "public", cases_digest, runs=(run,))

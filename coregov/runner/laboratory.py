@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from coregov.arithmetic.story import depth_of, truth_of
 from coregov.findings import Finding, warning
@@ -77,11 +78,11 @@ class Laboratory(ExitStack):
         assert self.expert is not None
         return Tools(self.expert, self.lane.match, self._tool)
 
-    def get_ready(self) -> None:
-        """Do what can fail with no case, so that a holdout isn't spent on a subject that can't start."""
+    def get_ready(self, role: Literal["verifier", "variants"] = "verifier") -> None:
+        """Do what can fail with no case, so that a holdout isn't spent on a program that can't start."""
         self.program.check_it_starts()
-        if self.expert and self.expert.verifier:
-            self._tool("verifier", self.expert.verifier).check_it_starts()
+        if command := getattr(self.expert, role, None):
+            self._tool(role, command).check_it_starts()
 
     def measure(self, split: Split, cases: Sequence[Case], digest: str) -> Measured:
         """Run the subject on distinct cases, whose digest is given, and score it."""

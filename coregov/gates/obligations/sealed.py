@@ -32,6 +32,9 @@ def sealed_holdout(dossier: Dossier, sheet: Sheet) -> None:
             (f"also scored on the holdout: {', '.join(sorted(others))}", new_holdout(expert.lane))
         )
     sheet.seen.append(f"{holdout.cases:,} cases, clean; nothing scored but this subject and the baseline")
+    # Nothing shows what ran under the baseline's name, so reviewers are told when that was done often.
+    if (times := sum(party.system is not None for party, _ in holdout.scorings)) > 1:
+        sheet.seen.append(f"the baseline was scored {times} times")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""`run`, `prove` and `replay`."""
+
+import dataclasses
+from typing import Any
+
+import click
+
+from coregov.cli.evidence import recorded_reply
+from coregov.cli.options import next_step, signs, split_choice
+from coregov.cli.reply import Reply, replies
+from coregov.records.body import short
+from coregov.records.canonical import plain
+from coregov.render.blocks import Block, Line
+from coregov.render.obligations import obligation_blocks
+from coregov.workflow import prove as proving
+from coregov.workflow import replay as replaying
+from coregov.workflow import run as running
+
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    help="Run N processes of the subject at once.",
+)
+
+
+@click.command()
+@click.argument("lane")
+@click.option("--split", type=split_choice, required=True, help="Which cases to run.")
+@workers_option
+@replies
+@signs
+def run(lane: str, **options: Any) -> Reply:
+    """Run LANE's committed subject, score it, and record the evidence."""
+    return recorded_reply(running.run(lane, **options), lane, options)
+
+
+@click.command()
+@click.argument("domain")
+@workers_option
+@replies
+@signs
+def prove(domain: str, **options: Any) -> Reply:
+    """Run what the ten obligations of DOMAIN still lack: the holdout last, and only if the rest hold."""
+    proved = proving.prove(domain, **options)
+    assessment = proved.assessment
+    held = sum(each.holds for each in assessment.obligations)
+    step = (
+        f"`coregov propose promotion {domain} --tier expert`." if proved.holds else "mend the errors above."
+    )
+    text: list[Block] = [
+        *obligation_blocks(assessment),
+        f"Ran {', '.join(proved.ran)}." if proved.ran else "Nothing was run.",
+        Line(
+            f"{held} of 10 hold for the subject {short(proved.subject)}.", "good" if proved.holds else "bad"
+        ),
+        next_step(options, step) if proved.ran else f"Next: {step}",
+    ]
+    figures = {field.name: getattr(assessment, field.name) for field in dataclasses.fields(assessment)}
+    return Reply(text, plain(figures) | {"subject": proved.subject, "ran": proved.ran}, proved.findings)
+
+
+@click.command()
+@click.argument("record_id", metavar="ID")
+@workers_option
+@replies
+@signs
+def replay(record_id: str, **options: Any) -> Reply:
+    """Measure again, and compare with a claim's evidence, or one record. This runs the subject's code."""
+    replayed = replaying.replay(record_id, **options)
+    text: list[Block] = [
+        Line(f"The same again: {title} {short(each)}", "good") for each, title in replayed.same.items()
+    ]
+    text += [Line(f"Imported, and so not replayed: {short(each)}", "warn") for each in replayed.imported]
+    return Reply(text, {"ids": list(replayed.same), "imported": replayed.imported})

@@ -1,0 +1,163 @@
+"""Running what the ten obligations still lack. The holdout comes last, and only if all else holds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Unpack
+
+from coregov.findings import Finding, Refused, bad_input
+from coregov.gates.obligations.dossier import Dossier
+from coregov.records.evidence import Evidence
+from coregov.records.expert import Expert
+from coregov.records.items import Split
+from coregov.records.proposals import Party
+from coregov.records.trials import Experiment, Trial
+from coregov.runner import experiments
+from coregov.runner.laboratory import Laboratory
+from coregov.standing import promotions
+from coregov.standing.expert import Assessment, assess, dossier_of, no_expert_table
+from coregov.workflow import access, evidence
+from coregov.workflow.run import Cases, evidence_of, laboratory, may_record, open_split, spend_holdout
+from coregov.workflow.workspace import Options, Workspace
+
+OPEN_SPLITS: tuple[Split, ...] = ("public", "dev")
+_EXPERIMENTS: dict[str, tuple[Experiment, ...]] = {
+    "public": ("surface", "determinism", "provenance"),
+    "dev": ("perturbation",),
+    "holdout": ("perturbation",),
+}
+
+
+@dataclass(frozen=True)
+class Proved:
+    """`ran` names what was measured this time. `findings` has an error unless all ten hold."""
+
+    subject: str
+    assessment: Assessment
+    ran: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def holds(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+
+def title(body: Evidence | Trial) -> str:
+    if isinstance(body, Evidence):
+        return f"the {body.split} run"
+    return f"the {body.experiment} trial" + f" on {body.split}" * (body.experiment == "perturbation")
+
+
+def trials_on(
+    lab: Laboratory, cases: Cases, run: Evidence, lacks: Callable[[Experiment], bool] = lambda _: True
+) -> Iterator[Trial]:
+    """The trials that start from a split, given the subject's run on it."""
+    by_key = experiments.by_key(lab, cases.cases, cases.split)
+    correct = [item for item in run.items or () if item.outcome == "correct" and item.key in by_key]
+    for experiment in filter(lacks, _EXPERIMENTS[cases.split]):
+        if experiment == "surface":
+            yield experiments.surface(lab, by_key, cases.digest)
+        elif experiment == "perturbation":
+            solved = {item.key: by_key[item.key] for item in correct}
+            yield experiments.perturbation(
+                lab, "dev" if cases.split == "dev" else "holdout", solved, cases.digest
+            )
+        else:
+            repeat = experiments.determinism if experiment == "determinism" else experiments.provenance
+            yield repeat(lab, correct, cases.digest)
+
+
+class _Proof:
+    """Knows what was on record when it began, and writes each result as soon as it has it."""
+
+    def __init__(self, workspace: Workspace, lab: Laboratory, dossier: Dossier) -> None:
+        self.workspace, self.lab, self.dossier = workspace, lab, dossier
+        self.ran: list[str] = []
+
+    def _run_on(self, split: str, digest: str) -> Evidence | None:
+        runs = self.dossier.runs(split, digest)
+        return next(
+            (run.held.body for run in runs if run.held.favors and (run.current or split == "dev")), None
+        )
+
+    def _lacks(self, experiment: Experiment, split: str | None, digest: str | None) -> bool:
+        wanted = experiments.plan(self.dossier.expert, experiment)
+        return not any(
+            held.favors
+            and (held.body.split, held.body.cases, held.body.generator) == (split, digest, wanted.generator)
+            and held.body.size >= wanted.size
+            for held in self.dossier.trials_of(experiment)
+        )
+
+    def _keep(self, trial: Trial) -> None:
+        self.workspace.write([self.workspace.anew(trial)], f"Record {title(trial)} for {trial.lane}")
+        self.ran.append(title(trial))
+
+    def complete(self, cases: Cases) -> None:
+        run = self._run_on(cases.split, cases.digest)
+        if run is None:
+            run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
+            evidence.record(self.workspace, self.workspace.anew(run))
+            self.ran.append(title(run))
+        for trial in trials_on(
+            self.lab, cases, run, lambda each: self._lacks(each, cases.split, cases.digest)
+        ):
+            self._keep(trial)
+
+    def without_the_holdout(self) -> None:
+        for cases in [
+            open_split(self.workspace, self.lab.name, split)
+            for split in OPEN_SPLITS
+            if split in self.lab.lane.cases
+        ]:
+            self.complete(cases)
+        if self._lacks("adversarial", None, None):
+            self._keep(experiments.adversarial(self.lab))
+
+    def on_the_holdout(self) -> None:
+        digest = access.seal_in_service(self.workspace, self.lab.name).body.case_set
+        if self._run_on("holdout", digest) is None or self._lacks("perturbation", "holdout", digest):
+            self.lab.get_ready("variants")
+            self.complete(spend_holdout(self.workspace, self.lab))
+
+
+def _obstacles(workspace: Workspace, expert: Expert, subject: str) -> list[Finding]:
+    """What rules out `expert` apart from the ten: a missing case file, or a score under the lane's bar."""
+    book, lane = workspace.sound().book, expert.lane
+    missing = [
+        Finding(
+            "missing-evidence",
+            f"lane {lane} names no file of {split} cases",
+            f'Add `{split} = "FILE"` to the lane\'s `cases`, with `coregov propose amendment`.',
+        )
+        for split in OPEN_SPLITS
+        if split not in book.registry.lanes[lane].cases
+    ]
+    pieces = (piece for split in ("public", "holdout") for piece in book.pieces(lane, Party(subject), split))
+    return missing + [fault for piece in pieces for fault in promotions.shape_faults(book, piece)]
+
+
+def prove(domain: str, *, workers: int = 1, **options: Unpack[Options]) -> Proved:
+    """Measure what is lacking, and assess the ten. Look at `holds`: a failing obligation is not raised."""
+    workspace = Workspace(**options)
+    expert = workspace.book.registry.domain(domain).expert
+    if expert is None:
+        raise bad_input(*no_expert_table(domain))
+    subject = workspace.subject(expert.lane)
+    stopped: list[Finding] = []
+    with laboratory(workspace, expert.lane, subject, workers, expert) as lab:
+        may_record(workspace, lab)
+        proof = _Proof(workspace, lab, dossier_of(workspace.book, domain, expert, subject))
+        try:
+            proof.without_the_holdout()
+            so_far = assess(workspace.sound().book, domain, subject).obligations
+            if all(each.holds or each.awaits_holdout for each in so_far) and not _obstacles(
+                workspace, expert, subject
+            ):
+                proof.on_the_holdout()
+        except Refused as refused:
+            stopped += refused.findings
+    assessment = assess(workspace.sound().book, domain, subject)
+    awaiting = {f"obligation-{each.number}" for each in assessment.obligations if each.awaits_holdout}
+    causes = [*stopped, *_obstacles(workspace, expert, subject)]
+    causes += [finding for finding in assessment.findings if finding.code not in awaiting]
+    return Proved(subject, assessment, tuple(proof.ran), (*(causes or assessment.findings), *lab.warnings))
