@@ -1,12 +1,13 @@
 """`evidence inspect`, `ledger` and `verdict`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import click
 
 from coregov.cli.reply import Reply, replies
 from coregov.findings import Finding
+from coregov.gates.reliability import ClassTally
 from coregov.gates.verdict import Verdict
 from coregov.records.canonical import plain
 from coregov.records.entries import Theta
@@ -78,6 +79,7 @@ def inspect(file: str, **reading: Any) -> Reply:
 def ledger(lane: str | None, file: str | None, **reading: Any) -> Reply:
     """Show each class's reliability in LANE's practice, and what it has earned."""
     warnings: list[Finding] = []
+    classes: Mapping[str, ClassTally]
     if file is not None and lane is None:
         classes, theta, coverage = ledger_of_file(file, warnings=warnings, **reading), Theta(), 0.0
     elif lane is not None and file is None and not any(reading.values()):

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from coregov import limits
 from coregov.findings import bad_input
+from coregov.importers.text import values_in
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -44,7 +45,13 @@ def json_members(stream: IO[bytes], wanted: Callable[[str], object]) -> Iterator
         for name, info in members.items():
             try:
                 with archive.open(info) as member:
-                    value = json.loads(b"".join(iter(lambda: member.read(_READ), b"")))
+                    text = b"".join(iter(lambda: member.read(_READ), b"")).decode()
+                crowded = len(text) > limits.LOG_MEMBER_VALUES and values_in(text) > limits.LOG_MEMBER_VALUES
+                value = None if crowded else json.loads(text)
             except (*_DAMAGE, ValueError):
                 raise damaged from None
+            if crowded:
+                raise bad_input(
+                    f"a member has over {limits.LOG_MEMBER_VALUES:,} commas and brackets", _OWN_ROWS
+                )
             yield name, value

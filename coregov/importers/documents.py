@@ -10,12 +10,12 @@ from typing import IO, Any
 
 from coregov import limits
 from coregov.findings import BadInput, bad_input
-from coregov.importers.text import Record, too_long
+from coregov.importers.text import Record, check_size, values_in
 
 # Where a document has a long array, and what to keep of each of its elements.
 Trimmers = Mapping[tuple[str, ...], Callable[[Any], Any]]
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 18
 _SIGN = re.compile(r"[^ \t\r\n]|\Z")
 _DECODER = json.JSONDecoder()
 # A token that a chunk's end has cut, such as `-Infinity` or `\u00e9`, is no longer than this.
@@ -37,14 +37,19 @@ class Document:
         self._lines_before = 0
 
     def _grow(self) -> bool:
-        held = len(self._buffer) - self._at
-        if held > limits.ROW_CHARACTERS:
-            raise too_long("a JSON value", limits.ROW_CHARACTERS)
-        more = self._text.read(min(max(_CHUNK, 7 * held), limits.ROW_CHARACTERS + 1 - held))
-        if more:
-            self._lines_before += self._buffer.count("\n", 0, self._at)
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
+        """Read on: a good deal, since an unfinished value is parsed again, but little past a limit."""
+        pieces = [self._buffer[self._at :]]
+        check_size(pieces[0], "a JSON value")
+        size, values = len(pieces[0]), values_in(pieces[0])
+        target = min(8 * size, limits.ROW_CHARACTERS)
+        while size <= target and values <= limits.ROW_VALUES and (more := self._text.read(_CHUNK)):
+            pieces.append(more)
+            size, values = size + len(more), values + values_in(more)
+        if len(pieces) == 1:
+            return False
+        self._lines_before += self._buffer.count("\n", 0, self._at)
+        self._buffer, self._at = "".join(pieces), 0
+        return True
 
     def _fault(self, cause: str, position: int) -> BadInput:
         line = self._lines_before + self._buffer.count("\n", 0, position) + 1

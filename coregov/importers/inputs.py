@@ -62,11 +62,12 @@ def field_named(fields: Iterable[str], name: str) -> str | None:
 def text_among(fields: Mapping[str, Any], input_field: str | None) -> str:
     """The text of a case that a tool has kept as named fields.
 
-    Unless the lane names the field, it is the only one that isn't an id or an answer, or else all of
-    them: a question such as "Which is true?" is a different case with each set of choices.
+    It is the lane's field, which is `input` unless named. Failing that it is the only field that isn't an
+    id or an answer, or else all of them: "Which is true?" is a different case with each set of choices.
     """
-    if input_field is not None and (named := field_named(fields, input_field)):
-        return input_text(fields[named])
+    named = field_named(fields, input_field or "input")
+    if named and (text := input_text(fields[named])).strip():
+        return text
     telling = [name for name in fields if plain_name(name) not in ("id", "class", *ANSWER_NAMES)]
     return input_text(fields[telling[0]] if len(telling) == 1 else dict(fields))
 

@@ -17,6 +17,10 @@ from coregov.findings import BadInput, bad_input
 
 Record = dict[str, Any]
 
+_ONE_ROW_A_LINE = (
+    "Check that this is the right file. Give it as JSONL, a row a line, or as Inspect's `.eval`."
+)
+
 
 class _Watched(io.FileIO):
     """A file that tells how much of it has been read."""
@@ -42,11 +46,20 @@ def opened(name: str) -> Iterator["io.BufferedReader[Any] | io.BytesIO"]:
             yield stream
 
 
+def values_in(text: str) -> int:
+    """A bound on the values that parsing would build, which cost far more than their characters."""
+    return text.count(",") + text.count("[") + text.count("{")
+
+
+def check_size(text: str, what: str) -> None:
+    if len(text) > limits.ROW_CHARACTERS:
+        raise too_long(what, limits.ROW_CHARACTERS)
+    if values_in(text) > limits.ROW_VALUES:
+        raise bad_input(f"{what} has more than {limits.ROW_VALUES:,} commas and brackets", _ONE_ROW_A_LINE)
+
+
 def too_long(what: str, limit: int) -> BadInput:
-    return bad_input(
-        f"{what} is longer than {limit:,} characters",
-        "Check that this is the right file, and that it has one row a line.",
-    )
+    return bad_input(f"{what} is longer than {limit:,} characters", _ONE_ROW_A_LINE)
 
 
 @contextmanager
@@ -87,10 +100,10 @@ def first_sign(stream: IO[bytes]) -> str:
 
 
 def lines(text: IO[str]) -> Iterator[str]:
-    limit = limits.ROW_CHARACTERS
-    while line := text.readline(limit + 1):
-        if len(line) > limit:
-            raise too_long("a line", limit)
+    longest, surely_small = limits.ROW_CHARACTERS, limits.ROW_VALUES
+    while line := text.readline(longest + 1):
+        if len(line) > surely_small:
+            check_size(line, "a line")
         yield line
 
 

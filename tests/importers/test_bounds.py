@@ -22,6 +22,16 @@ def test_a_long_line(fault, start):
     assert "is longer than 67,108,864" in fault(start.encode() + b"x" * (limits.ROW_CHARACTERS + 1))
 
 
+@pytest.mark.parametrize("start", ["id,correct\n", ROW + '{"id": [', '{"accuracy": ['])
+def test_a_line_of_many_small_values(fault, start):
+    assert "commas and brackets" in fault(start + "1," * 2 * limits.ROW_VALUES)
+
+
+def test_a_member_of_many_small_values(fault):
+    member = b"[" + b"," * limits.LOG_MEMBER_VALUES
+    assert "commas and brackets" in fault(logs.zipped({"header.json": member}, zipfile.ZIP_ZSTANDARD))
+
+
 def test_a_long_tag(fault):
     assert "a tag is longer" in fault(b'<testsuite name="' + b"x" * 2 * limits.XML_TAG_BYTES)
 

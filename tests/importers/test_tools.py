@@ -63,6 +63,7 @@ def test_lm_eval_filters_are_not_repeats(read, fault):
 
 def test_lm_eval_documents_are_known_by_their_text(read, fault):
     assert read([lm_eval_row(0, "One?", 1)]).items[0].key == "One?"
+    assert read([lm_eval_row(0, "", 1, doc={"input": "One?", "depth": 2})]).items[0].key == "One?"
     assert "different inputs" in fault([lm_eval_row(0, "Secret?", 1), lm_eval_row(0, "Secret too?", 1)])
     rows = [lm_eval_row(n, "", n, doc={"question": "Which?", "choices": [n], "topic": "t"}) for n in (0, 1)]
     assert counts(read(rows)) == (2, 1, 1, 0)
