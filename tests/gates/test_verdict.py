@@ -77,6 +77,14 @@ def test_thirds_add_up_exactly():
     assert judge({"one": thirds("a"), "two": thirds("b")}).verdict is Verdict.ELEVATE
 
 
+def test_the_first_run_is_the_primary_and_replicate_takes_any_number():
+    large, small, flat = pair("a", gains=20, same=80), pair("b", gains=10, same=990), pair("c", same=50)
+    assert judge({"large": large, "small": small}, rule="decide").passes
+    assert not judge({"small": small, "large": large}, rule="decide").passes
+    runs = {"flat": flat, "small": small, "large": large}
+    assert [judge(runs, min_effect=least).passes for least in (0, 0.05)] == [True, False]
+
+
 def test_p_has_to_be_under_alpha():
     runs = {"one": pair("a", gains=6), "two": pair("b", gains=6)}
     assert judge(runs).passes
@@ -127,12 +135,14 @@ def test_the_caller_may_check_overlap_itself():
     "settings",
     [
         {"rule": "no-regression"},
-        {"rule": "no-regression", "margin": 2},
+        {"rule": "no-regression", "margin": 0},
+        {"rule": "no-regression", "margin": 1},
         {"rule": "decide"},
         {"rule": "best"},
         {"min_effect": -0.1},
         {"min_effect": float("nan")},
-        {"alpha": 5},
+        {"alpha": 0},
+        {"alpha": 1},
     ],
 )
 def test_bad_settings(settings):
