@@ -73,7 +73,8 @@ def measure(
             done = subprocess.run(
                 [sys.executable, "-S", "-c", _WATCHER, report, *command],
                 cwd=cwd,
-                env={**os.environ, **(env or {})},
+                # An installed package has its bytecode, so a checkout may keep its own too.
+                env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,

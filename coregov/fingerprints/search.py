@@ -1,7 +1,7 @@
 """A search of many texts at once, so that small ones share the cost of a pass.
 
-git stores the versions of a file side by side. So of a text that resembles the one before it, only
-the changed part is read. If any text of such a family has a tile, they are all read in full.
+The audit adds the versions of a file one after another. So of a text that resembles the last, only
+the changed parts are read. If any text of such a family has a tile, they are all read in full.
 """
 
 from bisect import bisect_right
@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable
 from itertools import accumulate
 from typing import Generic, TypeVar
 
-from coregov.fingerprints.edits import changed_part
+from coregov.fingerprints.edits import changed_parts
 from coregov.fingerprints.index import Index
 from coregov.fingerprints.letters import fold, unescape
 from coregov.fingerprints.readings import without_line_starts, without_markup
@@ -57,7 +57,7 @@ class Search(Generic[Name]):
         return found
 
     def _add_changed_part(self, name: Name, utf8: bytes) -> bool:
-        part = changed_part(self._previous, utf8, self._index.longest)
+        part = changed_parts(self._previous, utf8, self._index.longest)
         if part is None or len(texts := _readings(part)) > 1:
             return False
         self._waiting.append((name, texts[0]))

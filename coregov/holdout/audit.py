@@ -64,7 +64,7 @@ def _read_history(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned
     sizes, tree_bytes = objects.stored(repo)
     cache = Cache(repo.common_dir, index.salt, index.fingerprints)
     scanned = cache.load()
-    new = {oid: size for oid, size in sizes.items() if oid not in scanned.oids}
+    new = {oid: size for oid, size in sizes.items() if oid not in scanned.oids} if scanned.oids else sizes
     new_bytes = sum(new.values())
     scanned.update(scan_all(repo, index, new))
     scanned.oids &= sizes.keys()

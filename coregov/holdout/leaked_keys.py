@@ -17,17 +17,18 @@ _OPENSSH = b"openssh-key-v1\0"
 
 
 def public_halves(text: bytes) -> Iterator[str]:
-    if b"PRIVATE KEY-----" in text:
+    # One byte is looked for many times faster than a word, and most files have no capital Y or J.
+    if b"Y" in text and b"PRIVATE KEY-----" in text:
         for pem in _PEM.finditer(text):
             if public := _public_half(_decoded(pem[1])):
                 yield public
-    if b"AGE-SECRET-KEY-1" in text:
+    if b"Y" in text and b"AGE-SECRET-KEY-1" in text:
         import pyrage
 
         for identity in _AGE.findall(text):
             with contextlib.suppress(pyrage.IdentityError):
                 yield str(pyrage.x25519.Identity.from_str(identity.decode()).to_public())
-    if _WRAPPED_START in text:
+    if b"J" in text and _WRAPPED_START in text:
         for wrapped in _WRAPPED.findall(text):
             yield from public_halves(_decoded(wrapped))
 

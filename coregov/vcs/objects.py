@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Generator, Iterable
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 from coregov.findings import Finding
@@ -17,7 +18,7 @@ LITTLE_MEMORY = (
 
 
 class Stored(NamedTuple):
-    """`sizes` has every blob, commit and tag, in the order that is quickest to read."""
+    """`sizes` has every blob, commit and tag, with those that git stores as deltas of one another together."""
 
     sizes: dict[str, int]
     tree_bytes: int
@@ -25,16 +26,23 @@ class Stored(NamedTuple):
 
 def stored(repo: Repository) -> Stored:
     """Everything in the object store, whether or not a ref reaches it."""
-    sizes, tree_bytes = {}, 0
-    ask = ("cat-file", "--batch-all-objects", "--unordered", "--buffer", "--batch-check")
-    with repo.stream(*LITTLE_MEMORY, *ask) as out:
+    tree_bytes = 0
+    entries: list[tuple[int, str, int]] = []
+    families: dict[str, int] = {}
+    form = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(deltabase)"
+    with repo.stream(
+        *LITTLE_MEMORY, "cat-file", "--batch-all-objects", "--unordered", "--buffer", form
+    ) as out:
         for line in out:
-            oid, kind, *size = line.split()
-            if kind == b"tree":
-                tree_bytes += int(size[0])
-            elif size:
-                sizes[oid.decode()] = int(size[0])
-    return Stored(sizes, tree_bytes)
+            oid, kind, *facts = line.decode().split()
+            if kind == "tree":
+                tree_bytes += int(facts[0])
+            elif facts:
+                family = families[oid] = families.get(facts[1], len(entries))
+                entries.append((family, oid, int(facts[0])))
+    del families
+    entries.sort(key=itemgetter(0))
+    return Stored({oid: size for _, oid, size in entries}, tree_bytes)
 
 
 class Content:

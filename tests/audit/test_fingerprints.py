@@ -7,8 +7,9 @@ from support.auditing import CASES, FINGERPRINTS, SALT, leaked_rows, seen_in
 from support.planting import TEXT_FORMS, as_csv, made_up
 
 from coregov.fingerprints import index
+from coregov.fingerprints.edits import changed_parts
 from coregov.fingerprints.format import parse, well_formed
-from coregov.fingerprints.letters import letters_of
+from coregov.fingerprints.letters import letters, letters_of
 from coregov.fingerprints.match import match_texts
 from coregov.fingerprints.tiles import describes, fingerprint_cases
 
@@ -135,3 +136,18 @@ def test_a_case_is_found_in_whichever_versions_of_a_file_have_it():
 def test_an_escaped_zero_byte_elsewhere_in_a_file_changes_nothing():
     case = r"What does the call decode(b'caf\xe9') give back in Latin-1?"
     assert leaked_rows(seen_in(json.dumps(["\0", case]), [case])) == [0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_what_is_skipped_of_a_new_version_is_all_in_the_old(seed):
+    chance = random.Random(seed)
+    fillers = [" ", " ", "\\n", "&eacute;", "\\u0416", "é", " " * 90]
+    words = [word + chance.choice(fillers) for word in " ".join(made_up(40, seed=seed)).split()]
+    old = new = "".join(words).encode()
+    for _ in range(4):
+        at, source = chance.randrange(len(new)), chance.randrange(len(old))
+        new = new[:at] + old[source:][: chance.choice([0, 1, 900])] + new[at + chance.choice([1, 700]) :]
+    parts = changed_parts(old, new, 48)
+    assert len(parts) < len(new)
+    seen, wanted = letters(old) + b"\0" + letters(parts), letters(new)
+    assert all(wanted[at : at + 48] in seen for at in range(len(wanted) - 47))
