@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from coregov.findings import Refused
-from coregov.gates.metrics import derive_metrics
 from coregov.gates.promotion import splits_of
 from coregov.gates.shapes import check_shape
 from coregov.records.body import short
@@ -15,7 +14,7 @@ from coregov.records.proposals import Change, License, Party, Promotion, Retract
 from coregov.render.blocks import Block, Line, Table, Tone, heading
 from coregov.render.obligations import obligation_blocks
 from coregov.render.results import ledger_blocks, verdict_blocks
-from coregov.standing import changes, cleanliness, expert, licenses
+from coregov.standing import changes, expert, licenses, promotions
 from coregov.standing.book import Book, seals_under
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import Claim, Proposal
@@ -88,8 +87,7 @@ def _scores(book: Book, body: Promotion) -> Table:
         for piece in (
             each for split in splits_of(body.tier) for each in book.pieces(lane, Party(subject), split)
         ):
-            items = cleanliness.credited(book, piece)
-            metrics = derive_metrics(items) if items else piece.metrics
+            metrics = promotions.judged_metrics(book, piece, corrected=True)
             count = f"{metrics['correct']} of {metrics['total']}" if piece.body.items else "aggregate"
             rows += [
                 (lane, piece.body.split, count, result.seen, result.rule, "yes" if result.holds else "NO")

@@ -83,6 +83,15 @@ def _lane_faults(
     yield from cleanliness.split_leaks(book, lane, party)
 
 
+def judged_metrics(book: Book, piece: Piece, *, corrected: bool) -> gate.Metrics:
+    """What a shape is checked against. Among rows, an error counts as wrong."""
+    if piece.body.items is None:
+        return piece.metrics
+    items = cleanliness.credited(book, piece) if corrected else None
+    metrics = derive_metrics(items) if items else piece.metrics
+    return {**metrics, "wrong": metrics["wrong"] + metrics["errors"]}
+
+
 def shape_faults(book: Book, piece: Piece) -> list[Finding]:
     """A piece has to meet its lane's shape as it is, and again with its dropped cases earning nothing."""
     shape = book.registry.shapes[book.registry.lanes[piece.body.lane].shape]
@@ -91,13 +100,12 @@ def shape_faults(book: Book, piece: Piece) -> list[Finding]:
         "Improve the subject, and record new evidence. If this evidence is a mistake, a reviewer "
         f"withdraws it: `coregov retract {short(piece.id)} --why TEXT`."
     )
-    found = book.once(("shape", piece.id), lambda: gate.shortfalls(where, shape, piece.metrics, hint))
-    if not found and (items := cleanliness.credited(book, piece)):
-        hint = cleanliness.fresh_cases_hint(piece.body.lane)
-        return gate.shortfalls(
-            f"{where}, with no credit for dropped cases", shape, derive_metrics(items), hint
-        )
-    return found
+    metrics = judged_metrics(book, piece, corrected=False)
+    found = gate.shortfalls(where, shape, metrics, hint)
+    if found or (corrected := judged_metrics(book, piece, corrected=True)) == metrics:
+        return found
+    hint = cleanliness.fresh_cases_hint(piece.body.lane)
+    return gate.shortfalls(f"{where}, with no credit for dropped cases", shape, corrected, hint)
 
 
 def _digest_faults(body: Promotion, cited: dict[str, dict[ScoredSplit, Piece]]) -> Iterator[Finding]:

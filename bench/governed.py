@@ -1,0 +1,82 @@
+"""Governed repositories of any size, for the benchmarks: one record in each commit."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import coregov
+from coregov.records import canonical, envelope
+from coregov.records.body import Body
+from coregov.records.evidence import Evidence
+from coregov.records.items import Source
+from coregov.records.proposals import Promotion, Ratification
+from coregov.store.keyfiles import load_signing_key
+
+REGISTRY = """
+[agents.ci]
+keys = ["ci.pem.pub"]
+[lanes.sums]
+shape = "accuracy_shape"
+subject = ["solver/"]
+[domains.math]
+lanes = ["sums"]
+"""
+IDENTITY = {"user.name": "Benchmark", "user.email": "benchmark@example.invalid", "gc.auto": "0"}
+
+
+def git(repo: Path, *arguments: str, input: bytes = b"") -> bytes:
+    return subprocess.run(["git", *arguments], cwd=repo, input=input, check=True, capture_output=True).stdout
+
+
+def start(home: Path) -> tuple[Path, str]:
+    """A repository with a reviewer and an agent, whose keys lie beside it; and its root's id."""
+    repo = home / "repo"
+    (repo / "solver").mkdir(parents=True)
+    (repo / "solver" / "solve.py").write_text("VERSION = 0\n")
+    git(repo, "init", "--quiet", "--initial-branch=main")
+    for setting in IDENTITY.items():
+        git(repo, "config", *setting)
+    for name in ("reviewer", "ci"):
+        coregov.keygen(home / f"{name}.pem")
+    (home / "registry.toml").write_text(REGISTRY)
+    root = coregov.init(
+        name="reviewer", file=home / "registry.toml", key=home / "reviewer.pem", directory=repo
+    ).id
+    git(repo, "config", "--unset", "coregov.key")
+    git(repo, "add", "--all")
+    git(repo, "commit", "--quiet", "--message", "Start")
+    return repo, root
+
+
+def claims(home: Path, root: str) -> Iterator[envelope.Record[Body]]:
+    """Evidence, a proposal and its ratification, for one version of the solver after another."""
+    reviewer, agent = (load_signing_key(home / f"{name}.pem") for name in ("reviewer", "ci"))
+    for version in range(10**9):
+        subject = canonical.digest(version)
+        metrics = {"accuracy": (970 + version % 30) / 1000, "passed": 970 + version % 30, "total": 1000}
+        body = Evidence("sums", "public", subject, metrics=metrics, source=Source("metrics", subject))
+        yield (evidence := envelope.make(body, agent.public.id, root, agent.sign))
+        results = {"sums": {"public": metrics}}
+        digest = coregov.derive_evidence_digest("math", f"v{version}", ["sums"], results)
+        cited = {"sums": {"public": evidence.id}}
+        claim = Promotion("math", "benchmarked", f"v{version}", {"sums": subject}, cited, results, digest)
+        yield (proposal := envelope.make(claim, agent.public.id, root, agent.sign))
+        yield envelope.make(Ratification(proposal.id), reviewer.public.id, root, reviewer.sign)
+
+
+def governed(home: Path, records: int) -> Path:
+    """A repository with this many records in all, packed as a clone of it would be."""
+    repo, root = start(home)
+    stream = [b"reset refs/heads/main\nfrom %b\n" % git(repo, "rev-parse", "HEAD")]
+    wanted = range(records - len(list(repo.rglob("registry/**/*.json"))))
+    for number, record in zip(wanted, claims(home, root), strict=False):
+        data = record.to_bytes()
+        stream.append(
+            b"commit refs/heads/main\ncommitter Benchmark <benchmark@example.invalid> %d +0000\n"
+            b"data 7\nRecord\nM 100644 inline %b\ndata %d\n%b\n"
+            % (1_900_000_000 + number, record.path.encode(), len(data), data)
+        )
+    git(repo, "fast-import", "--quiet", input=b"".join(stream))
+    git(repo, "repack", "-adq")
+    git(repo, "reset", "--quiet", "--hard")
+    return repo

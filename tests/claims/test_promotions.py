@@ -1,0 +1,180 @@
+import json
+
+import pytest
+from support.team import HOLDOUT, PUBLIC, results
+
+import coregov
+
+
+def test_proposing_again_writes_nothing_and_the_same_key_gives_the_same_bytes(scored, tmp_path):
+    twin = scored.copy(tmp_path / "twin")
+    claim = scored.propose()
+    assert twin.propose() == claim
+    path = f"proposals/{claim}/proposal.json"
+    assert (twin.path / path).read_bytes() == (scored.path / path).read_bytes()
+    again = scored.by("bob", "propose")
+    assert (again["ids"], again["new"]) == ([claim], [])
+
+
+def test_bare_propose_takes_the_highest_tier_and_says_what_the_next_lacks(started):
+    started.by("ci", "propose", status=1).finding("missing-evidence")
+    started.add("public", results(PUBLIC, 18))
+    proposed = started.by("ci", "propose")
+    assert started.record(proposed["ids"][0]).body.tier == "benchmarked"
+    assert "isn't audit-passed" in proposed.finding("holdout-unsealed")["message"]
+    started.by("bob", "ratify")
+    started("require", "math", "--tier", "benchmarked")
+    started("require", "math", status=1).finding("not-accepted")
+
+
+def test_options_may_stand_before_the_subcommand(scored):
+    result = scored.run("propose", "--key", scored.key("ci"), "--json", "promotion", "math")
+    assert len(result["ids"]) == 1
+
+
+def test_running_again_does_not_wash_out_a_failure_and_a_withdrawal_helps_only_new_proposals(accepted):
+    team = accepted
+    failure = team.add("public", results(PUBLIC, 2))["id"]
+    team.add("public", results(PUBLIC, 20))
+    assert team.state(team.claim) == "lapsed"
+    team.by("ci", "retract", failure, "--why", "Mine", status=1).finding("not-authorized")
+    team.by("bob", "retract", failure, "--why", "The wrong file")
+    team("verify", status=1).finding("threshold")
+    assert (
+        team.claim[:12]
+        in team.by("ci", "propose", "promotion", "math", status=1).finding("threshold")["hint"]
+    )
+    team.by("ci", "retract", team.claim, "--why", "Lapsed")
+    team("verify")
+    second = team.propose()
+    assert team.state(second) == "pending"
+    shown = team.by("bob", "ratify", second).err
+    assert "The wrong file" in shown
+    assert "Lapsed" in shown
+    team("require", "math")
+
+
+def test_withdrawn_results_count_again_once_they_are_imported_again(started):
+    first = started.add("public", results(PUBLIC, 18))["id"]
+    started.by("bob", "retract", first, "--why", "In doubt")
+    started.by("ci", "propose", status=1).finding("missing-evidence")
+    assert started.add("public", results(PUBLIC, 18))["id"] != first
+    started.by("ci", "propose")
+
+
+def test_a_retraction_closes_every_proposal_of_the_claim(scored):
+    team = scored
+    for name, label in (("ci", "one"), ("alice", "other")):
+        team.git("checkout", "--quiet", "-b", label, "main")
+        [last] = team.by(name, "propose", "promotion", "math", "--revision", label, "--commit")["ids"]
+        team.by("bob", "ratify", "--commit")
+    team.git("merge", "--no-edit", "one")
+    assert len(team.by("carol", "retract", last, "--why", "Doubts")["affects"]) == 2
+    assert [each["state"] for each in team("status")["proposals"]] == ["retracted"] * 2
+    team.by("carol", "ratify", last, status=1).finding("retracted")
+
+
+@pytest.mark.parametrize("path", ["solver/solve.py", "solver/new.py"])
+def test_evidence_is_refused_while_the_subject_has_uncommitted_changes(started, path):
+    started.write(path, "VERSION = 3\n")
+    assert started.add("public", results(PUBLIC, 18), status=1).finding("bad-subject")["path"] == path
+    started.add("public", results(PUBLIC, 18), "--system", "another")
+
+
+def test_a_subject_path_that_matches_nothing_is_refused(started):
+    started.amend('[lanes.sums]\nshape = "half"\nsubject = ["solver/*.py", "prompts/"]')
+    assert (
+        "prompts/" in started.add("public", results(PUBLIC, 18), status=1).finding("bad-subject")["message"]
+    )
+
+
+def test_the_whole_tree_can_be_the_subject_and_the_run_command_is_part_of_it(started):
+    started.amend('[lanes.sums]\nshape = "half"\nsubject = ["."]')
+    file = started.write_rows("results.jsonl", results(PUBLIC, 18))
+    started.by("ci", "evidence", "add", "sums", file, "--split", "public")
+    started.propose("benchmarked")
+    started.by("bob", "ratify", "--commit")
+    started.git("commit", "--quiet", "--message", "The rest")
+    assert started("require", "math", "--tier", "benchmarked").codes("warning") == {"untracked"}
+    started.amend('[lanes.sums]\nshape = "half"\nsubject = ["."]\nrun = ["python", "other.py"]')
+    started("require", "math", "--tier", "benchmarked", status=1).finding("stale")
+
+
+def test_another_systems_results_earn_nothing(started):
+    started.add("public", results(PUBLIC, 20), "--system", "frontier")
+    started.by("ci", "propose", status=1).finding("missing-evidence")
+
+
+def test_results_of_another_model_than_the_lanes_are_refused(started, data):
+    started.amend('[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\nmodel = "our-model"')
+    add = ("ci", "evidence", "add", "sums", data / "results/inspect/data_arc_qwen.json", "--split", "public")
+    started.by(*add, status=1).finding("wrong-model")
+    source = started.record(started.by(*add, "--system", "qwen")["id"]).body.source
+    assert (source.format.startswith("inspect"), "qwen" in source.model.lower()) == (True, True)
+
+
+def test_one_case_in_two_splits_is_refused(scored):
+    scored.add("practice", results(PUBLIC[5:], 15), status=1).finding("split-leak")
+    scored.add("dev", results(HOLDOUT[:1], 1), "--system", "other", status=1).finding("split-leak")
+
+
+def test_a_policy_can_require_shapes_for_audit_passed_alone(scored):
+    scored.amend('[policy]\nrequired_shapes = ["refusal_shape"]')
+    assert (
+        "refusal_shape" in scored.by("ci", "propose", "promotion", "math", status=1)["findings"][0]["message"]
+    )
+    scored.propose("benchmarked")
+
+
+def test_a_question_needs_an_answer(proposed):
+    ask = ("ratify", "--key", proposed.key("bob"))
+    proposed(*ask, status=2)
+    proposed(*ask, input="n\n", status=1).finding("declined")
+    assert proposed.git("status", "--porcelain") == ""
+    assert "0.5 <= accuracy <= 1" in proposed.run(*ask, input="y\n").out
+    assert proposed.state(proposed.claim) == "accepted"
+
+
+def test_commit_takes_the_commands_files_alone(proposed):
+    proposed.write("other.txt", "Staged by someone else\n")
+    proposed.git("add", "other.txt")
+    proposed.by("bob", "ratify", "--commit")
+    assert "/ratifications/" in proposed.git("show", "--name-only", "--format=")
+    assert proposed.git("status", "--porcelain") == "A  other.txt"
+
+
+def test_verify_reports_every_fault_and_a_revision_ignores_the_work_tree(accepted):
+    accepted.write("registry/one.json", "[]")
+    accepted.write("proposals/two.json", json.dumps({"payload": {"format": 2}, "signature": ""}))
+    assert [each["path"] for each in accepted("verify", status=1)["findings"]] == [
+        "proposals/two.json",
+        "registry/one.json",
+    ]
+    accepted("verify", "--rev", "HEAD")
+    assert accepted("status")["verified"] is False
+
+
+def test_the_python_api_takes_a_claim_to_acceptance(started):
+    here = {"directory": started.path}
+    file = started.beside(results(PUBLIC, 18))
+    assert (
+        coregov.add_evidence("sums", file, split="public", key=started.key("ci"), **here).metrics["correct"]
+        == 18
+    )
+    [claim] = coregov.propose(key=started.key("ci"), **here).ids
+    assert not coregov.require("math", tier="benchmarked", **here)
+    with pytest.raises(coregov.Refused, match="agent"):
+        coregov.ratify(claim, key=started.key("ci"), **here)
+    assert coregov.ratify(key=started.key("bob"), **here).ids == [claim]
+    assert coregov.require("math", tier="benchmarked", **here).claim.id == claim
+    assert coregov.verify(**here)
+    started.write("registry/junk.json", "{}")
+    assert not coregov.verify(**here)
+    assert all(getattr(coregov, name) for name in coregov.__all__)
+
+
+def test_an_error_counts_as_wrong_in_a_shape(started):
+    started.amend('[shapes.half]\nrules = ["wrong == 0"]')
+    recorded = started.add("public", [{"outcome": "correct"}, {"outcome": "refused"}, {"outcome": "error"}])
+    assert (recorded["metrics"]["wrong"], recorded["metrics"]["errors"]) == (0, 1)
+    assert "wrong is 1" in started.by("ci", "propose", status=1).finding("threshold")["message"]
