@@ -32,9 +32,9 @@ _LATER_SIGNS = (
     (0xFE00, 0xFE6F),
     (0xFFF0, 0xFFFF),
     (0x1F000, 0x1FFFF),
-    (0x40000, 0x10FFFF),
 )
 _FIRST_IDEOGRAPHIC = 0x2E80
+_LAST_LETTER = 0x3FFFF
 
 
 def _utf8(code: int) -> bytes:
@@ -47,15 +47,21 @@ def _paired(match: re.Match[bytes]) -> bytes:
     )
 
 
+def _decoded(code: bytes) -> bytes:
+    if code[0] in b"uU":
+        return _utf8(int(code[1:].strip(b"{}"), 16))
+    return bytes([int(code[1:], 16) if code[0] in b"x" else int(code, 8)])
+
+
 def _unescaped(match: re.Match[bytes]) -> bytes:
-    parts = []
-    for code in filter(None, match[0].split(b"\\")):
-        if code[0] in b"uU":
-            parts.append(_utf8(int(code[1:].strip(b"{}"), 16)))
-        else:
-            parts.append(bytes([int(code[1:], 16) if code[0] in b"x" else int(code, 8)]))
+    run = match[0]
+    if 6 * run.count(b"\\u") == len(run) and b"{" not in run:
+        # This is how JSON writes whole words of most scripts, so it is worth a quick way.
+        text = codecs.unicode_escape_decode(run)[0].encode("utf-8", "surrogatepass")
+    else:
+        text = b"".join(map(_decoded, filter(None, run.split(b"\\"))))
     # An escaped zero byte must not make a text look binary.
-    text = b"".join(parts).replace(b"\0", b" ")
+    text = text.replace(b"\0", b" ")
     return _SURROGATES.sub(_paired, text) if 0xED in text else text
 
 
@@ -85,12 +91,12 @@ class _Folded(dict[int, str]):
     """What each character becomes. No character depends on its neighbours, so text can be cut anywhere."""
 
     def __missing__(self, code: int) -> str:
+        if code > _LAST_LETTER:
+            return ""
         # A byte that is no UTF-8 is taken for Latin-1, as is the `\xe9` of a Python string.
         character = chr(code - 0xDC00 if 0xDCA0 <= code <= 0xDCFF else code)
         plain = unicode.normalize("NFKD", unicode.normalize("NFKD", character).upper().casefold())
-        folded = "".join(map(_units, plain))
-        if code < 0x30000:
-            self[code] = folded
+        folded = self[code] = "".join(map(_units, plain))
         return folded
 
 
@@ -102,7 +108,7 @@ def _fold_run(error: UnicodeError) -> tuple[bytes, int]:
     return error.object[error.start : error.end].translate(_FOLDED).encode("latin-1"), error.end
 
 
-# As an error handler, the slow folding sees only the runs that aren't ASCII.
+# As an error handler, the slow folding sees only the few runs of a mostly ASCII text that need it.
 codecs.register_error("coregov-fold", _fold_run)
 
 
@@ -122,6 +128,8 @@ def fold(data: bytes) -> bytes:
         return kept
     # Stray bytes are letters only in text. In a binary file, folding them all would take long.
     text = kept.decode("utf-8", "ignore" if b"\0" in data else "surrogateescape")
+    if len(kept) - len(text) > len(text) // 30:
+        return text.translate(_FOLDED).encode("latin-1")
     return text.encode("ascii", "coregov-fold")
 
 

@@ -18,7 +18,7 @@ LITTLE_MEMORY = (
 
 
 class Stored(NamedTuple):
-    """`sizes` has every blob, commit and tag, with those that git stores as deltas of one another together."""
+    """`sizes` has every blob, commit and tag, with the deltas of one base next to each other."""
 
     sizes: dict[str, int]
     tree_bytes: int

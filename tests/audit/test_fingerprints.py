@@ -107,11 +107,11 @@ def test_numpy_and_plain_python_find_the_same_tiles_at_every_alignment(monkeypat
     fingerprints = fingerprint_cases(SALT, cases)
     assert all(map(well_formed, fingerprints))
     text = "".join(cases * 5).encode()
-    for letters in (text, text[:16], text[: 8 * 4096], text[3 : 8 * 4096 + 40]):
+    for part in (text, text[:16], text[: 8 * 4096], text[3 : 8 * 4096 + 40]):
         found = []
         for threshold in (0, len(text)):
             monkeypatch.setattr(index, "_FEW_LETTERS", threshold)
-            found.append(sorted(index.Index(SALT, fingerprints).find(letters)))
+            found.append(sorted(index.Index(SALT, fingerprints).find(part)))
         assert found[0] == found[1] != []
     assert len(list(index.Index(SALT, fingerprints).find(text))) == 5 * sum(
         len(parse(f)[1]) for f in fingerprints
