@@ -36,7 +36,12 @@ def distinct(cases: Sequence[Case], split: Split, match: Match) -> Sequence[Case
 
 
 def cases_digest(cases: Sequence[Case]) -> str:
-    return digest([(case.id, case.input, case.answer, case.fields) for case in cases])
+    try:
+        return digest([(case.id, case.input, case.answer, case.fields) for case in cases])
+    except ValueError:
+        raise bad_input(
+            "one of the cases holds a number that is not finite", "Put null in its place."
+        ) from None
 
 
 def requests_for(cases: Sequence[Case]) -> list[Request]:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from coregov.findings import Finding, Refused, refusal
-from coregov.gates.obligations.dossier import Held, named
+from coregov.gates.obligations.dossier import SPLITS, Held, named
 from coregov.gates.obligations.judgement import judge
 from coregov.records.body import short
 from coregov.records.canonical import digest
@@ -50,18 +50,10 @@ def _differs(record: Result, how: str) -> Refused:
 
 
 def _rows(evidence: Evidence, in_full: bool) -> dict[str, tuple[Item, str]]:
+    """Each item by its key, with the digest of what is compared."""
     notes = evidence.measurement.notes if evidence.measurement else {}
     return {
-        item.key: (
-            item,
-            digest(
-                [item, notes.get(item.key)]
-                if in_full
-                else replace(item, work=None)
-                if evidence.split != "practice"
-                else item
-            ),
-        )
+        item.key: (item, digest([item, notes.get(item.key)] if in_full else replace(item, work=None)))
         for item in evidence.items or ()
     }
 
@@ -70,7 +62,7 @@ def _compare_runs(record: Record[Evidence], again: Evidence) -> None:
     old, new = record.body.measurement, again.measurement
     assert old is not None and new is not None
     # A run that another verifier looked at, or none, has only its outcomes in common with this one.
-    in_full = old.verifier == new.verifier
+    in_full = old.verifier == new.verifier or again.split not in SPLITS
     before, after = _rows(record.body, in_full), _rows(again, in_full)
     if before.keys() != after.keys():
         raise _differs(record, "its rows are not those of the cases")
@@ -88,18 +80,19 @@ def _compare_runs(record: Record[Evidence], again: Evidence) -> None:
         raise _differs(record, "its pack is not the subject's")
 
 
+def _seal_for(workspace: Workspace, lane: str, case_set: str) -> Record[Seal] | None:
+    """A seal of these cases: the one in service if it is, since that has the present key holders."""
+    seals = workspace.book.holdouts.seals
+    known = (*seals.in_service(lane), *seals.of_lane(lane))
+    return next((seal for seal in known if seal.body.case_set == case_set), None)
+
+
 class _Again:
     """One subject of one lane, measured again as far as is asked for, and each split only once."""
 
     def __init__(self, workspace: Workspace, lab: Laboratory) -> None:
         self.workspace, self.lab = workspace, lab
         self._runs: dict[tuple[Split, str | None], tuple[Cases, Measured, Evidence]] = {}
-
-    def seal_for(self, case_set: str) -> Record[Seal] | None:
-        """A seal of these cases: the one in service if it is, since that has the present key holders."""
-        seals = self.workspace.book.holdouts.seals
-        known = (*seals.in_service(self.lab.name), *seals.of_lane(self.lab.name))
-        return next((seal for seal in known if seal.body.case_set == case_set), None)
 
     def run(self, split: Split, seal: Record[Seal] | None = None) -> tuple[Cases, Measured, Evidence]:
         key = (split, seal.id if seal else None)
@@ -115,7 +108,7 @@ class _Again:
         return self._runs[key]
 
     def _run_behind(self, record: Result, split: Split, cases: str) -> tuple[Cases, Measured, Evidence]:
-        seal = self.seal_for(cases) if split == "holdout" else None
+        seal = _seal_for(self.workspace, self.lab.name, cases) if split == "holdout" else None
         if split == "holdout" and seal is None:
             raise _differs(record, "it is about cases that were never sealed here")
         if split != "holdout" and open_split(self.workspace, self.lab.name, split).digest != cases:
@@ -158,6 +151,14 @@ def _compare_trials(record: Record[Trial], again: Trial) -> None:
         raise _differs(record, "it gives other results now")
 
 
+def _needs_the_key(workspace: Workspace, record: Result) -> None:
+    """Refuse now, and not after the public runs, if the key can't open the holdout that a record is about."""
+    body = record.body
+    cases = body.cases if isinstance(body, Trial) else body.measurement and body.measurement.cases
+    if seal := _seal_for(workspace, body.lane, cases or ""):
+        access.identities_for(workspace, seal)
+
+
 def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | None) -> Iterator[Result]:
     """All ten have to hold on new measurements alone, and each record of the same ones has to equal them."""
     workspace, lab = again.workspace, again.lab
@@ -167,7 +168,9 @@ def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | 
     trials = [experiments.adversarial(lab)]
     splits: tuple[Split, ...] = (*OPEN_SPLITS, "holdout")
     for split in splits:
-        seal = again.seal_for(resting.body.case_set) if resting and split == "holdout" else None
+        seal = (
+            _seal_for(workspace, lab.name, resting.body.case_set) if resting and split == "holdout" else None
+        )
         cases, _, run = again.run(split, seal)
         runs.append(Held("", "this replay", run, True, cases.digest if cases.seal else None))
         for recorded in dossier.runs(split, cases.digest):
@@ -207,6 +210,8 @@ def _replay(
     if not by_subject:
         message = "imported results are their signer's word, and there are no measured ones to run again"
         raise refusal("not-measured", message, "Ratify without `--replay`, or measure with `coregov run`.")
+    for each in (each for records in by_subject.values() for each in records if each.body.split == "holdout"):
+        _needs_the_key(workspace, each)
     same: dict[str, str] = {}
     for (lane, subject), records in by_subject.items():
         own = expert if expert and expert.lane == lane else None

@@ -120,3 +120,5 @@ def test_a_repeated_case_runs_once_and_a_missing_gold_is_named():
         rows.distinct([*CASES[1:], again], "public", "exact")
     with pytest.raises(BadInput, match="row 0 of the public cases has no answer"):
         rows.distinct(CASES, "public", "exact")
+    with pytest.raises(BadInput, match="not finite"):
+        rows.cases_digest([Case("0", "text", "1", {"weight": float("nan")})])

@@ -53,7 +53,7 @@ def zero_wrong(dossier: Dossier, sheet: Sheet) -> None:
             else None
             for run in runs
         ]
-        sheet.enough(f"measured evidence on {split}", split, shortfalls, f"Add {split} cases")
+        sheet.enough(f"measured evidence on {split}", split, shortfalls, "Gather more cases")
         sheet.seen += [
             f"{split}: {len(run.correct):,} right, {len(run.items) - len(run.correct):,} refused"
             for run in runs[:1]

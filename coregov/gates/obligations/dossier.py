@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from coregov.gates.scoring import matches
+from coregov.records.body import short
 from coregov.records.canonical import case_digest, digest
 from coregov.records.entries import Lane
 from coregov.records.evidence import Evidence
@@ -157,30 +158,29 @@ class Sheet:
     attested_by: set[str] = field(default_factory=set)
 
     def fault(self, cause: str, held: Held[Evidence] | Held[Trial]) -> None:
-        self.faults.append(
-            (
-                cause,
-                f"Mend the subject, commit, and run {self.dossier.prove}. If the measurement was a mistake, "
-                f"a reviewer withdraws it: `coregov retract {held.id[:12]} --why TEXT`.",
-            )
-        )
+        step = self._then_prove("Mend the subject and commit", held.body.split)
+        withdraw = f"a reviewer withdraws it: `coregov retract {short(held.id)} --why TEXT`"
+        self.faults.append((cause, f"{step} If the measurement was a mistake, {withdraw}."))
 
-    def lack(self, cause: str, step: str = "") -> None:
-        self.lacks.append((cause, f"{step}, then run {self.dossier.prove}." if step else self._prove))
+    def lack(self, cause: str, step: str, split: str | None = None) -> None:
+        self.lacks.append((cause, self._then_prove(step, split)))
+
+    def _then_prove(self, step: str, split: str | None) -> str:
+        # Whatever is changed after a look at the holdout's results has to face cases that are new.
+        seal = f", seal new cases with `coregov holdout seal {self.dossier.expert.lane} FILE`"
+        return f"{step}{seal * (split == 'holdout')}, then run {self.dossier.prove}."
 
     def unmeasured(self, what: str, split: str | None) -> None:
-        (self.awaits if split == "holdout" else self.lacks).append((f"no {what}", self._prove))
+        (self.awaits if split == "holdout" else self.lacks).append(
+            (f"no {what}", f"Run {self.dossier.prove}.")
+        )
 
     def enough(self, what: str, split: str | None, shortfalls: Sequence[str | None], step: str) -> None:
         """Given how each record in the subject's favor falls short, ask for one that doesn't."""
         if not shortfalls:
             self.unmeasured(what, split)
         elif all(shortfalls):
-            self.lack(str(shortfalls[0]), step)
-
-    @property
-    def _prove(self) -> str:
-        return f"Run {self.dossier.prove}."
+            self.lack(str(shortfalls[0]), step, split)
 
 
 def counted(count: int, noun: str) -> str:
@@ -189,4 +189,4 @@ def counted(count: int, noun: str) -> str:
 
 def named(item: Item, split: str | None) -> str:
     """An item as a message may name it: a sealed case by its row number alone."""
-    return f"row {item.key}" if split == "holdout" else f"case {item.id or item.key[:12]}"
+    return f"row {item.key}" if split == "holdout" else f"case {item.id or short(item.key)}"

@@ -15,7 +15,7 @@ from coregov.records.trials import Experiment
 
 SAMPLE = 30
 
-_ANSWER_MORE = "Give the subject more cases that it can answer"
+_ANSWER_MORE = "Have the subject answer more cases"
 
 
 def arithmetic_fault(text: str, gold: str | None, trace: object, truth: object, pack: Pack) -> str | None:

@@ -1,0 +1,80 @@
+import pytest
+from support.experts import DOMAIN, LANE
+from support.solvers import example_cases
+
+
+def test_several_workers_record_the_same_bytes_as_one(team):
+    one = team.by("ci", "run", "sums", "--split", "public")
+    assert (one["metrics"]["correct"], one["metrics"]["refused"], one["metrics"]["wrong"]) == (77, 3, 0)
+    assert team.by("ci", "run", "sums", "--split", "public", "--workers", "3")["id"] == one["id"]
+    assert len(team.stored("evidence", split="public")) == 1
+
+
+def test_the_subject_finds_only_its_committed_files(team):
+    team.write("solver/ignored.txt", "")
+    team.write(".gitignore", "ignored.txt\n")
+    team.cheat(
+        "import os\ndef reply(text):\n"
+        "    return {'answer': ' '.join(sorted(os.listdir() + os.listdir('solver')))}\n"
+    )
+    team.by("ci", "run", "sums", "--split", "dev")
+    (evidence,) = team.stored("evidence", split="dev")
+    files = set(evidence["items"][0]["work"]["answer"].split()) - {"__pycache__", "solve.py"}
+    assert files == {
+        "main.py",
+        "solver",
+        "__init__.py",
+        "pack.json",
+        "reading.py",
+        "solving.py",
+        "subject.py",
+    }
+    team.write("main.py", "")
+    assert team.by("ci", "run", "sums", "--split", "dev", status=1).codes() == {"bad-subject"}
+
+
+def test_a_crash_is_an_error_row_and_says_why(team):
+    team.cheat("def reply(text):\n    assert 'third' not in text, text\n    return honest(text)\n")
+    result = team.by("ci", "run", "sums", "--split", "holdout")
+    assert (result["metrics"]["errors"], result["metrics"]["refused"]) == (3, 0)
+    assert "3 errors of the subject on holdout: it crashed" in result.finding("subject-errors")["message"]
+    assert "third" not in result.out + result.err
+
+
+def test_a_failed_holdout_run_leaves_its_access_record_and_shows_nothing(team):
+    team.cheat("def reply(text):\n    print(text)\n")
+    result = team.by("ci", "run", "sums", "--split", "holdout", status=1)
+    assert result.codes() == {"run-failed"}
+    assert example_cases("holdout")[0]["input"][:20] not in result.out + result.err
+    assert team.runs_on_holdout() == 1
+
+
+@pytest.mark.parametrize(
+    ("registry", "code", "cause"),
+    [
+        (LANE.replace("run = [", 'run = ["no-such-program", '), "bad-input", "can't be started"),
+        (LANE + 'build = ["false"]\n', "run-failed", "status 1"),
+        (LANE.replace("run = ", "# "), "bad-input", "no `run` command"),
+        (LANE + 'answer = "gold"\n', "bad-input", "has no answer"),
+        (DOMAIN.replace("solver/pack.json", "public.jsonl"), "bad-input", "not among the subject's"),
+        (DOMAIN.replace("solver/pack.json", "main.py"), "bad-input", "pack can't be read"),
+    ],
+    ids=["program", "build", "command", "gold", "no pack", "bad pack"],
+)
+def test_a_subject_that_cannot_be_run_does_not_spend_the_holdout(team, registry, code, cause):
+    team.amend(registry)
+    assert cause in team.by("ci", "run", "sums", "--split", "holdout", status=None).finding(code)["message"]
+    assert team.runs_on_holdout() == 0
+
+
+def test_what_is_missing_is_named(team):
+    assert "no file of practice cases" in team.by("ci", "run", "sums", "--split", "practice", status=2).out
+    assert team.by("nobody", "run", "sums", "--split", "dev", status=1).codes() == {"unknown-signer"}
+    team.cheat("def reply(text):\n    return NO\n")
+    team.amend(LANE.replace(', dev = "dev.jsonl"', ""))
+    team.write_rows("public.jsonl", [{**case, "template": None} for case in example_cases("public")])
+    result = team.prove()
+    assert "no file of dev cases" in result.finding("missing-evidence")["message"]
+    assert "case 0: it has no `template`" in result.finding("no-variants")["message"]
+    team.amend('[domains.math]\nlanes = ["sums"]\n')
+    assert "no `expert` table" in team.prove(status=2).out
