@@ -9,10 +9,15 @@ BIN := .venv/bin
 	$(BIN)/pip install --quiet --editable '.[test,lint]'
 	touch $@
 
-demo: .venv/installed
+# An installed package has its bytecode. An editable one may not, and would be compiled at each start.
+.PHONY: compiled bench
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q coregov
+
+demo: compiled
 	$(BIN)/coregov demo
 
-test: .venv/installed
+test: compiled
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/installed
@@ -30,3 +35,7 @@ lint: .venv/installed
 
 test-harnesses: .venv-harnesses/installed
 	.venv-harnesses/bin/pytest -q -m harness tests/importers/test_harnesses.py
+
+bench: compiled
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	for name in verify audit rows runner; do $(BIN)/python bench/$$name.py || exit 1; done

@@ -6,7 +6,7 @@ from typing import Any
 
 from coregov.findings import Finding
 from coregov.gates.shapes import check_shape
-from coregov.records.canonical import digest, encode
+from coregov.records.canonical import encode, sha256
 from coregov.records.entries import Shape
 from coregov.records.proposals import ScoredSplit, Tier
 
@@ -28,14 +28,8 @@ def derive_evidence_digest(
         lane: {split: dict(lane_results.get(lane, {}).get(split, {})) for split in SCORED_SPLITS}
         for lane in lanes
     }
-    return digest(
-        {
-            "domain_id": domain_id,
-            "evidence_revision": evidence_revision,
-            "evidence_lanes": lanes,
-            "lane_metrics": metrics,
-        }
-    )
+    named = {"domain_id": domain_id, "evidence_revision": evidence_revision, "evidence_lanes": lanes}
+    return sha256(encode({**named, "lane_metrics": metrics}))
 
 
 def moved(claimed: Any, found: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

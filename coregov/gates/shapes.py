@@ -80,7 +80,7 @@ def _compare(
             if isinstance(side, Metric):
                 path = _bound(side, member)
                 side = _typed(path, _value(path, fallback, metrics), wants_truth)
-                words.append(f"{'.'.join(path)} is {json.dumps(side)}")
+                words.append(f"{'.'.join(path)} is {str(side).lower()}")
             values.append(side)
         yield _OPERATORS[comparison.operator](*values), " and ".join(words)
 

@@ -111,10 +111,9 @@ def shape_faults(book: Book, piece: Piece) -> list[Finding]:
 def _digest_faults(body: Promotion, cited: dict[str, dict[ScoredSplit, Piece]]) -> Iterator[Finding]:
     found = {lane: {split: piece.metrics for split, piece in own.items()} for lane, own in cited.items()}
     found = {lane: own for lane, own in found.items() if lane in body.subjects}
-    differences = list(gate.moved(body.metrics, found))
     total = gate.derive_evidence_digest(body.domain, body.revision, body.subjects, found)
-    if differences or total != body.digest:
-        what = "; ".join(differences[:3]) or f"it gives {total}"
+    if total != body.digest or found != body.metrics:
+        what = "; ".join(list(gate.moved(body.metrics, found))[:3]) or f"it gives {total}"
         message = f"the evidence doesn't reproduce the digest {short(body.digest)}: {what}"
         yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose promotion`.")
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from coregov import limits
@@ -13,11 +13,14 @@ from coregov.vcs import trees
 from coregov.vcs.objects import stream_objects
 from coregov.vcs.repository import Repository
 
+Announce = Callable[[Unverified], None]
+
 
 @dataclass
 class Files:
-    """`blobs` are the ids that git has, or would have, for the records' files."""
+    """`blobs` are the ids that git has, or would have, for the records' files. Each record is `announce`d."""
 
+    announce: Announce
     records: list[Unverified] = field(default_factory=list)
     ciphertexts: dict[str, bytes] = field(default_factory=dict)
     faults: list[Finding] = field(default_factory=list)
@@ -39,6 +42,8 @@ class Files:
                 self.records.append(envelope.parse(path, data))
             except ValueError as error:
                 self.refuse(path, str(error))
+            else:
+                self.announce(self.records[-1])
 
 
 def _wanted(path: str) -> bool:
@@ -58,10 +63,14 @@ def _walk(top: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
             yield path, entry
 
 
-def from_work_tree(repo: Repository) -> Files:
-    files = Files()
+def _keys_first(path: str) -> tuple[bool, str]:
+    return not path.startswith("registry/"), path
+
+
+def from_work_tree(repo: Repository, announce: Announce = lambda _: None) -> Files:
+    files = Files(announce)
     algorithm = getattr(hashlib, repo.object_format)
-    for path, entry in sorted(_walk(os.fspath(repo.top)), key=lambda found: found[0]):
+    for path, entry in sorted(_walk(os.fspath(repo.top)), key=lambda found: _keys_first(found[0])):
         if entry.is_symlink():
             files.refuse(path, _LINK)
         elif _wanted(path) and not entry.is_file():
@@ -75,9 +84,9 @@ def from_work_tree(repo: Repository) -> Files:
     return files
 
 
-def from_git(repo: Repository, listed: Iterable[trees.File]) -> Files:
-    files, wanted = Files(), []
-    for file in listed:
+def from_git(repo: Repository, listed: Iterable[trees.File], announce: Announce = lambda _: None) -> Files:
+    files, wanted = Files(announce), []
+    for file in sorted(listed, key=lambda file: _keys_first(file.path)):
         if file.mode in (trees.SYMLINK, trees.SUBMODULE):
             files.refuse(file.path, _LINK)
         elif _wanted(file.path):

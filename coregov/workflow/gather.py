@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from coregov.fingerprints.report import Audit
 from coregov.holdout.audit import audit
 from coregov.records import canonical, layout
 from coregov.standing.facts import Facts
 from coregov.standing.seals import Seals
 from coregov.store import reading, writing
 from coregov.trust.establish import establish
-from coregov.trust.signatures import authenticate
+from coregov.trust.signatures import Checker
 from coregov.vcs import subjects, trees
 from coregov.vcs.history import Scope
 from coregov.vcs.repository import Repository
@@ -37,39 +36,53 @@ class View:
 def gather(repo: Repository, view: View, pin: str | None, identities: "Identities | None" = None) -> Facts:
     head = view.commit or repo.commit_of("HEAD")
     in_work_tree = view.commit is None and view.staged is None and not repo.bare
-    files = _files(repo, view, head, in_work_tree)
-    checked = authenticate(files.records)
-    digests = {path: canonical.sha256(data) for path, data in files.ciphertexts.items()}
-    faults = (*files.faults, *checked.findings)
-    facts = Facts(checked.authentic, pin, establish(checked.authentic, pin), faults, ciphertexts=digests)
+    tips = (head, repo.commit_of("MERGE_HEAD") if in_work_tree and view.history else None)
+    ancestry = Scope(commits=tuple(filter(None, tips)))
+    scope = (
+        replace(ancestry, refs=view.every_ref, index=in_work_tree)
+        if view.staged is None
+        else Scope(staged=True)
+    )
+    with Checker() as checker:
+        files = _files(repo, view, head, in_work_tree, checker.add)
+        # While other threads check the signatures, history is searched as if all of them held. That
+        # work is used only if they do.
+        claimed = tuple(file.claims for file in files.records)
+        hoped = Facts(claimed, pin, establish(claimed, pin))
+        search = _search(hoped, {})
+        early = audit(repo, *search, scope) if view.history and not (identities and search[1]) else None
+        checked = checker.result()
+    facts = Facts(
+        checked.authentic,
+        pin,
+        hoped.trust if checked.authentic == claimed else establish(checked.authentic, pin),
+        (*files.faults, *checked.findings),
+        ciphertexts={path: canonical.sha256(data) for path, data in files.ciphertexts.items()},
+    )
     again: Mapping[str, Sequence[str]] = {}
-    if identities and facts.trust.authority:
+    if identities and facts.trust.authority and files.ciphertexts:
         from coregov.workflow.opening import open_seals
 
         facts, again = open_seals(repo, facts, files.ciphertexts, identities)
     if view.history:
-        tips = (head, repo.commit_of("MERGE_HEAD") if in_work_tree else None)
-        ancestry = Scope(commits=tuple(filter(None, tips)))
-        scope = replace(ancestry, refs=view.every_ref, index=in_work_tree)
-        facts = replace(
-            facts, audit=_audit(repo, facts, again, scope if view.staged is None else Scope(staged=True))
-        )
+        wanted = _search(facts, again)
+        facts = replace(facts, audit=early if early and wanted == search else audit(repo, *wanted, scope))
         if not facts.audit.incomplete:
             facts = with_lost(repo, facts, files, ancestry, view.staged)
     lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
-    return replace(
-        facts,
-        subjects=(subjects.present_subjects if in_work_tree else subjects.subjects_at)(repo, head, lanes),
-    )
+    subjects_of = subjects.present_subjects if in_work_tree else subjects.subjects_at
+    return replace(facts, subjects=subjects_of(repo, head, lanes))
 
 
-def _files(repo: Repository, view: View, head: str | None, in_work_tree: bool) -> reading.Files:
+def _files(
+    repo: Repository, view: View, head: str | None, in_work_tree: bool, announce: reading.Announce
+) -> reading.Files:
     if in_work_tree:
         writing.recover(repo)
-        return reading.from_work_tree(repo)
+        return reading.from_work_tree(repo, announce)
     if view.staged is not None:
-        return reading.from_git(repo, trees.files_in_index(repo, layout.FOLDERS))
-    return reading.from_git(repo, trees.files_at(repo, head, layout.FOLDERS) if head else ())
+        return reading.from_git(repo, trees.files_in_index(repo, layout.FOLDERS), announce)
+    return reading.from_git(repo, trees.files_at(repo, head, layout.FOLDERS) if head else (), announce)
 
 
 def watched_fingerprints(seals: Seals) -> dict[str, Sequence[str]]:
@@ -81,10 +94,9 @@ def watched_fingerprints(seals: Seals) -> dict[str, Sequence[str]]:
     return dict(sorted(names.values()))
 
 
-def _audit(repo: Repository, facts: Facts, again: Mapping[str, Sequence[str]], scope: Scope) -> Audit:
+def _search(facts: Facts, again: Mapping[str, Sequence[str]]) -> tuple[str, dict[str, Sequence[str]]]:
+    """The salt and the fingerprints of the audit."""
     authority = facts.trust.authority
     if authority is None:
-        return audit(repo, "", {}, scope)
-    return audit(
-        repo, authority.root, {**watched_fingerprints(Seals(authority, facts.opened)), **again}, scope
-    )
+        return "", {}
+    return authority.root, {**watched_fingerprints(Seals(authority, facts.opened)), **again}

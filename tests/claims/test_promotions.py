@@ -147,8 +147,8 @@ def test_verify_reports_every_fault_and_a_revision_ignores_the_work_tree(accepte
     accepted.write("registry/one.json", "[]")
     accepted.write("proposals/two.json", json.dumps({"payload": {"format": 2}, "signature": ""}))
     assert [each["path"] for each in accepted("verify", status=1)["findings"]] == [
-        "proposals/two.json",
         "registry/one.json",
+        "proposals/two.json",
     ]
     accepted("verify", "--rev", "HEAD")
     assert accepted("status")["verified"] is False
