@@ -79,11 +79,11 @@ def _attempt(depth: int, rare: bool, draw: Random) -> Story | None:
     story = _told(story, draw.choice(_QUESTIONS), 2, draw.random() < 0.5, draw)
     forms = _ADDITIVE if draw.random() < 0.35 else _ADDITIVE + _MULTIPLICATIVE
     for _ in range(6 * depth):
-        worked = story.worked()
+        worked = story.worked
         if worked.depth == depth:
             return story if not rare and all(value > 0 for value in worked.values) else None
         longer = _told(story, _RARE if rare else draw.choice(forms), -1, draw.random() < 0.5, draw)
-        after = longer.worked()
+        after = longer.worked
         plain = all(0 < value <= _LARGEST and value.denominator == 1 for value in after.values)
         # Now and then something happens that has no bearing on the question.
         if plain and after.depth <= depth and (after.depth > worked.depth or draw.random() < 0.15):
@@ -99,9 +99,9 @@ def problems(seed: str) -> Iterator[dict[str, Any]]:
         turn, place = divmod(len(seen), len(DEPTHS))
         depth = DEPTHS[place]
         story = _attempt(depth, depth >= 6 and turn % 12 == 9, draw)
-        if story is None or story.text() in seen:
+        if story is None or story.text in seen:
             continue
-        seen.add(story.text())
+        seen.add(story.text)
         additive = not any("*" in line or "/" in line for line in story.graph)
         yield {
             **story.row(),

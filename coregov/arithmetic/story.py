@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -17,13 +18,13 @@ _SLOT = re.compile(r"\{(\w+)\}")
 _ANNOTATION = re.compile(r"<<[^<>]*=[^<>]*>>")
 
 
-class Truth(msgspec.Struct, frozen=True):
+class Truth(msgspec.Struct, frozen=True, dict=True):
     """The part of a case that says how its answer comes about."""
 
     graph: tuple[str, ...]
     numbers: dict[str, str | int | float]
 
-    @property
+    @cached_property
     def amounts(self) -> dict[str, Fraction]:
         amounts = {
             name: value for name, given in self.numbers.items() if (value := number(given)) is not None
@@ -32,6 +33,7 @@ class Truth(msgspec.Struct, frozen=True):
             raise BadGraph("one of its `numbers` is not a number")
         return amounts
 
+    @cached_property
     def worked(self) -> Worked:
         return work(self.graph, self.amounts)
 
@@ -44,6 +46,7 @@ class Story(Truth, frozen=True):
     units: dict[str, str] = {}
     verbs: dict[str, Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]] = {}
 
+    @cached_property
     def text(self) -> str:
         slots = {
             **{name: str(value) for name, value in self.numbers.items()},
@@ -54,17 +57,16 @@ class Story(Truth, frozen=True):
         return _SLOT.sub(lambda found: slots.get(found[1], found[0]), " ".join(self.template))
 
     def row(self) -> dict[str, Any]:
-        return {"input": self.text(), "answer": written(self.worked().answer)}
+        return {"input": self.text, "answer": written(self.worked.answer)}
 
 
 def truth_of(fields: Any) -> Truth | None:
     """The graph and numbers among a case's fields, if they are there and can be worked out."""
     try:
         truth = msgspec.convert(fields, Truth)
-        truth.worked()
+        return truth if truth.worked else None
     except (msgspec.ValidationError, BadGraph):
         return None
-    return truth
 
 
 def story_of(case: Case) -> Story:
@@ -75,9 +77,9 @@ def story_of(case: Case) -> Story:
         raise BadGraph("it has no `template`, `graph` and `numbers` in the form that variants need") from None
     if len(story.template) != len(story.graph):
         raise BadGraph("its template and its graph differ in length")
-    if story.worked().answer != last_number(case.answer or ""):
+    if story.worked.answer != last_number(case.answer or ""):
         raise BadGraph("its graph doesn't give its answer")
-    if fold(story.text()) != fold(case.input):
+    if fold(story.text) != fold(case.input):
         raise BadGraph("its template doesn't give its text")
     return story
 
@@ -85,7 +87,7 @@ def story_of(case: Case) -> Story:
 def depth_of(fields: Mapping[str, Any], answer: str | None) -> int | None:
     """The operations in a case's ground truth: by its graph, its `depth`, or its answer's `<<…>>` steps."""
     if truth := truth_of(fields):
-        depth = truth.worked().depth
+        depth = truth.worked.depth
     elif (stated := number(fields.get("depth"))) is not None:
         depth = int(stated)
     else:

@@ -16,7 +16,7 @@ _TRIES = 6
 
 
 def _fresh(slots: Mapping[str, str], pool: Sequence[str], story: Story, draw: Random) -> dict[str, str]:
-    text = story.text().lower()
+    text = story.text.lower()
     unused = [word for word in pool if word.lower().removesuffix("s") not in text]
     # Two slots that hold one word are one thing, and stay so.
     words = list(dict.fromkeys(slots.values()))
@@ -94,14 +94,14 @@ CHANGE_THE_ANSWER = frozenset(name for name, (_, changes) in _TRANSFORMS.items()
 def vary(story: Story, transform: str, seed: str) -> Story | None:
     """A variant whose text differs and whose amounts make sense, or None if the story allows none."""
     candidates, changes = _TRANSFORMS[transform]
-    before, text = story.worked(), story.text()
+    before, text = story.worked, story.text
     for variant in candidates(story, Random(seed)):
         with contextlib.suppress(BadGraph):
-            after = variant.worked()
+            after = variant.worked
             if (
                 (after.answer != before.answer) == changes
                 and after.as_plain_as(before)
-                and variant.text() != text
+                and variant.text != text
             ):
                 return variant
     return None
