@@ -18,10 +18,13 @@ from .workflow.evidence import add_evidence, evidence_digest
 from .workflow.harness import announce_scoring, exec_holdout
 from .workflow.holdouts import audit_holdouts, drop_cases, open_holdout
 from .workflow.propose import propose, propose_change, propose_license, propose_promotion
+from .workflow.prove import prove
 from .workflow.ratify import ratify
 from .workflow.reading import export, lane_ledger, registry, show, status
+from .workflow.replay import replay
 from .workflow.result_files import inspect_results, ledger_of_file, verdict_of_files
 from .workflow.retract import retract
+from .workflow.run import run
 from .workflow.seal import rekey_holdout, seal_holdout
 from .workflow.setup import init, install_hook, keygen
 from .workflow.staged import verify_staged
@@ -64,12 +67,15 @@ __all__ = [
     "propose_from_ledger",
     "propose_license",
     "propose_promotion",
+    "prove",
     "ratify",
     "registry",
     "rekey_holdout",
+    "replay",
     "replicate",
     "require",
     "retract",
+    "run",
     "seal_holdout",
     "show",
     "status",
