@@ -202,3 +202,12 @@ def test_the_holdout_waits_for_the_baseline_and_for_a_key_holder(proved):
     assert proved.prove(by="carol").codes() == {"wrong-key"}
     assert proved.runs_on_holdout() == 1
     assert proved.prove(status=0)["ran"] == ["the holdout run", "the perturbation trial on holdout"]
+
+
+def test_a_later_key_holder_can_replay_the_holdout(proved):
+    record = measured(proved, "holdout")
+    proved.amend('[reviewers.carol]\nkeys = ["carol.pem.pub"]\nscopes = ["eval", "holdout"]\n')
+    assert proved.by("carol", "replay", record.id, status=1).codes() == {"wrong-key"}
+    proved.by("alice", "holdout", "rekey", "sums")
+    assert proved.by("carol", "replay", record.id)["ids"] == [record.id]
+    assert proved.prove(status=0)["ran"] == []

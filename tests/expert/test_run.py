@@ -78,3 +78,17 @@ def test_what_is_missing_is_named(team):
     assert "case 0: it has no `template`" in result.finding("no-variants")["message"]
     team.amend('[domains.math]\nlanes = ["sums"]\n')
     assert "no `expert` table" in team.prove(status=2).out
+
+
+def test_a_change_is_replayed_with_the_code_of_both_sides(team):
+    honest = team.git("rev-parse", "HEAD")
+    team.cheat("def reply(text):\n    return NO\n")
+    for version in ("baseline", "candidate"):
+        for split in ("public", "holdout"):
+            team.by("ci", "run", "sums", "--split", split)
+        if version == "baseline":
+            baseline = team.commit()
+            team.git("restore", "--source", honest, "solver")
+            team.commit()
+    (claim,) = team.by("ci", "propose", "change", "sums", "--baseline", baseline)["ids"]
+    assert len(team.by("bob", "replay", claim)["ids"]) == 4
