@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coregov.cli.evidence import recorded_reply
-from coregov.cli.options import next_step, signs, split_choice
+from coregov.cli.options import next_step, signs, split_choice, workers_option
 from coregov.cli.reply import Reply, replies
 from coregov.records.body import short
 from coregov.records.canonical import plain
@@ -15,14 +15,6 @@ from coregov.render.obligations import obligation_blocks
 from coregov.workflow import prove as proving
 from coregov.workflow import replay as replaying
 from coregov.workflow import run as running
-
-workers_option = click.option(
-    "--workers",
-    type=click.IntRange(1, 256),
-    default=1,
-    metavar="N",
-    help="Run N processes of the subject at once.",
-)
 
 
 @click.command()

@@ -29,6 +29,13 @@ trust_option = click.option(
 why_option = click.option(
     "--why", metavar="TEXT", required=True, help="The reason, which goes into the record."
 )
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    help="Run N processes of the subject at once.",
+)
 tier_choice = click.Choice(["benchmarked", "audit-passed", "expert"], case_sensitive=False)
 split_choice = click.Choice(["dev", "public", "holdout", "practice"], case_sensitive=False)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import next_step, signs, tier_choice, why_option
+from coregov.cli.options import next_step, signs, tier_choice, why_option, workers_option
 from coregov.cli.reply import Reply, replies
 from coregov.fingerprints.report import listed
 from coregov.records.body import short
@@ -135,6 +135,7 @@ def amendment(file: str | None, **options: Any) -> Reply:
 @click.option(
     "--replay", is_flag=True, help="Run the subject again first, and sign that the results were the same."
 )
+@workers_option
 @replies
 @signs
 def ratify(**options: Any) -> Reply:

@@ -8,6 +8,7 @@ import click
 from coregov.cli.options import trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.render import records
+from coregov.render.claims import unclaimed_blocks
 from coregov.workflow import reading
 
 
@@ -29,6 +30,9 @@ def show(name: str, **options: Any) -> Reply:
     """Show a record; for a claim, what it is worth."""
     shown = reading.show(name, **options)
     data, findings = records.verification(shown.standing)
+    if shown.record is None:
+        text = unclaimed_blocks(shown.standing.book, shown.draft) if shown.draft else ()
+        return Reply(text, {"id": None, "state": None, **data}, findings)
     data |= records.record_data(shown.standing, shown.record)
     return Reply(records.record_blocks(shown.standing, shown.record), data, findings)
 

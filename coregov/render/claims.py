@@ -67,17 +67,29 @@ def claim_blocks(standing: Standing, claim: Claim) -> Iterator[Block]:
 def figure_blocks(book: Book, claim: Claim) -> Iterator[Block]:
     body = claim.body
     if isinstance(body, Promotion):
-        yield _scores(book, body)
-        yield f"Evidence digest {body.digest}, with the revision label {body.revision}."
-        domain = book.registry.domains.get(body.domain)
-        if body.tier == "expert" and domain and domain.expert:
-            yield from obligation_blocks(
-                expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
-            )
+        yield from promotion_blocks(book, body)
     elif isinstance(body, License):
         yield from _license(book, body)
     else:
         yield from _change(book, body)
+
+
+def promotion_blocks(book: Book, body: Promotion) -> Iterator[Block]:
+    yield _scores(book, body)
+    yield f"Evidence digest {body.digest}, with the revision label {body.revision}."
+    domain = book.registry.domains.get(body.domain)
+    if body.tier == "expert" and domain and domain.expert:
+        yield from obligation_blocks(
+            expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
+        )
+
+
+def unclaimed_blocks(book: Book, draft: Promotion) -> Iterator[Block]:
+    yield Line(
+        f"No claim has been made about {draft.domain}. `coregov propose` says what it has earned.", "warn"
+    )
+    if any(draft.evidence.values()):
+        yield from promotion_blocks(book, draft)
 
 
 def _scores(book: Book, body: Promotion) -> Table:

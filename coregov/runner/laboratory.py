@@ -10,7 +10,7 @@ from typing import Literal
 
 from coregov.arithmetic.story import depth_of, truth_of
 from coregov.findings import Finding, warning
-from coregov.gates.obligations.dossier import counted, verifier_id
+from coregov.gates.obligations.dossier import verifier_id
 from coregov.gates.obligations.traces import resolves
 from coregov.records import canonical
 from coregov.records.entries import Lane
@@ -23,6 +23,7 @@ from coregov.runner.domain import Tools
 from coregov.runner.packs import read_pack
 from coregov.runner.program import Export, Program, Recipe, prepared
 from coregov.runner.protocol import Answer, Declined, Failed, Reply
+from coregov.words import counted
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from coregov.findings import Finding, Refused
+from coregov.findings import CoregovError, Finding, Refused
 from coregov.holdout import sealing
 from coregov.holdout.age import Identities
 from coregov.importers.cases import parse_cases, read_cases
@@ -73,7 +73,7 @@ def open_seals(
                 text for texts in other_splits(repo, lanes.get(seal.body.lane)).values() for text in texts
             ]
             fingerprints = sealing.true_fingerprints(seal, index, cases, others)
-        except Refused as refused:
+        except CoregovError as refused:
             faults += refused.findings
             continue
         if fingerprints != index.fingerprints and seals.serves(seal):

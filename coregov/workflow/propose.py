@@ -175,7 +175,7 @@ def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Findin
                 warning("retracted", message, "The new proposal cites that, and needs a quorum of its own.")
             )
     if not offers:
-        raise Refused(*dict.fromkeys(lacks))
+        raise Refused(*dict.fromkeys(lacks), ids=[])
     if records:
         workspace.store(records, f"Propose {short(records[0].id)}" + " and more" * (len(records) > 1))
     return Proposed(tuple(offers), tuple(dict.fromkeys([*notes, *(each.as_warning() for each in lacks)])))

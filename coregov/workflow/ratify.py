@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from coregov.findings import Finding, Refused, refusal
 from coregov.records.body import short
+from coregov.records.evidence import Evidence
 from coregov.records.proposals import Ratification
 from coregov.records.registry import Amendment
 from coregov.standing import amendments, notices
@@ -31,7 +32,9 @@ class Ratified:
         return [proposal.id for proposal in self.proposals]
 
 
-def ratify(proposal_id: str | None = None, *, replay: bool = False, **options: Unpack[Options]) -> Ratified:
+def ratify(
+    proposal_id: str | None = None, *, replay: bool = False, workers: int = 1, **options: Unpack[Options]
+) -> Ratified:
     """Ratify one proposal, or each pending one that the key may ratify and that holds."""
     workspace = Workspace(**options)
     standing = workspace.audited
@@ -43,7 +46,9 @@ def ratify(proposal_id: str | None = None, *, replay: bool = False, **options: U
             if isinstance(proposal.body, Amendment):
                 bodies.append(_of_amendment(workspace, proposal, chosen))
             else:
-                bodies.append(_of_claim(workspace, proposal, replay))
+                # Of several claims, those that rest on imports alone have nothing to replay.
+                again = replay and (proposal_id is not None or _is_measured(standing, proposal))
+                bodies.append(_of_claim(workspace, proposal, again))
             chosen.append(proposal)
         except Refused as refused:
             passed_over += refused.findings
@@ -56,8 +61,8 @@ def ratify(proposal_id: str | None = None, *, replay: bool = False, **options: U
     if replay:
         from coregov.workflow.replay import replay_claim
 
-        for proposal in (each for each in chosen if not isinstance(each.body, Amendment)):
-            replay_claim(workspace, proposal)
+        for proposal in (each for each, body in zip(chosen, bodies, strict=True) if body.replayed):
+            replay_claim(workspace, proposal, workers)
     records = [workspace.sign(body) for body in bodies]
     workspace.store(records, f"Ratify {short(chosen[0].id)}" + " and more" * (len(chosen) > 1))
     after = {each.id: each for each in evaluate(with_records(standing.facts, records)).proposals}
@@ -65,6 +70,11 @@ def ratify(proposal_id: str | None = None, *, replay: bool = False, **options: U
     return Ratified(
         tuple(after.get(each.id, each) for each in chosen), tuple(each.id for each in records), tuple(notes)
     )
+
+
+def _is_measured(standing: Standing, claim: Claim) -> bool:
+    cited = (standing.authority.shelf.get(each, Evidence) for each in claim.body.cited())
+    return any(each and each.body.measurement for each in cited)
 
 
 def _candidates(standing: Standing, prefix: str | None) -> list[Proposal[Any]]:

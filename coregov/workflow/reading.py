@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from coregov.findings import refusal
 from coregov.gates.reliability import ClassTally
 from coregov.records.body import Body
 from coregov.records.entries import Lane
 from coregov.records.envelope import Record
-from coregov.standing import licenses
+from coregov.records.proposals import Promotion
+from coregov.standing import licenses, promotions
 from coregov.standing.evaluate import Standing
 from coregov.store import registry_file
 from coregov.workflow.gather import View
@@ -22,21 +22,24 @@ def status(**options: Unpack[Options]) -> Standing:
 
 @dataclass(frozen=True)
 class Shown:
+    """For a domain with no claim there is no `record`, and `draft` is its highest tier as it would stand."""
+
     standing: Standing
-    record: Record[Body]
+    record: Record[Body] | None
+    draft: Promotion | None = None
 
 
 def show(name: str, **options: Unpack[Options]) -> Shown:
     """A record by its id, or a domain's best claim."""
     standing = status(**options)
-    if name not in standing.book.registry.domains:
+    domain = standing.book.registry.domains.get(name)
+    if domain is None:
         return Shown(standing, find(standing.authority.shelf, name, "domain or record"))
-    claims = standing.promotions(name)
-    if not claims:
-        raise refusal(
-            "not-accepted", f"no claim has been made about {name}", "`coregov propose` says what it lacks."
-        )
-    return Shown(standing, claims[0].record)
+    if claims := standing.promotions(name):
+        return Shown(standing, claims[0].record)
+    return Shown(
+        standing, None, promotions.draft(standing.book, name, "expert" if domain.expert else "audit-passed")
+    )
 
 
 def export(record_id: str, **options: Unpack[Options]) -> dict[str, Any]:

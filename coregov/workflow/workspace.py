@@ -128,9 +128,10 @@ class Workspace:
         return self.standing.book
 
     def sound(self) -> Standing:
-        """The audited standing. Raises Refused if the records themselves are damaged."""
-        if self.audited.damage:
-            raise Refused(*self.audited.damage)
+        """The audited standing. Raises Refused if records are damaged, or a key is exposed."""
+        exposed = [finding for finding in self.audited.findings if finding.code == "key-committed"]
+        if self.audited.damage or exposed:
+            raise Refused(*self.audited.damage, *exposed)
         return self.audited
 
     def subject(self, lane: str, besides: PathName | None = None) -> str:

@@ -178,3 +178,20 @@ def test_an_error_counts_as_wrong_in_a_shape(started):
     recorded = started.add("public", [{"outcome": "correct"}, {"outcome": "refused"}, {"outcome": "error"}])
     assert (recorded["metrics"]["wrong"], recorded["metrics"]["errors"]) == (0, 1)
     assert "wrong is 1" in started.by("ci", "propose", status=1).finding("threshold")["message"]
+
+
+def test_a_domain_with_no_claim_shows_how_it_stands(scored):
+    shown = scored.run("show", "math")
+    assert (shown.status, "No claim" in shown.out, "18 of 20" in shown.out) == (0, True, True)
+
+
+def test_replay_passes_over_imported_claims_unless_one_is_named(proposed):
+    proposed.by("bob", "ratify", proposed.claim, "--replay", status=1).finding("not-measured")
+    [ratification] = proposed.by("bob", "ratify", "--replay")["ratifications"]
+    assert not proposed.record(ratification).body.replayed
+
+
+def test_nothing_is_ratified_while_a_registered_key_is_in_history(proposed):
+    proposed.write("deploy.key", proposed.key("carol").read_bytes())
+    proposed.commit()
+    proposed.by("bob", "ratify", status=1).finding("key-committed")

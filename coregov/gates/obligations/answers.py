@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from coregov.gates.obligations.dossier import SPLITS, Dossier, Run, Sheet, counted, named
+from coregov.gates.obligations.dossier import SPLITS, Dossier, Run, Sheet, named
 from coregov.records.evidence import Evidence
 from coregov.records.expert import Minimum
 from coregov.records.items import Item
+from coregov.words import counted
 
 # The largest share of a split whose depth may be unknown. Hard cases could hide among any more.
 _APART = Fraction(1, 20)

@@ -183,10 +183,6 @@ class Sheet:
             self.lack(str(shortfalls[0]), step, split)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def named(item: Item, split: str | None) -> str:
     """An item as a message may name it: a sealed case by its row number alone."""
     return f"row {item.key}" if split == "holdout" else f"case {item.id or short(item.key)}"

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from coregov.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS
-from coregov.gates.obligations.dossier import FEWEST_CORRECT, Dossier, Held, Run, Sheet, counted, generator_id
+from coregov.gates.obligations.dossier import FEWEST_CORRECT, Dossier, Held, Run, Sheet, generator_id
 from coregov.gates.scoring import matches, scorable
 from coregov.records.expert import Command
 from coregov.records.trials import Experiment, Probe, Trial
+from coregov.words import counted
 
 RENDERINGS = ("rename_entities", "rename_units", "scale_numbers", "reorder_sentences")
 FEWEST_IN_A_FAMILY = 3

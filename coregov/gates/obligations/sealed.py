@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from coregov.gates.metrics import exact
-from coregov.gates.obligations.dossier import Dossier, Held, Run, Sheet, counted
+from coregov.gates.obligations.dossier import Dossier, Held, Run, Sheet
 from coregov.records.evidence import Evidence
 from coregov.records.expert import Baseline
+from coregov.words import counted
 
 OUTCOMES = ("correct", "wrong", "refused", "error")
 

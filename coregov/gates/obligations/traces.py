@@ -7,11 +7,12 @@ from coregov.arithmetic.graph import computes_the_same
 from coregov.arithmetic.numbers import last_number
 from coregov.arithmetic.story import truth_of
 from coregov.arithmetic.trace import NotReplayed, replay
-from coregov.gates.obligations.dossier import FEWEST_CORRECT, SPLITS, Dossier, Run, Sheet, counted, named
+from coregov.gates.obligations.dossier import FEWEST_CORRECT, SPLITS, Dossier, Run, Sheet, named
 from coregov.records.canonical import digest
 from coregov.records.items import Item
 from coregov.records.pack import Pack
 from coregov.records.trials import Experiment
+from coregov.words import counted
 
 SAMPLE = 30
 
