@@ -20,6 +20,10 @@ demo: compiled
 test: compiled
 	$(BIN)/pytest -q -n auto
 
+.PHONY: test-long
+test-long: compiled
+	$(BIN)/pytest -q -n auto -m slow
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
