@@ -176,4 +176,9 @@ def retract(**options: Any) -> Reply:
         text += [f"These cite it, and have to be retracted: {affected}."] if affected else []
     else:
         text = [f"Retracted {affected or short(done.target)}."]
+    if done.remaining:
+        text.append(
+            "Claims of other tiers for the same code are still open: "
+            f"{listed([short(each) for each in done.remaining])}."
+        )
     return Reply([*text, next_step(options, "`coregov status`.")], {"id": done.id, "affects": done.affects})

@@ -71,7 +71,7 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
 
     @property
     def target(self) -> tuple[str, ...]:
-        return ("license", self.lane, self.class_, "provisional" if self.provisional else "ordinary")
+        return ("license", self.lane, self.class_)
 
     @property
     def title(self) -> str:

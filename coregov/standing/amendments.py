@@ -80,10 +80,10 @@ def with_keeps(standing: Standing, body: Amendment, entries: Entries, good: Cont
         quorums = [quorum_of(each, claim) for each in before]
         if not all(quorum.met for quorum in quorums):
             continue
-        left = [each for each in quorums[0].ratifications if after.grants(each)]
-        enough = len({after.name(each.signer) for each in left}) >= quorums[0].needed
+        left = {each.path: each for quorum in quorums for each in quorum.ratifications if after.grants(each)}
+        enough = all(quorum_of(each, claim, left).met for each in before)
         if enough and not quorum_of(after, claim).met:
-            decisions[claim.id] = tuple(each.id for each in left)
+            decisions[claim.id] = tuple(sorted(each.id for each in left.values()))
         if body.compromised and seals_under(after, claim.body) and claim.path in good:
             spares += [claim.id] if quorum_of(before[0], claim, good).met else []
     return msgspec.structs.replace(body, keeps=keeps, decisions=decisions, spares=tuple(spares))

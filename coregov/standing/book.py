@@ -68,7 +68,8 @@ class Book:
         pieces: dict[tuple[str, Party, str], list[Piece]] = {}
         for record in filter(authority.takes, authority.shelf.of(Evidence)):
             body = record.body
-            piece = Piece(record, authority.grants(record) and record.id not in withdrawals)
+            sound = record.id not in withdrawals and not other_model(authority.registry, body)
+            piece = Piece(record, sound and authority.grants(record))
             pieces.setdefault((body.lane, Party(body.subject, body.system), body.split), []).append(piece)
         return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals)
 
@@ -178,6 +179,12 @@ class Book:
             return serving[0] if len(serving) == 1 else None
         seals = seals_under(self.authority, self.body)
         return next((seal for seal in seals if seal.body.lane == lane), None)
+
+
+def other_model(registry: Registry, evidence: Evidence) -> bool:
+    """Whether results about a subject come from a log of another model than the lane names."""
+    lane, logged = registry.lanes.get(evidence.lane), evidence.source and evidence.source.model
+    return bool(evidence.subject and lane and lane.model and logged and logged != lane.model)
 
 
 def seals_under(authority: Authority, body: ClaimBody) -> list[Record[Seal]]:

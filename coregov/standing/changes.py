@@ -109,10 +109,16 @@ def _pairing_faults(book: Book, body: Change, runs: _Runs) -> Iterator[Finding]:
     for piece in runs.get("holdout", ()):
         yield from cleanliness.holdout_faults(book, piece)
     yield from cleanliness.split_leaks(book, body.lane, Party(body.subject))
-    if "holdout" in runs and runs["holdout"][1].body.seal is None:
-        # With no seal, only the rows' own ids can show that the second run is of other items.
-        named = {split: {i.key: i.id for i in pair[1].body.items or ()} for split, pair in runs.items()}
-        validate_splits(dict(named.items()), id_of=lambda _, key: named["public"][key])
+    if "holdout" in runs and "public" in runs:
+        # Where rows have no inputs, only their ids can show that the second run is of other items.
+        public = {item.key: item.id for item in runs["public"][1].body.items or ()}
+        second = runs["holdout"][1]
+        if seal := book.seal_of(second):
+            index = book.holdouts.seals.index(seal)
+            held = index.ids if index else ()
+        else:
+            held = tuple(item.key for item in second.body.items or ())
+        validate_splits({"public": public, "holdout": held}, id_of=lambda _, key: public[key])
 
 
 def _other_runs(book: Book, body: Change, runs: _Runs) -> Iterator[_Runs]:

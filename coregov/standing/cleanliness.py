@@ -150,10 +150,11 @@ def credited(book: Book, piece: Piece) -> Sequence[Item] | None:
 
 
 def inputs_of(book: Book, piece: Piece) -> Collection[str]:
-    """The digests of the inputs behind a piece, as far as they are known."""
+    """The digests of the inputs behind a piece, as far as they are known. Dropped cases are public."""
     if seal := book.seal_of(piece):
         index = book.holdouts.seals.index(seal)
-        return index.digests if index else ()
+        dropped = book.holdouts.dropped(seal)
+        return [digest for row, digest in enumerate(index.digests if index else ()) if row not in dropped]
     return [item.key for item in piece.body.items or ()] if piece.body.keyed == "input" else ()
 
 

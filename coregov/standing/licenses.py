@@ -1,5 +1,6 @@
 """Licenses: a subject's ledger, what it earns, and whether a class may be served."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from coregov.findings import Finding
@@ -13,19 +14,19 @@ from coregov.records.proposals import Covered, License, Party
 from coregov.standing import cleanliness
 from coregov.standing.book import Book, Piece
 
-_FAILURES = ("wrong", "error")
+_AGAINST = ("wrong", "error", "refused")
 
 
 def _tally(book: Book, pieces: Sequence[Piece]) -> Mapping[str, ClassTally]:
     def items() -> Iterator[Item]:
         for piece in pieces:
-            yield from (each for each in piece.body.items or () if piece.favors or each.outcome in _FAILURES)
+            yield from (each for each in piece.body.items or () if piece.favors or each.outcome in _AGAINST)
 
     return book.once(("tally", *(piece.id for piece in pieces)), lambda: tally(items()))
 
 
 def ledger(book: Book, lane: str, subject: str) -> Mapping[str, ClassTally]:
-    """All of a subject's practice. Of a piece that no longer counts in its favor, only the failures."""
+    """All of a subject's practice. Of a piece that no longer counts in its favor, only what is against it."""
     return _tally(book, book.pieces(lane, Party(subject), "practice"))
 
 
@@ -127,18 +128,41 @@ def _served(piece: Piece, name: str) -> tuple[bool, bool]:
         doubted = {outcome for class_, outcome in outcomes if class_ in (name, NO_CLASS)}
         return any(class_ == name for class_, _ in outcomes), doubted <= {"correct", "refused"}
     classes = piece.metrics.get("by_class")
-    if isinstance(classes, dict) and classes and name not in classes:
-        return False, True
-    bucket = classes.get(name) if isinstance(classes, dict) else None
-    if not isinstance(bucket, dict):
-        return False, _none_wrong(piece.metrics, "total")
-    return type(bucket.get("n")) is int and bucket["n"] > 0, _none_wrong(bucket, "n")
+    if not (isinstance(classes, dict) and classes):
+        return False, _wrong(piece.metrics, "total") == 0
+    wrong = {each: _wrong(bucket, "n") for each, bucket in classes.items()}
+    placed = sum(count or 0 for count in wrong.values())
+    stated = _stated_wrong(piece.metrics, "total")
+    size = classes[name].get("n") if isinstance(classes.get(name), dict) else None
+    clean = wrong.get(name, 0) == wrong.get(NO_CLASS, 0) == 0 and stated <= placed
+    return type(size) is int and size > 0, clean
 
 
-def _none_wrong(counts: Mapping[str, object], size: str) -> bool:
-    total, correct, refused = counts.get(size), counts.get("correct", 0), counts.get("refused", 0)
-    if any(counts.get(name) for name in ("fabricated", "wrong", "errors")):
-        return False
-    if isinstance(total, int) and isinstance(correct, int) and isinstance(refused, int):
-        return correct + refused == total
-    return type(counts.get("accuracy")) in (int, float) and counts["accuracy"] == 1
+def _count(counts: Mapping[str, object], name: str) -> float:
+    value = counts.get(name, 0)
+    return value if isinstance(value, int | float) else math.inf
+
+
+def _stated_wrong(counts: Mapping[str, object], size: str) -> float:
+    """The most wrong answers that any of these counts admits to."""
+    rest = _count(counts, size) - _count(counts, "correct") - _count(counts, "refused")
+    admitted = (_count(counts, "fabricated"), _count(counts, "wrong") + _count(counts, "errors"))
+    return max(0, *admitted, rest if "correct" in counts else 0)
+
+
+def _wrong(counts: object, size: str) -> float | None:
+    """How many answers were wrong, or None if the counts don't tell."""
+    if not isinstance(counts, Mapping):
+        return None
+    if stated := _stated_wrong(counts, size):
+        return stated
+    if (
+        type(counts.get(size)) is int
+        and _count(counts, "correct") + _count(counts, "refused") == counts[size]
+    ):
+        return 0
+    return (
+        0
+        if size not in counts and type(counts.get("accuracy")) in (int, float) and counts["accuracy"] == 1
+        else None
+    )

@@ -57,7 +57,8 @@ def gate_faults(book: Book, body: ClaimBody, claim: str | None = None) -> tuple[
 
 def retractions_by_claim(authority: Authority) -> Mapping[Hashable, Sequence[Record[Retraction]]]:
     found: dict[Hashable, list[Record[Retraction]]] = {}
-    for record in authority.shelf.claims:
+    # Closing a copy that its signer could never have proposed closes nothing.
+    for record in filter(authority.takes, authority.shelf.claims):
         for retraction in filter(authority.takes, authority.shelf.retractions.get(record.id, ())):
             found.setdefault(claim_key(record.body), []).append(retraction)
     return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coregov.records.body import short
 from coregov.records.envelope import Record
-from coregov.records.evidence import Evidence
+from coregov.records.evidence import Evidence, Withdrawal
 from coregov.records.holdouts import Seal
 from coregov.records.proposals import ClaimBody, Promotion, Ratification
 from coregov.records.trials import Trial
@@ -95,8 +95,9 @@ def _sole_witnesses(authority: Authority, body: Promotion) -> set[str]:
     pieces = (authority.shelf.get(each, Evidence) for each in body.cited())
     sole = {authority.name(piece.signer) for piece in pieces if piece and piece.body.measurement}
     witnesses: dict[object, set[str]] = {}
+    withdrawn = {each.body.evidence for each in filter(authority.takes, authority.shelf.of(Withdrawal))}
     for trial in filter(authority.grants, authority.shelf.of(Trial)):
-        if body.subjects.get(trial.body.lane) == trial.body.subject:
+        if body.subjects.get(trial.body.lane) == trial.body.subject and trial.id not in withdrawn:
             experiment = (trial.body.lane, trial.body.experiment, trial.body.split)
             witnesses.setdefault(experiment, set()).add(authority.name(trial.signer))
     return sole.union(*(names for names in witnesses.values() if len(names) == 1))

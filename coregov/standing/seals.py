@@ -1,17 +1,28 @@
 """Which seals count, and which are in service."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
+from coregov.records.body import Body
 from coregov.records.envelope import Record
 from coregov.records.holdouts import CaseIndex, Drop, Seal
 from coregov.standing.facts import Opened
-from coregov.trust.authority import Authority
+from coregov.trust.shelf import Shelf
+
+
+class Judge(Protocol):
+    """The part of an Authority that says which records count."""
+
+    @property
+    def shelf(self) -> Shelf: ...
+    def takes(self, record: Record[Body]) -> bool: ...
+    def grants(self, record: Record[Body]) -> bool: ...
 
 
 class Seals:
     """`known` seals pass on what happened to their cases. `watched` ones are searched for in history."""
 
-    def __init__(self, authority: Authority, opened: Mapping[str, Opened] | None = None) -> None:
+    def __init__(self, authority: Judge, opened: Mapping[str, Opened] | None = None) -> None:
         self.opened = opened or {}
         self.known = {seal.id: seal for seal in authority.shelf.of(Seal) if authority.takes(seal)}
         self.counted = [seal for seal in self.known.values() if authority.grants(seal)]

@@ -1,6 +1,5 @@
 """A subject: the git content under some paths, with the commands that build and run it."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -65,9 +64,11 @@ def files_of(repo: Repository, commit: str | None, patterns: Sequence[str]) -> l
     return picked
 
 
-def digest_of(files: Iterable[File], run: Sequence[str], build: Sequence[str] = ()) -> str:
+def digest_of(
+    files: Iterable[File], run: Sequence[str], build: Sequence[str] = (), model: str | None = None
+) -> str:
     content = b"".join(os.fsencode(f"{file.mode} {file.oid} {file.path}\0") for file in files)
-    return canonical.digest({"files": hashlib.sha256(content).hexdigest(), "run": run, "build": build})
+    return canonical.digest({"files": canonical.sha256(content), "run": run, "build": build, "model": model})
 
 
 def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
@@ -79,7 +80,7 @@ def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane])
     return {
         name: own
         if isinstance(own := picked[lane.subject], Finding)
-        else digest_of(own, lane.run, lane.build)
+        else digest_of(own, lane.run, lane.build, lane.model)
         for name, lane in lanes.items()
     }
 

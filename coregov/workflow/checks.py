@@ -109,7 +109,7 @@ def _candidates(
             each for each in standing.claims if isinstance(each.body, Change) and each.body.lane == change
         ]
         return f"a change on {lane} holds", found, f"change {lane} --baseline REV"
-    found = [each for each in standing.claims if each.body.target[:3] == ("license", lane, name)]
+    found = [each for each in standing.claims if each.body.target == ("license", lane, name)]
     return f"{license} is licensed", found, f"license {lane}"
 
 

@@ -18,7 +18,7 @@ from coregov.records.holdouts import CaseIndex, Seal
 from coregov.records.items import Item, Split
 from coregov.records.proposals import Party
 from coregov.standing import cleanliness, licenses, promotions
-from coregov.standing.book import Piece
+from coregov.standing.book import Piece, other_model
 from coregov.workflow import access
 from coregov.workflow.workspace import Options, PathName, Workspace
 
@@ -79,12 +79,6 @@ def imported(
     workspace: Workspace, lane: str, split: Split, party: Party, results: Results, seal: Record[Seal] | None
 ) -> Evidence:
     """Results as evidence. Of a holdout, only outcomes are kept."""
-    model, named = results.source.model, workspace.book.registry.lanes[lane].model
-    if party.subject and named and model and model != named:
-        message = f"these are results of the model {model}, and lane {lane} is about {named}"
-        raise refusal(
-            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
-        )
     about: dict[str, Any] = {"subject": party.subject, "system": party.system, "source": results.source}
     if seal:
         about["seal"] = seal.id
@@ -159,6 +153,12 @@ def record(
 ) -> Recorded:
     """Check evidence against the lane's other splits, and write it together with `also`."""
     workspace.authorize(body)
+    if body.source and other_model(workspace.book.registry, body):
+        named = workspace.book.registry.lanes[body.lane].model
+        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
+        raise refusal(
+            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
+        )
     signed, party = workspace.sign(body), Party(body.subject, body.system)
     book = workspace.book.with_piece(piece := Piece(signed, favors=True))
     if body.split == "holdout":

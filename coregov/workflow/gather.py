@@ -1,16 +1,22 @@
 """All the reading that an evaluation needs, done once, into one frozen Facts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from coregov import parallel
 from coregov.holdout.audit import audit
-from coregov.records import canonical, layout
+from coregov.records import canonical
+from coregov.records.body import Body
+from coregov.records.envelope import Record
+from coregov.records.registry import Root
 from coregov.standing.facts import Facts
 from coregov.standing.seals import Seals
 from coregov.store import reading, writing
 from coregov.trust.establish import establish
-from coregov.trust.signatures import Checker
+from coregov.trust.shelf import Shelf
+from coregov.trust.signatures import authenticate
 from coregov.vcs import subjects, trees
 from coregov.vcs.history import Scope
 from coregov.vcs.repository import Repository
@@ -43,30 +49,31 @@ def gather(repo: Repository, view: View, pin: str | None, identities: "Identitie
         if view.staged is None
         else Scope(staged=True)
     )
-    with Checker() as checker:
-        files = _files(repo, view, head, in_work_tree, checker.add)
-        # While other threads check the signatures, history is searched as if all of them held. That
-        # work is used only if they do.
-        claimed = tuple(file.claims for file in files.records)
-        hoped = Facts(claimed, pin, establish(claimed, pin))
-        search = _search(hoped, {})
-        early = audit(repo, *search, scope) if view.history and not (identities and search[1]) else None
-        checked = checker.result()
-    facts = Facts(
-        checked.authentic,
-        pin,
-        hoped.trust if checked.authentic == claimed else establish(checked.authentic, pin),
-        (*files.faults, *checked.findings),
-        ciphertexts={path: canonical.sha256(data) for path, data in files.ciphertexts.items()},
-    )
-    again: Mapping[str, Sequence[str]] = {}
-    if identities and facts.trust.authority and files.ciphertexts:
-        from coregov.workflow.opening import open_seals
+    read = _reader(repo, view, head, in_work_tree)
+    files = read(["registry", "holdouts"])
+    guess = _guessed_search(files)
+    with ExitStack() as stack:
+        early = (
+            stack.enter_context(parallel.ahead(lambda: audit(repo, *guess, scope))) if view.history else None
+        )
+        files += read(["proposals"])
+        checked = authenticate(files.records, each_holds=parallel.each_holds)
+        facts = Facts(
+            checked.authentic,
+            pin,
+            establish(checked.authentic, pin),
+            (*files.faults, *checked.findings),
+            ciphertexts={path: canonical.sha256(data) for path, data in files.ciphertexts.items()},
+        )
+        again: Mapping[str, Sequence[str]] = {}
+        if identities and facts.trust.authority and files.ciphertexts:
+            from coregov.workflow.opening import open_seals
 
-        facts, again = open_seals(repo, facts, files.ciphertexts, identities)
+            facts, again = open_seals(repo, facts, files.ciphertexts, identities)
+        search = _search(facts, again)
+        found = early() if early and search == guess else None
     if view.history:
-        wanted = _search(facts, again)
-        facts = replace(facts, audit=early if early and wanted == search else audit(repo, *wanted, scope))
+        facts = replace(facts, audit=found or audit(repo, *search, scope))
         if not facts.audit.incomplete:
             facts = with_lost(repo, facts, files, ancestry, view.staged)
     lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
@@ -74,15 +81,16 @@ def gather(repo: Repository, view: View, pin: str | None, identities: "Identitie
     return replace(facts, subjects=subjects_of(repo, head, lanes))
 
 
-def _files(
-    repo: Repository, view: View, head: str | None, in_work_tree: bool, announce: reading.Announce
-) -> reading.Files:
+def _reader(
+    repo: Repository, view: View, head: str | None, in_work_tree: bool
+) -> Callable[[Sequence[str]], reading.Files]:
+    """The function that reads some of the three folders."""
     if in_work_tree:
         writing.recover(repo)
-        return reading.from_work_tree(repo, announce)
+        return lambda folders: reading.from_work_tree(repo, folders)
     if view.staged is not None:
-        return reading.from_git(repo, trees.files_in_index(repo, layout.FOLDERS), announce)
-    return reading.from_git(repo, trees.files_at(repo, head, layout.FOLDERS) if head else (), announce)
+        return lambda folders: reading.from_git(repo, trees.files_in_index(repo, folders))
+    return lambda folders: reading.from_git(repo, trees.files_at(repo, head, folders) if head else ())
 
 
 def watched_fingerprints(seals: Seals) -> dict[str, Sequence[str]]:
@@ -100,3 +108,19 @@ def _search(facts: Facts, again: Mapping[str, Sequence[str]]) -> tuple[str, dict
     if authority is None:
         return "", {}
     return authority.root, {**watched_fingerprints(Seals(authority, facts.opened)), **again}
+
+
+@dataclass(frozen=True)
+class _Credulous:
+    shelf: Shelf
+
+    def takes(self, record: Record[Body]) -> bool:
+        return True
+
+    grants = takes
+
+
+def _guessed_search(files: reading.Files) -> tuple[str, dict[str, Sequence[str]]]:
+    """What `_search` will give if every file is what it claims to be. It lets the audit start early."""
+    shelf = Shelf(file.claims for file in files.records)
+    return "".join(root.id for root in shelf.of(Root)), watched_fingerprints(Seals(_Credulous(shelf)))

@@ -10,7 +10,7 @@ from coregov.findings import Finding, Refused, bad_input, warning
 from coregov.gates.promotion import missing_evidence
 from coregov.gates.verdict import Judgement
 from coregov.records.body import short
-from coregov.records.proposals import TIERS, ClaimBody, Party, Tier, claim_key
+from coregov.records.proposals import TIERS, ClaimBody, License, Party, Tier, claim_key
 from coregov.standing import changes, licenses, notices, promotions
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import gate_faults, retractions_by_claim
@@ -144,9 +144,14 @@ def _earned(standing: Standing, drafts: Iterable[ClaimBody], lacks: list[Finding
     return [draft for draft, faults in judged if not faults]
 
 
+def _slot(body: ClaimBody) -> object:
+    """A class may have a provisional and an ordinary license side by side. A retraction closes both."""
+    return claim_key(body), isinstance(body, License) and body.provisional
+
+
 def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Finding]) -> Proposed:
     standing = workspace.standing
-    live = {claim_key(claim.body): claim for claim in standing.claims if claim.state != "retracted"}
+    live = {_slot(claim.body): claim for claim in standing.claims if claim.state != "retracted"}
     closed = retractions_by_claim(standing.authority)
     offers, records, notes = [], [], []
     for body in earned:
@@ -156,7 +161,7 @@ def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Findin
         except Refused as refused:
             lacks += refused.findings
             continue
-        if claim := live.get(key):
+        if claim := live.get(_slot(body)):
             lacks += [notices.about_claim(claim, fault) for fault in claim.faults]
             offers += [] if claim.faults else [Offer(claim.id, claim.body, False, claim.state)]
             continue

@@ -6,7 +6,7 @@ from typing import Unpack
 from coregov.findings import bad_input, refusal
 from coregov.records.body import short
 from coregov.records.evidence import Evidence, Withdrawal
-from coregov.records.proposals import ClaimBody, Retraction, claim_key
+from coregov.records.proposals import ClaimBody, Promotion, Retraction, claim_key
 from coregov.records.registry import Amendment
 from coregov.records.trials import Trial
 from coregov.workflow.workspace import Options, Workspace, find
@@ -14,12 +14,16 @@ from coregov.workflow.workspace import Options, Workspace, find
 
 @dataclass(frozen=True)
 class Retracted:
-    """`affects` are the live proposals that this closes, or that cite the withdrawn evidence."""
+    """`affects` are the live proposals that this closes, or that cite the withdrawn evidence.
+
+    `remaining` are live claims of the same domain and code, at other tiers.
+    """
 
     id: str
     target: str
     withdrawal: bool
     affects: tuple[str, ...]
+    remaining: tuple[str, ...] = ()
 
 
 def retract(record_id: str, *, why: str, **options: Unpack[Options]) -> Retracted:
@@ -49,4 +53,12 @@ def retract(record_id: str, *, why: str, **options: Unpack[Options]) -> Retracte
     if not (isinstance(body, Retraction) and standing.authority.takes(record)):
         workspace.authorize(body)
     workspace.store([record], f"Retract {short(target.id)}")
-    return Retracted(record.id, target.id, isinstance(body, Withdrawal), tuple(affects))
+    siblings = standing.promotions(target.body.domain) if isinstance(target.body, Promotion) else []
+    remaining = tuple(
+        each.id
+        for each in siblings
+        if each.state != "retracted"
+        and each.id not in affects
+        and each.body.subjects == getattr(target.body, "subjects", None)
+    )
+    return Retracted(record.id, target.id, isinstance(body, Withdrawal), tuple(affects), remaining)

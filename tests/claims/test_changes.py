@@ -87,3 +87,11 @@ def test_the_published_gsm8k_gain_is_signed(tmp_path, data, gsm8k):
     assert [round(run["delta"], 6) for run in proposed["runs"]] == [0.221212, 0.209408]
     team.by("bob", "ratify")
     team("require", "--change", "sums")
+
+
+def test_results_with_ids_alone_cannot_be_both_runs(started):
+    started.seal([{**case, "id": f"q{row}"} for row, case in enumerate(HOLDOUT)])
+    for split in ("public", "holdout"):
+        started.add(split, [{"id": f"q{row}", "correct": row < 5} for row in range(40)], "--system", "old")
+        started.add(split, [{"id": f"q{row}", "correct": row < 35} for row in range(40)])
+    assert "id q0" in started.by(*CHANGE, "old", status=1).finding("split-leak")["message"]

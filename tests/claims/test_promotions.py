@@ -195,3 +195,14 @@ def test_nothing_is_ratified_while_a_registered_key_is_in_history(proposed):
     proposed.write("deploy.key", proposed.key("carol").read_bytes())
     proposed.commit()
     proposed.by("bob", "ratify", status=1).finding("key-committed")
+
+
+def test_naming_another_model_makes_a_claim_stale(accepted):
+    accepted.amend('[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\nmodel = "the-next-model"')
+    accepted("require", "math", status=1).finding("stale")
+
+
+def test_a_retraction_names_the_other_tiers_that_stay_open(accepted):
+    lower = accepted.propose("benchmarked")
+    said = accepted.run("retract", lower, "--why", "Doubts", "--key", accepted.key("bob")).out
+    assert f"still open: {accepted.claim[:12]}" in said

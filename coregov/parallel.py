@@ -1,0 +1,84 @@
+"""Using a second core, by forking. Threads don't serve: handing the GIL over costs more than they gain.
+
+Only a program that owns its process may fork safely, so all work is done in place until `allow` is called.
+A child is never relied on: whatever it doesn't finish, the parent does.
+"""
+
+import contextlib
+import mmap
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar, cast
+
+_T = TypeVar("_T")
+_WORTH_SHARING = 200
+_UNKNOWN, _NO, _YES = 0, 1, 2
+
+_allowed = False
+
+
+def allow() -> None:
+    global _allowed
+    _allowed = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
+
+
+@contextlib.contextmanager
+def _child(work: Callable[[], object]) -> Iterator[None]:
+    pid = None
+    if _allowed and threading.active_count() == 1:
+        with contextlib.suppress(OSError):
+            pid = os.fork()
+    if pid == 0:
+        try:
+            work()
+        finally:
+            os._exit(0)
+    try:
+        yield
+    finally:
+        if pid:
+            os.kill(pid, signal.SIGTERM)
+            os.waitpid(pid, 0)
+
+
+@contextlib.contextmanager
+def ahead(work: Callable[[], _T]) -> Iterator[Callable[[], _T]]:
+    """Start work whose result may be wanted. Yields the function that gives that result, once."""
+    source, sink = os.pipe()
+    with open(source, "rb") as reader, open(sink, "wb") as writer:
+
+        def send() -> None:
+            reader.close()
+            writer.write(pickle.dumps(work()))
+            writer.close()
+
+        def result() -> _T:
+            try:
+                return cast(_T, pickle.loads(reader.read()))
+            except (EOFError, pickle.UnpicklingError):
+                return work()
+
+        with _child(send):
+            writer.close()
+            yield result
+
+
+def each_holds(test: Callable[[_T], bool], items: Sequence[_T]) -> list[bool]:
+    """`test` of each item. This process starts from the first, and a child from the last, until they meet."""
+    with mmap.mmap(-1, len(items) + 1) as verdicts:
+
+        def judge(places: range) -> None:
+            for place in places:
+                if verdicts[place] == _UNKNOWN:
+                    verdicts[place] = _YES if test(items[place]) else _NO
+
+        places = range(len(items))
+        with (
+            _child(lambda: judge(places[::-1])) if len(items) >= _WORTH_SHARING else contextlib.nullcontext()
+        ):
+            judge(places)
+        return [verdict == _YES for verdict in verdicts[:-1]]
