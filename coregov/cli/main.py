@@ -33,6 +33,11 @@ class OnDemand(click.Group):
         module, attribute = home.split(":")
         package = sys.modules[__name__] if not module else importlib.import_module(f"coregov.cli.{module}")
         command: click.Command = getattr(package, attribute)
+        # click parses resiliently only to complete a word for a shell.
+        if ctx.resilient_parsing:
+            from coregov.cli.tools import offer_file_names
+
+            offer_file_names(command)
         return command
 
 
@@ -82,6 +87,8 @@ evidence = OnDemand(
         "require": "checks:require",
         "report": "report:report",
         "export": "reading:export",
+        "schema": "tools:schema",
+        "completion": "tools:completion",
     },
 )
 @click.option(

@@ -1,0 +1,40 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coregov.cli.options import trust_option
+from coregov.cli.reply import Reply, replies
+from coregov.findings import Refused
+from coregov.render import records
+from coregov.render.markdown import markdown
+from coregov.render.page import page
+from coregov.render.report import banner, sections
+from coregov.workflow import reading
+
+
+@click.command()
+@click.option("--html", "file", metavar="FILE", help="Write one self-contained page, for readers.")
+@click.option("--markdown", "summary", is_flag=True, help="Print a short summary, for a pull request.")
+@trust_option
+@replies
+def report(file: str | None, summary: bool, **options: Any) -> Reply:
+    """Say whether the repository verifies, and what each claim is worth."""
+    if summary == (file is not None):
+        raise click.UsageError("Give one of --html FILE and --markdown.", click.get_current_context())
+    try:
+        standing = reading.status(**options)
+    except Refused as refused:
+        # With no registry to trust there is still a report, so that an earlier good one isn't left standing.
+        standing, findings = None, list(refused.findings)
+        data, first = {"verified": False}, banner(findings, None)
+    else:
+        data, findings = records.verification(standing)
+        first = banner(standing.findings, standing)
+    if file is None:
+        text = markdown(first, standing)
+        return Reply(text.splitlines(), {"markdown": text, **data}, findings)
+    Path(file).write_bytes(page(first, [] if standing is None else sections(standing)).encode())
+    return Reply([f"Wrote {file}. {first.title}."], {"path": file, **data}, findings)

@@ -1,0 +1,175 @@
+"""Charts as inline SVG. Across, they are drawn in percent, so that text keeps its size on any screen."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from coregov.gates.obligations.answers import Curve
+from coregov.gates.verdict import Judgement
+from coregov.render.blocks import printable
+
+
+@dataclass(frozen=True)
+class Depths:
+    curves: Sequence[Curve]
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A class's reliability, with the θ of each action."""
+
+    label: str
+    state: str
+    reliability: float
+    propose: float
+    serve: float
+
+    @property
+    def shown(self) -> str:
+        """Cut short, since a lower bound must not be rounded up to its bar."""
+        return f"{self.reliability:.9f}"[:5]
+
+
+@dataclass(frozen=True)
+class Gauges:
+    """The scale takes in `least`, so that several charts can share one."""
+
+    gauges: Sequence[Gauge]
+    least: float
+
+
+@dataclass(frozen=True)
+class Deltas:
+    judgement: Judgement
+
+
+Chart = Depths | Gauges | Deltas
+
+
+def text(words: str) -> str:
+    """Anyone's words, for an element or a quoted attribute."""
+    return escape(printable(words))
+
+
+def _svg(height: int, label: str, shapes: Sequence[str]) -> str:
+    return (
+        f'<svg width="100%" height="{height}" role="img" aria-label="{text(label)}">{"".join(shapes)}</svg>'
+    )
+
+
+def _line(style: str, x1: float, y1: float, x2: float, y2: float) -> str:
+    return f'<line class="{style}" x1="{x1:.2f}%" y1="{y1:.1f}" x2="{x2:.2f}%" y2="{y2:.1f}"/>'
+
+
+def _dot(x: float, y: float, reaches: bool = True) -> str:
+    return f'<circle class="{"dot" if reaches else "dot short"}" cx="{x:.2f}%" cy="{y:.1f}" r="4.5"/>'
+
+
+def _label(x: float, y: float, words: str, anchor: str = "middle") -> str:
+    return f'<text x="{x:.2f}%" y="{y:.1f}" text-anchor="{anchor}">{text(words)}</text>'
+
+
+def _legend(*keys: tuple[str, str]) -> str:
+    drawn = (
+        f'<span><svg width="18" height="10" aria-hidden="true">'
+        f"{_dot(50, 5) if style == 'dot' else _line(style, 0, 5, 100, 5)}</svg> {words}</span>"
+        for style, words in keys
+    )
+    return f'<p class="legend">{"".join(drawn)}</p>'
+
+
+def _tenth_under(value: float) -> float:
+    return max(0, math.ceil(value * 10) - 1) / 10
+
+
+def _curve(curve: Curve, low: float) -> str:
+    def y(share: float) -> float:
+        return 10 + 130 * (1 - share) / (1 - low)
+
+    count = len(curve.points)
+    placed = [(14 + 86 * (place + 0.5) / count, point) for place, point in enumerate(curve.points)]
+    shapes = []
+    for share in (low, (low + 1) / 2, 1):
+        shapes += [
+            _line("grid", 14, y(share), 100, y(share)),
+            _label(12, y(share) + 4, f"{share:.0%}", "end"),
+        ]
+    shapes += [
+        _line("bar", x1, y(one.bound), x2, y(two.bound))
+        for (x1, one), (x2, two) in itertools.pairwise(placed)
+    ]
+    shapes += [_dot(x, y(each.correct / each.cases), each.reaches) for x, each in placed if each.cases]
+    shapes += [_label(x, 158, str(each.depth)) for x, each in placed[:: math.ceil(count / 10)]]
+    said = "; ".join(f"depth {each.depth}: {each.correct} of {each.cases}" for each in curve.points)
+    return f"<figure><figcaption>{text(curve.split)}</figcaption>{_svg(164, said, shapes)}</figure>"
+
+
+def _depths(chart: Depths) -> Iterator[str]:
+    points = [point for curve in chart.curves for point in curve.points]
+    shares = [each.correct / each.cases for each in points if each.cases]
+    low = _tenth_under(min(shares + [each.bound for each in points]))
+    yield f'<div class="panels">{"".join(_curve(curve, low) for curve in chart.curves)}</div>'
+    yield _legend(("dot", "share right, on problems of N steps"), ("bar", "the bound, (1 − ε)<sup>N</sup>"))
+
+
+def _row(name: str, note: str, drawing: str, value: str) -> str:
+    return (
+        f'<div class="row"><span>{text(name)} <small>{text(note)}</small></span>'
+        f"{drawing}<b>{text(value)}</b></div>"
+    )
+
+
+def _axis(*marks: tuple[float, str]) -> str:
+    labels = [_label(x, 12, words, {0: "start", 100: "end"}.get(int(x), "middle")) for x, words in marks]
+    return _row("", "", _svg(16, "scale", labels), "")
+
+
+def _gauges(chart: Gauges) -> Iterator[str]:
+    low = _tenth_under(chart.least)
+
+    def x(share: float) -> float:
+        return 100 * (share - low) / (1 - low)
+
+    for each in chart.gauges:
+        shapes = [
+            _line("grid", 0, 12, 100, 12),
+            _line("bar", x(each.propose), 2, x(each.propose), 22),
+            _line("mark", x(each.serve), 2, x(each.serve), 22),
+            _dot(x(each.reliability), 12, each.reliability >= each.propose),
+        ]
+        said = f"{each.shown}, against {each.propose} to propose and {each.serve} to serve"
+        yield _row(each.label, each.state, _svg(24, said, shapes), each.shown)
+    yield _axis(*((x, f"{low + (1 - low) * x / 100:.2f}") for x in (0, 50, 100)))
+    yield _legend(("dot", "reliability"), ("bar", "θ to propose"), ("mark", "θ to serve"))
+
+
+def _deltas(chart: Deltas) -> Iterator[str]:
+    runs = chart.judgement.runs
+    reach = math.floor(20 * max(max(-run.low, run.high) for run in runs) + 1) / 20
+
+    def x(delta: float) -> float:
+        return 50 + 50 * delta / reach
+
+    for run in runs:
+        shapes = [
+            _line("grid", 0, 12, 100, 12),
+            _line("mark", 50, 2, 50, 22),
+            _line("span", x(run.low), 12, x(run.high), 12),
+            _dot(x(run.delta), 12),
+        ]
+        said = f"{run.delta:+.3f}, from {run.low:+.3f} to {run.high:+.3f}"
+        yield _row(run.name, f"{run.n:,} items", _svg(24, said, shapes), f"{run.delta:+.3f}")
+    yield _axis((0, f"{-reach:+.2f}"), (50, "no change"), (100, f"{reach:+.2f}"))
+
+
+def draw(chart: Chart) -> str:
+    match chart:
+        case Depths():
+            pieces = _depths(chart)
+        case Gauges():
+            pieces = _gauges(chart)
+        case Deltas():
+            pieces = _deltas(chart)
+    return f'<div class="chart">{"".join(pieces)}</div>'

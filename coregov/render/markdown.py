@@ -1,0 +1,80 @@
+"""The report for a pull request: whether it verifies, what is pending, and what each claim is worth."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from coregov.records.body import short
+from coregov.render import claims, records, report
+from coregov.render.blocks import Block, Line, Table, heading, printable
+from coregov.standing.evaluate import Standing
+from coregov.words import counted
+
+_IN_FULL = 3
+_ROWS = 30
+_CHARACTERS = 400
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|(?<=\d)[.)](?= |$)|^[-+=/:]")
+# A forge finds mentions, references, emoji and links after escapes are undone. A word joiner parts them.
+_LINKING = re.compile(r"[@#!%&~$:^](?=\S)|www(?=\.)|GH(?=-\d)", re.IGNORECASE)
+
+
+def text(words: str) -> str:
+    """Anyone's words, as text on one line."""
+    words = printable(words).strip()
+    cut = words[:_CHARACTERS] + "…" * (len(words) > _CHARACTERS)
+    parted = _LINKING.sub("\\g<0>\u2060", cut)
+    return _MARKUP.sub(r"\\\g<0>", parted).replace("\u2060", "&#8288;")
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(text, cells))} |"
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Table):
+        rows = [_row(block.headers), "|" + " --- |" * len(block.headers), *map(_row, block.rows[:_ROWS])]
+        left = block.rows[_ROWS:]
+        return "\n".join(rows) + f"\n\nAnd {counted(len(left), 'more row')}." * bool(left)
+    line = Line(block) if isinstance(block, str) else block
+    words = text(line.text)
+    if line.tone == "heading":
+        return f"### {words}"
+    return f"**{words}**" if line.tone in ("bad", "warn") else words
+
+
+def _blocks(blocks: Iterable[Block]) -> list[str]:
+    return list(filter(None, map(_block, blocks)))
+
+
+def _more(rest: Sequence[object], noun: str) -> Iterator[str]:
+    if rest:
+        yield f"And {counted(len(rest), f'more {noun}')}: `coregov status` lists them all."
+
+
+def _pending(standing: Standing) -> Iterator[str]:
+    pending = [each for each in report.ordered(standing.proposals) if each.state == "pending"]
+    if not pending:
+        yield "Nothing awaits ratification."
+        return
+    rows = [
+        (short(each.id), records.title_of(each), claims.state_words(each), claims.awaited_words(each))
+        for each in pending[: report.SHOWN]
+    ]
+    yield from _blocks([heading("Pending"), Table(("Id", "Proposal", "State", "Awaits"), rows)])
+    yield from _more(pending[report.SHOWN :], "proposal")
+    for each in pending[:_IN_FULL]:
+        blocks = _blocks(records.proposal_blocks(standing, each))
+        yield f"<details><summary>What {short(each.id)} asks reviewers to sign</summary>"
+        yield from blocks[:_ROWS]
+        if blocks[_ROWS:]:
+            yield f"That is not all: run `coregov show {short(each.id)}`."
+        yield "</details>"
+
+
+def markdown(banner: report.Banner, standing: Standing | None) -> str:
+    paragraphs = [f"## {banner.title}", *_blocks(banner.blocks)]
+    if standing is not None:
+        paragraphs += _pending(standing)
+        if every := report.ordered(standing.claims):
+            paragraphs += _blocks([heading("Claims"), report.claim_table(standing, every[: report.SHOWN])])
+            paragraphs += _more(every[report.SHOWN :], "claim")
+    return "\n\n".join(paragraphs) + "\n"

@@ -1,0 +1,287 @@
+"""What a report says, in either format. Every figure comes from the blocks that `show` prints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coregov.findings import Finding, Refused, errors
+from coregov.gates.reliability import license_for
+from coregov.records.body import short
+from coregov.records.entries import Reviewer
+from coregov.records.evidence import Evidence
+from coregov.records.proposals import TIERS, Change, License, Promotion
+from coregov.render import claims, records
+from coregov.render.blocks import Block, Line, Table, heading
+from coregov.render.charts import Chart, Deltas, Depths, Gauge, Gauges
+from coregov.render.obligations import obligation_blocks
+from coregov.render.results import verdict_blocks
+from coregov.standing import changes, expert, licenses
+from coregov.standing.book import Book
+from coregov.standing.evaluate import Standing
+from coregov.standing.proposals import Claim, Proposal
+from coregov.words import counted
+
+# A longer list goes on behind a fold, or is cut where there can be none.
+SHOWN = 12
+_STATES = ("lapsed", "pending", "accepted", "retracted")
+_KINDS = ("amendment", "promotion", "change", "license")
+_TIERS = {
+    "benchmarked": "Meets its bars on the public cases",
+    "audit-passed": "Meets its bars on the public cases and the holdout",
+    "expert": "Meets its bars, and the ten obligations against overfitting",
+}
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Parts that a reader opens to see."""
+
+    summary: str
+    parts: Sequence["Part"]
+
+
+Part = Block | Chart | Fold
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    about: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Banner:
+    """What a report says first."""
+
+    holds: bool
+    title: str
+    blocks: Sequence[Block]
+
+
+def banner(findings: Sequence[Finding], standing: Standing | None) -> Banner:
+    """With no `standing`, there is no registry to report on."""
+    faults = errors(findings)
+    blocks: list[Block] = []
+    if faults:
+        blocks.append(f"It has {counted(len(faults), 'fault')}, so rely on none of this.")
+    if standing is not None:
+        authority, pin = standing.authority, standing.facts.pin
+        against = f"the pin {short(pin)}" if pin else "no pin"
+        blocks += [
+            f"{counted(len(authority.shelf), 'signed record')}, checked against {against}.",
+            Line(f"Root {authority.root}", "dim"),
+        ]
+    blocks += [
+        Line(f"{each.code}: {each.message}", "bad" if each.severity == "error" else "warn")
+        for each in findings[:SHOWN]
+    ]
+    if findings[SHOWN:]:
+        blocks.append(f"And {len(findings) - SHOWN:,} more, which coregov verify lists.")
+    return Banner(not faults, f"This repository {'does not verify' if faults else 'verifies'}", blocks)
+
+
+def ordered(proposals: Sequence[Proposal[Any]]) -> list[Proposal[Any]]:
+    """Those about the present code first; of them, what needs attention; then the weightiest."""
+
+    def place(each: Proposal[Any]) -> tuple[Any, ...]:
+        tier = TIERS.index(each.body.tier) if isinstance(each.body, Promotion) else 0
+        past = each.stale or each.state == "retracted"
+        kind = _KINDS.index(each.record.kind)
+        return past, _STATES.index(each.state), kind, -tier, records.title_of(each), each.id
+
+    return sorted(proposals, key=place)
+
+
+def _gauge(book: Book, body: License, state: str) -> Gauge | None:
+    lane = book.registry.lanes.get(body.lane)
+    tally = lane and licenses.ledger(book, body.lane, body.subject).get(body.class_)
+    if not (lane and tally):
+        return None
+    decision = license_for(tally, "propose", lane.theta, provisional=body.provisional)
+    label = f"{body.lane}/{body.class_}{', provisional' * body.provisional}"
+    return Gauge(label, state, decision.measured, decision.required, lane.theta.needed(body.class_, "serve"))
+
+
+def _deltas(book: Book, body: Change) -> Deltas | None:
+    try:
+        return Deltas(changes.judgement(book, body))
+    except Refused:
+        return None
+
+
+def worth(standing: Standing, claim: Claim) -> str:
+    """A claim's figures, in a line."""
+    book, body = standing.view(claim), claim.body
+    if claim.retractions:
+        return f"Nothing. Retracted: {claim.retractions[0].body.why}"
+    if claim.faults:
+        return f"Nothing: {claim.faults[0].message}"
+    if isinstance(body, Promotion):
+        figures = _TIERS[body.tier]
+    elif isinstance(body, License):
+        gauge = _gauge(book, body, claim.state)
+        figures = f"Reliability at least {gauge.shown}, against θ = {gauge.propose}" if gauge else ""
+    else:
+        deltas = _deltas(book, body)
+        runs = deltas.judgement.runs if deltas else ()
+        figures = ", ".join(f"{run.delta:+.3f} on {counted(run.n, f'{run.name} item')}" for run in runs)
+    warnings = sum(
+        isinstance(block, Line) and block.tone == "warn" for block in claims.caveat_blocks(book, claim)
+    )
+    origins = dict.fromkeys(map(claims.origin, _cited(book, claim)))
+    return "; ".join(filter(None, (figures, *origins, counted(warnings, "caveat") if warnings else "")))
+
+
+def _cited(book: Book, claim: Claim) -> Iterator[Evidence]:
+    shelf = book.authority.shelf
+    return (record.body for each in claim.body.cited() if (record := shelf.get(each, Evidence)))
+
+
+def claim_table(standing: Standing, some: Sequence[Claim]) -> Table:
+    rows = [
+        (
+            claim.body.title,
+            claims.state_words(claim),
+            worth(standing, claim),
+            ", ".join(claim.quorum.people) or "nobody yet",
+        )
+        for claim in some
+    ]
+    return Table(("Claim", "State", "What it is worth", "Ratified by"), rows)
+
+
+def _folded(parts: Sequence[Part], noun: str) -> list[Part]:
+    rest = parts[SHOWN:]
+    return [*parts[:SHOWN], *([Fold(counted(len(rest), f"more {noun}"), rest)] if rest else [])]
+
+
+def _claims(standing: Standing, every: Sequence[Claim]) -> Iterator[Part]:
+    if not every:
+        yield "No claim has been made."
+        return
+    yield claim_table(standing, every[:SHOWN])
+    if rest := every[SHOWN:]:
+        yield Fold(counted(len(rest), "more claim"), [claim_table(standing, rest)])
+
+
+def _obligations(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
+    for claim in live:
+        body, book = claim.body, standing.view(claim)
+        if not (isinstance(body, Promotion) and body.tier == "expert"):
+            continue
+        domain = book.registry.domains.get(body.domain)
+        if domain and domain.expert:
+            assessment = expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
+            yield heading(f"{body.title} ({claims.state_words(claim)})")
+            # The claim's title stands in for the first heading, and charts for the tables of depths.
+            yield from obligation_blocks(replace(assessment, curves=()))[1:]
+            if curves := [curve for curve in assessment.curves if curve.points]:
+                yield heading("Accuracy by depth of reasoning")
+                yield Depths(curves)
+                yield Line(f"ε = {domain.expert.epsilon}: {domain.expert.justification}", "dim")
+
+
+def _licenses(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
+    found = (
+        _gauge(standing.view(claim), claim.body, claims.state_words(claim))
+        for claim in live
+        if isinstance(claim.body, License)
+    )
+    gauges = sorted(filter(None, found), key=lambda each: each.reliability - each.propose)
+    if gauges:
+        least = min(min(each.reliability, each.propose, each.serve) for each in gauges)
+        yield Gauges(gauges[:SHOWN], least)
+        if rest := gauges[SHOWN:]:
+            yield Fold(f"{len(rest):,} more, with at least as much to spare", [Gauges(rest, least)])
+
+
+def _changes(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
+    for claim in live:
+        if isinstance(claim.body, Change) and (deltas := _deltas(standing.view(claim), claim.body)):
+            yield heading(f"{claim.body.title} ({claims.state_words(claim)})")
+            yield deltas
+            yield from verdict_blocks(deltas.judgement)
+
+
+def _holdouts(book: Book) -> Iterator[Part]:
+    seals = book.holdouts.seals
+    for seal in sorted(seals.counted, key=lambda each: (each.body.lane, not seals.serves(each), each.id)):
+        yield heading(
+            f"{seal.body.lane}, seal {short(seal.id)}{', out of service' * (not seals.serves(seal))}"
+        )
+        yield from claims.holdout_lines(book, seal)
+    for name, lane in sorted(book.registry.lanes.items()):
+        if lane.holdout == "external":
+            yield Line(f"Somebody else keeps the holdout of {name}, so its use isn't known.", "warn")
+
+
+def _registry(standing: Standing) -> Iterator[Part]:
+    authority = standing.authority
+    rows = [
+        (
+            each.name,
+            "reviewer" if isinstance(each.entry, Reviewer) else "agent",
+            ", ".join(each.entry.scopes),
+            ", ".join("all" if name == "*" else name for name in each.entry.domains),
+        )
+        for each in authority.registry.members
+    ]
+    yield Table(("Member", "Role", "Scopes", "Domains"), rows)
+    yield heading("History")
+    founder = authority.name(authority.history[0].record.signer)
+    yield f"{founder} started it, as {short(authority.root)}. In force is {short(authority.state.id)}."
+    folds: list[Part] = []
+    for each in reversed(standing.amendments):
+        effect = records.effect_of(standing, each)
+        mark = ", weakens a bar" * bool(effect and effect.weakens)
+        summary = f"{each.body.why} ({claims.state_words(each)}{mark})"
+        folds.append(Fold(summary, list(records.proposal_blocks(standing, each))))
+    yield from _folded(folds, "amendment") or ["It has never been amended."]
+
+
+def sections(standing: Standing) -> list[Section]:
+    """Those that have something to show."""
+    every = ordered(standing.claims)
+    live = [claim for claim in every if claim.state != "retracted" and not claim.stale]
+    in_full = [
+        Fold(f"{claim.body.title} ({claims.state_words(claim)})", list(claims.claim_blocks(standing, claim)))
+        for claim in every
+    ]
+    found = [
+        Section(
+            "Claims",
+            "Only an accepted claim grants anything: reviewers signed it, and its evidence meets the bars "
+            "now. A stale one is about earlier code. Imported results are their signer's word.",
+            list(_claims(standing, every)),
+        ),
+        Section(
+            "Obligations",
+            "Ten checks that a score comes from reasoning, and not from memory. Anyone can work out a "
+            "recomputed one from the records. An attested one rests in part on the word of those named.",
+            list(_obligations(standing, live)),
+        ),
+        Section(
+            "Licenses",
+            "A class of problems is licensed when its reliability, a cautious lower bound on the share of "
+            "right answers in practice, reaches the bar θ.",
+            list(_licenses(standing, live)),
+        ),
+        Section(
+            "Changes",
+            "The difference in score from a baseline, on the same items, with its confidence interval.",
+            list(_changes(standing, live)),
+        ),
+        Section(
+            "Holdouts",
+            "Test cases that are kept encrypted. The more often they are used, the less a score on them says.",
+            list(_holdouts(standing.book)),
+        ),
+        Section("Registry", "Who may sign, and how the rules have changed.", list(_registry(standing))),
+        Section(
+            "Evidence",
+            "Each claim in full: its scores against the bars, its signatures and its caveats.",
+            _folded(in_full, "claim"),
+        ),
+    ]
+    return [section for section in found if section.parts]
