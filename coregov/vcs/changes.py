@@ -82,7 +82,7 @@ def hook_path(repo: Repository) -> Path:
 
 
 def hook_text(hook: Path) -> tuple[bytes, Path | None]:
-    """The new content of the pre-commit hook, and the name that the old one has to move to, if any.
+    """The new content of the pre-commit hook, and the second name that the old one needs, if any.
 
     A shell script gets two lines at its top. Renaming it would break hooks that go by their own name.
     """
@@ -100,7 +100,7 @@ def hook_text(hook: Path) -> tuple[bytes, Path | None]:
         rest = re.sub(re.escape(_HOOK_MARK.encode()) + rb"\n[^\n]*\n", b"", old[first.end() :])
         return first[0] + ours + rest, None
     kept = hook.with_name("pre-commit.before-coregov")
-    if os.path.lexists(kept):
+    if os.path.lexists(kept) and not os.path.samestat(kept.lstat(), hook.lstat()):
         raise bad_input(f"both {hook} and {kept} exist", "Join the two hooks, or remove one.")
     chain = f'kept="$(dirname "$0")/{kept.name}"\nif [ -x "$kept" ]; then exec "$kept" "$@"; fi\n'
     return b"#!/bin/sh\n" + ours + chain.encode(), kept

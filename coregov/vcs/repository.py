@@ -41,18 +41,30 @@ def _failure(arguments: Sequence[str], stderr: bytes) -> GitFailed:
     )
 
 
-def _runner(directory: Path) -> Any:
-    try:
-        import git
-    except ImportError:
-        raise bad_input("git was not found", "Install git, and put it on PATH.") from None
-    return git.Git(directory)
-
-
 def _start(directory: Path, arguments: Sequence[str], stdin: int | IO[bytes], faithful: bool) -> Any:
     command = ["git", *(_OPTIONS if faithful else ()), *arguments]
     environment = _ENVIRONMENT if faithful else None
-    return _runner(directory).execute(command, istream=stdin, as_process=True, env=environment)
+    missing = bad_input("git was not found", "Install git, and put it on PATH.")
+    try:
+        import git
+    except ImportError:
+        raise missing from None
+    try:
+        runner: Any = git.Git(directory)
+        return runner.execute(command, istream=stdin, as_process=True, env=environment)
+    except git.GitCommandNotFound:
+        raise missing from None
+
+
+def _rev_parse(here: Path, *questions: str) -> str:
+    handle = _start(here, ["rev-parse", "--path-format=absolute", *questions], subprocess.PIPE, True)
+    out, err = handle.proc.communicate()
+    if handle.proc.returncode:
+        raise bad_input(
+            f"git can't use {here}: {' '.join(os.fsdecode(err).split())}",
+            "Run coregov inside a git repository, or make one with `git init`.",
+        )
+    return os.fsdecode(out)
 
 
 @dataclass(frozen=True)
@@ -71,16 +83,13 @@ class Repository:
         here = Path(directory).absolute()
         if not here.is_dir():
             raise bad_input(f"{directory} is not a folder", "Name a folder inside a git repository.")
-        ask = ["rev-parse", "--is-bare-repository", "--is-shallow-repository", "--show-object-format"]
-        ask += ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-cdup"]
-        handle = _start(here, ask, subprocess.PIPE, True)
-        out, err = handle.proc.communicate()
-        if handle.proc.returncode:
-            raise bad_input(
-                f"git can't use {here}: {' '.join(os.fsdecode(err).split())}",
-                "Run coregov inside a git repository, or make one with `git init`.",
-            )
-        bare, shallow, hashes, git_dir, common_dir, *up = os.fsdecode(out).removesuffix("\n").split("\n")
+        facts = ("--is-bare-repository", "--is-shallow-repository", "--show-object-format")
+        places = ("--git-dir", "--git-common-dir", "--show-cdup")
+        bare, shallow, hashes, *paths = _rev_parse(here, *facts, *places).split("\n")[:-1]
+        if len(paths) > len(places):
+            # A path holds a line feed, so each has to be asked for by itself.
+            paths = [answer[:-1] for place in places if (answer := _rev_parse(here, place))]
+        git_dir, common_dir, *up = paths
         top = (here.resolve() / up[0]).resolve() if up else Path(git_dir)
         return cls(top, Path(git_dir), Path(common_dir), bare == "true" or not up, shallow == "true", hashes)
 

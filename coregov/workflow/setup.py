@@ -1,5 +1,6 @@
 """Getting started: a key, a registry, and the pre-commit hook."""
 
+import os
 import re
 import secrets
 from collections.abc import Sequence
@@ -151,14 +152,9 @@ def install_hook(**options: Unpack[Options]) -> Path:
     hook = changes.hook_path(workspace.repo)
     text, kept = changes.hook_text(hook)
     hook.parent.mkdir(parents=True, exist_ok=True)
-    if kept:
-        hook.rename(kept)
-    try:
-        writing.replace_file(hook, text, 0o777)
-    except OSError:
-        if kept:
-            kept.rename(hook)
-        raise
+    if kept and not os.path.lexists(kept):
+        os.link(hook, kept, follow_symlinks=False)
+    writing.replace_file(hook, text, 0o777)
     if options.get("trust") or workspace.repo.config("coregov.trust") is None:
         changes.set_config(workspace.repo, "coregov.trust", workspace.pin or root)
     return hook
