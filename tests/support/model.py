@@ -52,6 +52,11 @@ class State(Record):
     parents: tuple = ()
     kept: frozenset = frozenset()
     decided: dict = field(default_factory=dict)
+    spares: frozenset = frozenset()
+
+    def exposes(self):
+        """The keys that this amendment is the first to list as compromised."""
+        return self.rules.compromised.difference(*(parent.rules.compromised for parent in self.parents))
 
     def line(self):
         return {self}.union(*(parent.line() for parent in self.parents))
@@ -60,7 +65,7 @@ class State(Record):
 @dataclass(frozen=True, eq=False)
 class Evidence(Record):
     split: str
-    subject: int
+    subject: str
     cases: frozenset
     right: frozenset
 
@@ -70,7 +75,7 @@ class Proposal(Record):
     """`knew` holds the retractions and withdrawals that it cites."""
 
     tier: str
-    subject: int
+    subject: str
     cites: frozenset
     knew: frozenset
 
@@ -88,6 +93,7 @@ class Retraction(Record):
 @dataclass(frozen=True, eq=False)
 class Seal(Record):
     cases: frozenset
+    recipients: frozenset
     replaces: frozenset
     spares: frozenset
 
@@ -103,12 +109,18 @@ class Branch:
     """`committed` and `leaks` are history, which only grows. A leak is (cases, the records beside it)."""
 
     records: frozenset
-    code: int = 1
     committed: frozenset = frozenset()
     leaks: frozenset = frozenset()
 
 
-ACTS = {Evidence: "record", Proposal: "propose", Ratification: "eval", Seal: "seal"}
+ACTS = {
+    Evidence: "record",
+    Proposal: "propose",
+    Ratification: "eval",
+    Seal: "seal",
+    Drop: "seal",
+    Retraction: "eval",
+}
 
 
 class View:
@@ -126,9 +138,10 @@ class View:
 
     def in_force(self, state):
         signers = [each.key for each in self.all(Ratification) if each.target is state]
+        if state.parents and not any(parent.rules.lets(state.key, "registry") for parent in state.parents):
+            return False
         return state in self.branch.records and all(
             self.in_force(parent)
-            and parent.rules.lets(state.key, "registry")
             and len({parent.rules.name_of(key) for key in signers if parent.rules.lets(key, "registry")})
             >= parent.rules.amendment_quorum
             for parent in state.parents
@@ -140,7 +153,7 @@ class View:
 
     @property
     def removed(self):
-        return self.branch.committed - self.branch.records
+        return {each for each in self.branch.committed - self.branch.records if self.person(each.key)}
 
     def person(self, key):
         return next(filter(None, (rules.name_of(key) for rules in self.ever)), None)
@@ -204,12 +217,16 @@ class View:
         own = [each for each in seals if each.cases == cases]
         later = [each for each in seals if each.replaces.intersection(own)]
         served = all(proposal in each.spares for each in later) if later else len(self.in_service()) == 1
-        return bool(own) and served and not cases & self.leaked()
+        readers = frozenset().union(*(each.recipients for each in own))
+        read = any(readers & each.exposes() and proposal not in each.spares for each in self.state.line())
+        return bool(own) and served and not read and not cases & self.leaked()
 
     def gate(self, proposal):
         withdrawn = {each.target for each in self.retractions()}
-        excused = {each.target for each in self.retractions() if each in proposal.knew}
-        lost = frozenset().union(*(each.cases for each in self.drops() if proposal not in each.spares))
+        excused = {each.target for each in self.retractions() if each in proposal.knew and self.grants(each)}
+        lost = frozenset().union(
+            *(each.cases for each in self.drops() if proposal not in each.spares or not self.grants(each))
+        )
         for split in ["public"] + ["holdout"] * (proposal.tier == "audit-passed"):
             pieces = [
                 each
@@ -242,40 +259,44 @@ class View:
         return "accepted" if self.gate(proposal) and not self.forked and not self.removed else "lapsed"
 
 
+def _with_quorum_among(view, records):
+    then = View(view.branch, view.state)
+    then.branch = replace(view.branch, records=records & view.branch.records)
+    return then.with_quorum()
+
+
 def amendment(branch, identifier, key, rules, good=frozenset()):
     """The state that follows the branch's newest ones. `good` holds the records at `--good`."""
     before = [View(branch, tip) for tip in View(branch).tips]
-    suspect = rules.compromised - frozenset.intersection(*(view.state.rules.compromised for view in before))
-    if len(before) > 1:
-        suspect = frozenset()
-    kept = frozenset(
+    state = State(identifier, key, rules, tuple(view.state for view in before))
+    kept = {
         record
         for record in branch.records
         if type(record) in ACTS
         and all(view.grants(record) for view in before)
         and not rules.lets(record.key, ACTS[type(record)])
-        and (record.key not in suspect or record in good)
-    )
-    state = State(identifier, key, rules, tuple(view.state for view in before), kept)
-    after, decided = View(branch, state), {}
+        and (record.key not in state.exposes() or record in good)
+    }
+    # Earlier keeps stand, but for those that were made before a key was known to be compromised.
+    for parent in state.parents:
+        kept |= {each for each in parent.kept if each.key not in rules.compromised - parent.rules.compromised}
+    state = replace(state, kept=frozenset(kept))
+    after = View(branch, state)
+    decided = {proposal: under for parent in state.parents for proposal, under in parent.decided.items()}
     for proposal in frozenset.intersection(*(view.with_quorum() for view in before)):
-        under = before[0].state.decided.get(proposal, before[0].state.rules)
+        under = decided.get(proposal, min((each.rules for each in state.parents), key=lambda r: r.quorum))
         if not after.has_quorum(proposal) and after.reaches(proposal, under):
             decided[proposal] = under
-    return replace(state, decided=decided)
+    return replace(state, decided=decided, spares=_with_quorum_among(before[0], good))
 
 
-def drop(branch, identifier, key, cases):
+def drop(branch, identifier, key, cases, leaks):
     """It spares a claim whose proposal and quorum were there in each commit that leaked these cases."""
-    spares = View(branch).with_quorum()
-    for leaked, beside in branch.leaks:
-        if leaked & cases:
-            then = View(replace(branch, records=beside & branch.records), View(branch).state)
-            then.ever = View(branch).ever
-            spares &= then.with_quorum()
-    return Drop(identifier, key, cases, spares)
-
-
-def seal(branch, identifier, key, cases):
     view = View(branch)
-    return Seal(identifier, key, cases, frozenset(view.in_service()), view.with_quorum())
+    earlier = (_with_quorum_among(view, beside) for leaked, beside in leaks if leaked & cases)
+    return Drop(identifier, key, cases, view.with_quorum().intersection(*earlier))
+
+
+def seal(branch, identifier, key, cases, recipients):
+    view = View(branch)
+    return Seal(identifier, key, cases, recipients, frozenset(view.in_service()), view.with_quorum())
