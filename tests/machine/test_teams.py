@@ -41,7 +41,7 @@ class Teams(RuleBasedStateMachine):
         super().__init__()
         self.home = Path(tempfile.mkdtemp(dir=template.home.parent))
         self.game, self.opening, self.counts = Game(template.copy(self.home)), opening, counts
-        self.closed, self.sound = {}, False
+        self.closed, self.sound, self.stuck = {}, False, 0
 
     @initialize()
     def open(self):
@@ -268,6 +268,11 @@ class Teams(RuleBasedStateMachine):
         ):
             game.team("require", "math", "--tier", "benchmarked", status=1)
         self.sound = True
+        # Nearly every move is refused in these states, so a game that stayed there would test little.
+        self.stuck = self.stuck + 1 if view.forked or view.removed or view.leaked() else 0
+        if self.stuck == 4:
+            self.follow_the_hints()
+            self.agrees_with_the_model()
 
     def _check_domain(self, status, accepted):
         ranked = [(self.game.code_of[each.subject] != self.game.code, each.tier) for each in accepted]

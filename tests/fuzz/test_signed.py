@@ -1,0 +1,116 @@
+"""A registered key can sign anything. Whatever it is, the commands that read it end in an answer."""
+
+import base64
+import json
+import shutil
+from collections import Counter
+
+import pytest
+from hypothesis import Phase, given, note, settings
+from hypothesis import strategies as st
+from support.children import clear
+from support.experts import Experts
+from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
+
+from coregov.records import canonical, envelope, layout
+from coregov.store.keyfiles import load_signing_key
+
+
+class Forger:
+    """Changes one record, and signs again all that cite it, so that the change is reached and believed."""
+
+    def __init__(self, team):
+        self.team, self.files = team, record_files(team)
+        self.payloads = [json.loads(data)["payload"] for data in self.files.values()]
+        self.known = values_by_name(self.payloads)
+        self.keys = {key.public.id: key for key in map(load_signing_key, team.home.glob("*.pem"))}
+        # The records leave history, or else each change would only be seen as a removal.
+        team.git("config", "--unset", "coregov.trust")
+        team.git("checkout", "--quiet", "--orphan", "fresh")
+        team.git("rm", "-r", "--quiet", "--cached", *layout.FOLDERS)
+        team.git("commit", "--quiet", "--message", "The code alone")
+        team.git("branch", "--quiet", "-D", "main")
+
+    def signed(self, payload):
+        signature = self.keys[json.loads(payload)["signer"]].sign(envelope.signed_bytes(payload))
+        return envelope.parse(
+            "", b'{"payload":%b,"signature":"%b"}' % (payload, base64.b64encode(signature))
+        ).claims
+
+    def rewrite(self, old, new):
+        """Gives the new record. Raises ValueError if it isn't well-typed."""
+        changed = self.signed(canonical.encode(new))
+        texts = {canonical.digest(each): canonical.encode(each) for each in self.payloads}
+        before, final = dict(texts), {}
+        renames = {canonical.digest(old): changed.id}
+        if old["kind"] == new["kind"] == "entry":
+            renames = {canonical.digest(old["value"]): canonical.digest(new["value"])}
+        texts[canonical.digest(old)] = changed.payload
+
+        def settle(identifier):
+            if identifier not in final:
+                text = final[identifier] = texts[identifier]
+                for cited in (each for each in before if each.encode() in texts[identifier]):
+                    text = text.replace(cited.encode(), canonical.sha256(settle(cited)).encode())
+                for was, now in renames.items() if old["kind"] == "entry" else ():
+                    text = text.replace(was.encode(), now.encode())
+                final[identifier] = text
+            return final[identifier]
+
+        records = {each: self.signed(settle(each)) for each in before}
+        shutil.rmtree(self.team.path / "proposals")
+        for path in record_files(self.team):
+            (self.team.path / path).unlink()
+        for record in records.values():
+            self.team.write(layout.path_of(record.body, record.id), record.to_bytes())
+        return records[canonical.digest(old)], records.values()
+
+    def change(self, draw):
+        kind = draw.choice([*sorted({each["kind"] for each in self.payloads}), *["evidence", "entry"] * 3])
+        while True:
+            old = draw.choice([each for each in self.payloads if each["kind"] == kind])
+            new = json.loads(json.dumps(old))
+            said = [make_odd(new, draw, self.known) for _ in range(draw.choice([1, 1, 2]))]
+            if new != old and new.get("signer") in [*self.keys] and new.get("root") == old.get("root"):
+                try:
+                    return f"{kind} {old.get('name', '')}: {said}", *self.rewrite(old, new)
+                except ValueError:
+                    continue
+
+    def read(self, changed, records):
+        """Gives the codes of the errors that `verify` finds."""
+        claims = [each.id for each in records if each.kind in ("promotion", "license", "change")]
+        with no_hang():
+            verified = self.team("verify", "--key", self.team.key("alice"), status=None)
+            clear(verified)
+            for words in (["status"], ["show", changed.id], *(["show", each] for each in claims[:3])):
+                assert self.team.run(*words).status in (0, 1, 2)
+        return verified.codes()
+
+
+def fuzz(team, count):
+    forger, reached = Forger(team), Counter()
+
+    @settings(examples(count), phases=[Phase.generate])
+    @given(st.randoms(use_true_random=True))
+    def run(draw):
+        said, changed, records = forger.change(draw)
+        note(said)
+        reached.update(forger.read(changed, records) or ["passes"])
+
+    run()
+    print(dict(reached))
+    assert reached["passes"] and len(reached) > 1
+
+
+def test_odd_records_end_in_an_answer(varied, tmp_path):
+    fuzz(varied.copy(tmp_path), 20)
+
+
+@pytest.mark.slow
+def test_odd_records_under_an_expert_claim_end_in_an_answer(tmp_path):
+    team = Experts(tmp_path).prepare().add_baseline()
+    team.prove(status=0)
+    team.by("bob", "ratify", team.propose("expert"), "--replay")
+    team.commit()
+    fuzz(team, 100)
