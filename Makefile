@@ -43,3 +43,7 @@ test-harnesses: .venv-harnesses/installed
 bench: compiled
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	for name in verify audit rows runner; do $(BIN)/python bench/$$name.py || exit 1; done
+
+.PHONY: schemas
+schemas: .venv/installed
+	for kind in record registry; do $(BIN)/coregov schema $$kind > docs/schemas/$$kind.json || exit 1; done
