@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import traceback
 from collections import Counter
 
 import pytest
@@ -54,7 +55,7 @@ class Forger:
                     text = text.replace(cited.encode(), canonical.sha256(settle(cited)).encode())
                 for was, now in renames.items() if old["kind"] == "entry" else ():
                     text = text.replace(was.encode(), now.encode())
-                final[identifier] = text
+                final[identifier] = canonical.encode(json.loads(text))
             return final[identifier]
 
         records = {each: self.signed(settle(each)) for each in before}
@@ -77,15 +78,57 @@ class Forger:
                 except ValueError:
                     continue
 
-    def read(self, changed, records):
+    def read(self, changed, records, shown=3):
         """Gives the codes of the errors that `verify` finds."""
         claims = [each.id for each in records if each.kind in ("promotion", "license", "change")]
         with no_hang():
             verified = self.team("verify", "--key", self.team.key("alice"), status=None)
             clear(verified)
-            for words in (["status"], ["show", changed.id], *(["show", each] for each in claims[:3])):
+            for words in (["status"], ["show", changed.id], *(["show", each] for each in claims[:shown])):
                 assert self.team.run(*words).status in (0, 1, 2)
         return verified.codes()
+
+
+def fields(value, path=()):
+    """Each member with its path, in which all members of a list, and all keys that are ids, look alike."""
+    for key in value if isinstance(value, dict) else range(len(value))[:1] if isinstance(value, list) else ():
+        step = "*" if isinstance(key, int) or len(key) > 30 or key.isdigit() else key
+        yield (*path, step), value, key
+        yield from fields(value[key], (*path, step))
+
+
+def extremes(value):
+    if isinstance(value, str):
+        return ["", "x", "\ud800", "\0", "a/" * 4000]
+    if isinstance(value, int | float):
+        return [0, -1, 10**7, 10**400]
+    return [type(value)(), *([value * 2] if isinstance(value, list) else [])] if value else []
+
+
+def sweep(team):
+    """Put each extreme into each field, once. Gives what ended in a traceback."""
+    forger, done, failures = Forger(team), set(), []
+    for old in forger.payloads:
+        new = json.loads(json.dumps(old))
+        for path, parent, key in list(fields(new)):
+            field, was = (old["kind"], old.get("section"), old.get("split"), path), parent[key]
+            if field in done or path[0] in ("kind", "signer", "root") or path[:2] == ("metrics", "sums"):
+                continue
+            done.add(field)
+            for parent[key] in extremes(was):
+                try:
+                    changed = forger.rewrite(old, new)
+                except ValueError:
+                    continue
+                try:
+                    forger.read(*changed, shown=1)
+                except Exception as error:
+                    where = traceback.extract_tb(error.__traceback__)
+                    line = next((each for each in where[::-1] if "/coregov/" in each.filename), where[-1])
+                    failures.append(f"{field} = {parent[key]!a:.20}: {error!a:.100} at {line.filename}:{line.lineno}")
+            parent[key] = was
+    assert len(done) > 100
+    return failures
 
 
 def fuzz(team, count):
@@ -107,10 +150,25 @@ def test_odd_records_end_in_an_answer(varied, tmp_path):
     fuzz(varied.copy(tmp_path), 20)
 
 
-@pytest.mark.slow
-def test_odd_records_under_an_expert_claim_end_in_an_answer(tmp_path):
+@pytest.fixture
+def experts(tmp_path):
     team = Experts(tmp_path).prepare().add_baseline()
     team.prove(status=0)
     team.by("bob", "ratify", team.propose("expert"), "--replay")
     team.commit()
-    fuzz(team, 100)
+    return team
+
+
+@pytest.mark.slow
+def test_odd_records_under_an_expert_claim_end_in_an_answer(experts):
+    fuzz(experts, 100)
+
+
+@pytest.mark.slow
+def test_each_extreme_in_each_field_ends_in_an_answer(varied, tmp_path):
+    assert not (failures := sweep(varied.copy(tmp_path))), "\n".join(failures)
+
+
+@pytest.mark.slow
+def test_each_extreme_under_an_expert_claim_ends_in_an_answer(experts):
+    assert not (failures := sweep(experts)), "\n".join(failures)
