@@ -1,0 +1,124 @@
+"""What a reviewer is told of an amendment, and how the edits of two branches join."""
+
+import pytest
+from support.simulator import EXPERT, TEAM, edited, registry
+
+from coregov.trust.edits import changes, join, weakenings
+
+BASE = edited(
+    TEAM,
+    {
+        "policy": {"quorum": 2, "amendment_quorum": 2, "required_shapes": ["most"]},
+        "shapes.half": {"rules": ["0.5 <= accuracy <= 1"]},
+        "domains.math": {"lanes": ["sums", "words"], "expert": EXPERT},
+    },
+)
+
+
+def lane(**fields):
+    return {"lanes.sums": fields}
+
+
+def theta(**classes):
+    return lane(theta={"classes": classes})
+
+
+# Each row has a strict registry, a looser one, and what is said of the step from the first to the second.
+STEPS = {
+    "quorum": ({}, {"policy": {"quorum": 1}}, "policy: the quorum falls from 2 to 1"),
+    "amendment quorum": ({}, {"policy": {"amendment_quorum": 1}}, "the amendment quorum falls"),
+    "self_ratify": ({}, {"policy": {"self_ratify": True}}, "may ratify their own"),
+    "required shapes": ({}, {"policy": {"required_shapes": []}}, "most is no longer required"),
+    "a rule": ({}, {"shapes.most": {"rules": ["0.7 <= accuracy <= 1"]}}, "shapes.most: `0.8 <="),
+    "another shape": ({}, lane(shape="half"), "lanes.sums: `0.8 <="),
+    "a lane leaves": ({}, {"domains.math": {"lanes": ["sums"]}}, "lane words no longer has to pass"),
+    "epsilon": ({}, {"domains.math": {"expert": EXPERT | {"epsilon": 0.1}}}, "ε rises"),
+    "practice": (lane(theta={"practice": 0.1}), {}, "the practice θ falls"),
+    "propose": ({}, lane(theta={"propose": 0.8}), "the propose θ falls"),
+    "serve": ({}, lane(theta={"serve": 0.9}), "the serve θ falls"),
+    "a class gets a lower theta": ({}, theta(add={"serve": 0.9}), "the serve θ of add falls"),
+    "a class loses a higher theta": (theta(add={"propose": 0.9}), {}, "the propose θ of add falls"),
+    "coverage": (lane(coverage=0.5), {}, "coverage falls"),
+    "minimum effect": ({}, lane(min_effect=0.01), "minimum effect falls"),
+    "alpha": ({}, lane(alpha=0.1), "alpha rises from 0.05 to 0.1"),
+    "margin": (lane(margin=0.01), lane(margin=0.02), "margin rises"),
+    "budget": (lane(budget=1), lane(budget=2), "budget rises from 1 to 2"),
+    "no budget": (lane(budget=1), {}, "budget rises from 1 to no limit"),
+    "rule": ({}, lane(rule="decide"), "`rule` changes"),
+    "holdout": ({}, lane(holdout="external"), "`holdout` changes"),
+    "fingerprints": ({}, lane(fingerprints="sealed"), "`fingerprints` changes"),
+    "match": ({}, lane(match="number"), "`match` changes"),
+    "subject": (lane(subject=["solver/", "lib/"]), {}, "lib/ may no longer be part"),
+    "model": (lane(model="small"), {}, "`model` changes"),
+    "select": (lane(select="strict"), {}, "`select` changes"),
+    "columns": (lane(columns={"id": "n"}), {}, "`columns` changes"),
+    "cases": (lane(cases={"public": "a.jsonl"}), {}, "`cases` changes"),
+}
+
+
+def said(before, after):
+    return [f"{label}: {words}" for label, words in weakenings(registry(before, BASE), registry(after, BASE))]
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_each_weakening_is_named_and_its_reverse_is_not(name):
+    strict, loose, words = STEPS[name]
+    (weakening,) = said(strict, loose)
+    assert words in weakening
+    assert said(loose, strict) == said(strict, strict) == said(loose, loose) == []
+
+
+@pytest.mark.parametrize(
+    "other", [lane(margin=0.1), {"domains.math": {"expert": None}}, {"shapes.half": None}], ids=str
+)
+def test_what_only_one_side_has_weakens_nothing(other):
+    assert said({}, other) == said(other, {}) == []
+
+
+def test_changes_name_each_field():
+    before = registry(lane(budget=3, theta={"serve": 0.9, "propose": 0.8}))
+    after = lane(model="größer", theta={"serve": 0.95, "propose": 0.8})
+    after |= {"agents.ci": None, "domains.logic": {"lanes": ["sums"]}}
+    assert list(changes(before, registry(after))) == [
+        "removes agents.ci",
+        'adds domains.logic: {"lanes": ["sums"]}',
+        "lanes.sums.budget: 3 -> (unset)",
+        'lanes.sums.model: (unset) -> "größer"',
+        "lanes.sums.theta.serve: 0.9 -> 0.95",
+    ]
+    assert list(changes(registry(), registry(lane(theta={})))) == ["lanes.sums.theta: (unset) -> {}"]
+
+
+OLD = {"a": {"x": 1, "y": 1}, "b": 1}
+
+
+@pytest.mark.parametrize(
+    ("sides", "joined"),
+    [
+        pytest.param([OLD, OLD], OLD, id="no edit"),
+        pytest.param([OLD, OLD | {"b": 2}], OLD | {"b": 2}, id="one side edits"),
+        pytest.param([OLD | {"b": 2}] * 2, OLD | {"b": 2}, id="both alike"),
+        pytest.param([OLD | {"c": 1}, {"b": 1}], {"b": 1, "c": 1}, id="one adds and one removes"),
+        pytest.param(
+            [OLD | {"a": {"x": 2, "y": 1}}, OLD | {"a": {"x": 1}}],
+            OLD | {"a": {"x": 2}},
+            id="other fields of one entry",
+        ),
+    ],
+)
+def test_edits_that_join(sides, joined):
+    assert join(OLD, sides) == join(OLD, sides[::-1]) == (joined, [])
+
+
+@pytest.mark.parametrize(
+    ("sides", "label"),
+    [
+        pytest.param([OLD | {"b": 2}, OLD | {"b": 3}], "b", id="one value"),
+        pytest.param([OLD | {"a": {"x": 2}}, OLD | {"a": {"x": 3}}], "a", id="one field"),
+        pytest.param([OLD | {"a": {"x": 2}}, {"b": 1}], "a", id="edited and removed"),
+        pytest.param([OLD | {"c": {"x": 1}}, OLD | {"c": {"y": 1}}], "c", id="added twice"),
+        pytest.param([OLD | {"b": 2}, OLD | {"b": 2}, OLD | {"b": 3}], "b", id="two against one"),
+    ],
+)
+def test_edits_that_conflict(sides, label):
+    assert join(OLD, sides)[1] == join(OLD, sides[::-1])[1] == [label]

@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import pytest
+from support.simulator import Simulator, member
+
+from coregov.records.envelope import Unverified
+from coregov.records.registry import Entry
+from coregov.trust.signatures import authenticate
+
+
+def checked(records, known=()):
+    result = authenticate([Unverified(record) for record in records], known)
+    return list(result.authentic), [(each.code, each.path) for each in result.findings]
+
+
+@pytest.mark.parametrize("place", [0, 1, -1])
+def test_one_bad_signature_is_found_whatever_the_order(place):
+    sim = Simulator()
+    sim.benchmarked()
+    for records in (sim.records.copy(), sim.records[::-1]):
+        bad = records[place] = replace(records[place], signature=sim.records[2].signature)
+        good = [each for each in records if each is not bad]
+        assert checked(records) == (good, [("bad-signature", bad.path)])
+
+
+def test_a_signature_holds_for_one_payload_and_one_signer():
+    sim = Simulator()
+    known = sim.records.copy()
+    one, other = sim.evidence("public"), sim.evidence("dev", by="bob")
+    for forged in (replace(one, payload=other.payload), replace(one, signer=other.signer)):
+        assert checked([forged, other], known) == ([other], [("bad-signature", one.path)])
+
+
+def test_a_key_has_to_be_named_somewhere():
+    sim = Simulator()
+    record = sim.evidence("public", by="dave")
+    assert checked([record], sim.records) == ([], [("unknown-signer", record.path)])
+    entry = sim.sign("alice", Entry("reviewers", "dave", member("dave") | {"keys": ["junk"]}))
+    assert checked([sim.root, entry, record]) == ([sim.root, entry], [("unknown-signer", record.path)])
+    entry = sim.sign("alice", Entry("reviewers", "dave", member("dave")))
+    assert checked([record, entry, sim.root]) == ([record, entry, sim.root], [])
