@@ -52,16 +52,20 @@ def plain(value: object) -> Any:
 def decode(data: bytes) -> Any:
     """Parse JSON that has a canonical form, however it is laid out. Raises ValueError."""
     too_deep = f"it is nested more than {limits.NESTING} deep"
+    # A small value takes many times its size in memory, so they are counted before any is built.
+    containers = data.count(b"{") + data.count(b"[")
+    if containers + data.count(b",") > limits.RECORD_VALUES:
+        raise ValueError(f"it holds more than {limits.RECORD_VALUES:,} values")
     try:
         value = _DECODER.decode(data.decode("utf-8-sig"))
     except RecursionError:
         raise ValueError(too_deep) from None
-    if data.count(b"{") + data.count(b"[") > limits.NESTING and _deeper_than(value, limits.NESTING):
+    if containers > limits.NESTING and deeper_than(value, limits.NESTING):
         raise ValueError(too_deep)
     return value
 
 
-def _deeper_than(value: Any, depth: int) -> bool:
+def deeper_than(value: Any, depth: int) -> bool:
     level = [value] if type(value) in (dict, list) else []
     for _ in range(depth):
         level = [

@@ -13,7 +13,7 @@ Scope = Literal["eval", "registry", "holdout"]
 VerdictRule = Literal["decide", "replicate", "no-regression"]
 Action = Literal["practice", "propose", "serve"]
 Bar = Annotated[float, msgspec.Meta(ge=0, lt=1)]
-Quorum = Annotated[int, msgspec.Meta(ge=1)]
+Quorum = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Some = msgspec.Meta(min_length=1)
 
 

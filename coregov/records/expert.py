@@ -27,14 +27,14 @@ class Baseline(Strict, frozen=True):
 class Minimum(Strict, frozen=True):
     """How much each obligation has to look at. A default is also the lowest value allowed."""
 
-    cases: Annotated[int, msgspec.Meta(ge=30)] = 30
+    cases: Annotated[int, msgspec.Meta(ge=30, le=limits.GENERATED_CASES)] = 30
     ratio: Annotated[float, msgspec.Meta(ge=0.95, le=1)] = 0.95
     variants: Annotated[int, msgspec.Meta(ge=30, le=limits.GENERATED_CASES)] = 30
     holdout_variants: Annotated[int, msgspec.Meta(ge=10, le=limits.GENERATED_CASES)] = 10
     depth: Annotated[int, msgspec.Meta(ge=4, le=limits.TRACE_STEPS)] = 4
-    per_depth: Annotated[int, msgspec.Meta(ge=5)] = 5
+    per_depth: Annotated[int, msgspec.Meta(ge=5, le=limits.GENERATED_CASES)] = 5
     adversarial: Annotated[int, msgspec.Meta(ge=30, le=limits.GENERATED_CASES)] = 30
-    families: Annotated[int, msgspec.Meta(ge=8)] = 8
+    families: Annotated[int, msgspec.Meta(ge=8, le=limits.GENERATED_CASES)] = 8
     runs: Annotated[int, msgspec.Meta(ge=100, le=limits.GENERATED_CASES)] = 100
 
 

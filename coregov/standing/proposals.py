@@ -1,13 +1,15 @@
 """The state of each proposal."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, Literal
+
+import msgspec
 
 from coregov.findings import Finding
 from coregov.gates.promotion import unknown_lane
 from coregov.records.envelope import B_co, Record
-from coregov.records.proposals import ClaimBody, License, Promotion, Retraction, claim_key
+from coregov.records.proposals import Change, ClaimBody, License, Party, Promotion, Retraction, claim_key
 from coregov.records.registry import Amendment
 from coregov.standing import changes, licenses, promotions
 from coregov.standing.book import Book
@@ -43,16 +45,30 @@ class Proposal(Generic[B_co]):
 Claim = Proposal[ClaimBody]
 
 
+_TOO_LATE = (
+    "That evidence was withdrawn later, which helps only a new proposal: retract, and `coregov propose`."
+)
+
+
+def _faults(view: Book, body: ClaimBody) -> Iterable[Finding]:
+    if isinstance(body, Promotion):
+        return promotions.faults(view, body)
+    if body.lane not in view.registry.lanes:
+        return [unknown_lane(body.lane)]
+    return licenses.faults(view, body) if isinstance(body, License) else changes.faults(view, body)
+
+
 def gate_faults(book: Book, body: ClaimBody, claim: str | None = None) -> tuple[Finding, ...]:
     """Every reason why a claim's gate doesn't hold now."""
-    view = book.seen_by(body, claim)
-    if isinstance(body, Promotion):
-        found = promotions.faults(view, body)
-    elif body.lane not in book.registry.lanes:
-        return (unknown_lane(body.lane),)
-    else:
-        found = licenses.faults(view, body) if isinstance(body, License) else changes.faults(view, body)
-    return tuple(dict.fromkeys(found))
+    found = tuple(dict.fromkeys(_faults(book.seen_by(body, claim), body)))
+    if not found:
+        return ()
+    parties = [*map(Party, body.subjects.values()), *([body.baseline] if isinstance(body, Change) else [])]
+    if late := book.withdrawals_about(body.subjects, parties).difference(body.after):
+        anew = msgspec.structs.replace(body, after=(*body.after, *late))
+        lasting = set(_faults(book.seen_by(anew, claim), anew))
+        return tuple(fault if fault in lasting else replace(fault, hint=_TOO_LATE) for fault in found)
+    return found
 
 
 def retractions_by_claim(authority: Authority) -> Mapping[Hashable, Sequence[Record[Retraction]]]:
@@ -114,7 +130,12 @@ def amendments(trust: Trust, authority: Authority) -> Iterator[Proposal[Amendmen
             yield Proposal(record, "accepted", False, quorum)
             continue
         retractions = tuple(filter(authority.takes, authority.shelf.retractions.get(record.id, ())))
-        keepers = {member.name for parent in lacking for member in parent.registry.reviewers_with("registry")}
+        awaited = {
+            member.name
+            for parent in lacking
+            for member in parent.registry.reviewers_with("registry")
+            if member.name not in parent.keepers_among(counted)
+        }
         state: State = "lapsed" if not lacking else "retracted" if retractions else "pending"
         stale = set(record.body.parents) != tips
-        yield Proposal(record, state, stale, quorum, tuple(sorted(keepers - people)), (), retractions)
+        yield Proposal(record, state, stale, quorum, tuple(sorted(awaited)), (), retractions)

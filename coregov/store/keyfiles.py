@@ -51,8 +51,9 @@ def read_key_text(file: Path) -> str:
     try:
         with file.open("rb") as stream:
             data = stream.read(limits.KEY_FILE_BYTES + 1)
-    except OSError as error:
-        raise bad_input(f"the key file {file} can't be read: {error.strerror}", _MAKE_ONE) from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise bad_input(f"the key file {str(file)[:300]} can't be read: {reason}", _MAKE_ONE) from None
     if len(data) > limits.KEY_FILE_BYTES:
         raise bad_input(f"{file} is too large to be a key", _MAKE_ONE)
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")

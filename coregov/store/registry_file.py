@@ -1,6 +1,7 @@
 """The registry file: TOML that people write, and that `coregov registry` prints."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -15,7 +16,7 @@ from msgspec import inspect
 from coregov import limits
 from coregov.findings import BadInput, bad_input
 from coregov.records.body import NAME_PATTERN, Name
-from coregov.records.canonical import Strict, plain
+from coregov.records.canonical import Strict, deeper_than, plain
 from coregov.records.entries import SECTIONS, Agent, Domain, EntryValue, Lane, Policy, Reviewer, Shape
 from coregov.records.keys import parse_public_key
 from coregov.records.registry import Entry, label_of
@@ -24,6 +25,11 @@ from coregov.trust.registry import Registry
 from coregov.trust.soundness import AGE_RECIPIENT
 
 _SEE = "`coregov registry` prints a file of the right form."
+# tomllib's cost grows with the square of the number of parts in a dotted key.
+_DEEP_KEY = re.compile(
+    rb"""(?m)(?:^|[\[{,])[ \t]*+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){%d}"""
+    % limits.NESTING
+)
 
 
 class RegistryFile(Strict, frozen=True):
@@ -75,12 +81,20 @@ def load(file: Path) -> dict[str, Any]:
         data = stream.read(limits.REGISTRY_FILE_BYTES + 1)
     if len(data) > limits.REGISTRY_FILE_BYTES:
         raise bad_input(f"{file} is larger than {limits.REGISTRY_FILE_BYTES // limits.MIB} MiB", _SEE)
+    too_deep = bad_input(f"{file} is nested more than {limits.NESTING} deep", _SEE, str(file))
+    if _DEEP_KEY.search(data):
+        raise too_deep
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        document = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise bad_input(f"{file} is not UTF-8", "Save it as UTF-8, as TOML has to be.", str(file)) from None
-    except (ValueError, RecursionError) as error:
-        raise bad_input(f"{file} is not TOML: {error}", _SEE, str(file)) from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise bad_input(f"{file} is not TOML: {str(error)[:200]}", _SEE, str(file)) from None
+    if deeper_than(document, limits.NESTING):
+        raise too_deep
+    return document
 
 
 def edit_of(document: dict[str, Any], folder: Path) -> Edit:
@@ -108,7 +122,7 @@ def _with_keys(table: dict[str, Any], folder: Path, where: str) -> dict[str, Any
 def _key(text: str, folder: Path) -> str:
     text, source = text.strip(), "a key in the file"
     if not re.match(r"(ssh-|ecdsa-|sk-)\S+\s|-----|age1\w+$", text):
-        source = str(folder / Path(text).expanduser())
+        source = str(folder / os.path.expanduser(text))
         text = read_key_text(Path(source)).strip()
     try:
         return text if AGE_RECIPIENT.fullmatch(text) else parse_public_key(text).text
@@ -138,8 +152,8 @@ def _unknown(name: str, where: str, known: Iterable[str]) -> BadInput:
     if where and name in ("remove", "compromised", "void"):
         hint = f"Move `{name}` to the top of the file, above the first [table]."
     else:
-        hint = f"The nearest known key is `{difflib.get_close_matches(name.lower(), known, 1, 0)[0]}`."
-    return bad_input(f"unknown key `{where}{name}`", hint)
+        hint = f"The nearest known key is `{difflib.get_close_matches(name[:80].lower(), known, 1, 0)[0]}`."
+    return bad_input(f"unknown key `{(where + name)[:200]}`", hint)
 
 
 def dumps(registry: Registry) -> str:
@@ -149,4 +163,5 @@ def dumps(registry: Registry) -> str:
             document["policy"] = {"quorum": registry.policy.quorum, **each.value}
         else:
             document[each.section][each.name] = each.value
-    return tomli_w.dumps({section: table for section, table in document.items() if table})
+    text = tomli_w.dumps({section: table for section, table in document.items() if table})
+    return "".join(sign if sign.isprintable() or sign == "\n" else f"\\U{ord(sign):08x}" for sign in text)

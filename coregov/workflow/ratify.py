@@ -97,17 +97,19 @@ def _candidates(standing: Standing, prefix: str | None) -> list[Proposal[Any]]:
     return found
 
 
-def _refuse_closed(workspace: Workspace, proposal: Proposal[Any], adds: Ratification) -> None:
+def _refuse_closed(workspace: Workspace, proposal: Proposal[Any], adds_nothing: bool) -> None:
     authority = workspace.book.authority
     if proposal.state == "retracted":
         first = proposal.retractions[0]
         message = f"{short(proposal.id)} was retracted by {authority.name(first.signer)}: {first.body.why}"
         raise refusal("retracted", message, "Propose it again, and ratify the new proposal.")
-    name = authority.name(workspace.key.public.id)
-    given = [each.body for each in proposal.quorum.ratifications if authority.name(each.signer) == name]
-    if any(each.replayed >= adds.replayed and set(each.audited) >= set(adds.audited) for each in given):
+    if adds_nothing:
+        name = authority.name(workspace.key.public.id)
         wanted = "; ".join(proposal.quorum.wants) or " or ".join(proposal.awaited)
-        hint = f"It awaits {wanted}." if proposal.state == "pending" else "It needs nothing more."
+        other_key = f" One side of the fork knows {name} by another key." * (
+            name in proposal.awaited and not proposal.quorum.wants
+        )
+        hint = f"It awaits {wanted}.{other_key}" if proposal.state == "pending" else "It needs nothing more."
         message = f"{name} has ratified {short(proposal.id)} already, and a quorum counts each person once"
         raise refusal("already-ratified", message, hint)
 
@@ -116,9 +118,13 @@ def _of_amendment(
     workspace: Workspace, proposal: Proposal[Amendment], also: Sequence[Proposal[Any]]
 ) -> Ratification:
     standing, body = workspace.standing, Ratification(proposal.id)
-    states = standing.facts.trust.states
-    must_keep(workspace, [states[parent] for parent in proposal.body.parents if parent in states])
-    _refuse_closed(workspace, proposal, body)
+    states, key = standing.facts.trust.states, workspace.key.public.id
+    parents = [states[parent] for parent in proposal.body.parents if parent in states]
+    must_keep(workspace, parents)
+    given = proposal.quorum.ratifications
+    _refuse_closed(
+        workspace, proposal, all(each.keeper(key) in {None, *each.keepers_among(given)} for each in parents)
+    )
     if proposal.state == "accepted":
         raise refusal(
             "already-ratified", f"the amendment {short(proposal.id)} is in force", "It needs nothing more."
@@ -146,7 +152,11 @@ def _of_claim(workspace: Workspace, claim: Claim, replay: bool) -> Ratification:
     if name == authority.name(claim.record.signer) and not authority.registry.self_ratify:
         hint = f"Ask {' or '.join(claim.awaited) or 'another reviewer'} to ratify it."
         raise refusal("not-authorized", f"{name} proposed {short(claim.id)}, and so can't ratify it", hint)
-    _refuse_closed(workspace, claim, body)
+    given = [each.body for each in claim.quorum.ratifications if authority.name(each.signer) == name]
+    repeated = any(
+        each.replayed >= body.replayed and set(each.audited) >= set(body.audited) for each in given
+    )
+    _refuse_closed(workspace, claim, repeated)
     if claim.faults:
         raise Refused(*(notices.about_claim(claim, fault) for fault in claim.faults))
     return body

@@ -7,6 +7,7 @@ from typing import Unpack
 
 import msgspec
 
+from coregov import limits
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.fingerprints.report import Sighting, audit_findings
 from coregov.holdout import age, sealing
@@ -196,6 +197,11 @@ def _write(
     book = workspace.book
     recipients, earlier = _recipients(book), book.holdouts.seals.of_lane(lane)
     ciphertext = age.encrypt(plaintext, recipients)
+    if len(ciphertext) > limits.RECORD_BYTES:
+        message = f"the sealed cases would take more than {limits.RECORD_BYTES // limits.MIB} MiB"
+        raise bad_input(
+            message, "Keep only the fields that a harness needs, or share the cases out over lanes."
+        )
     hidden = book.registry.lanes[lane].fingerprints == "sealed"
     body = Seal(
         lane,

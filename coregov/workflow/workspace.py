@@ -66,7 +66,7 @@ class Workspace:
         if chosen := given or os.environ.get(f"COREGOV_{name.upper()}"):
             return Path(chosen)
         configured = self.repo.config(f"coregov.{name}")
-        return self.repo.top / Path(configured).expanduser() if configured else None
+        return self.repo.top / os.path.expanduser(configured) if configured else None
 
     @cached_property
     def key(self) -> SigningKey:
