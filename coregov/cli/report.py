@@ -26,13 +26,12 @@ def report(file: str | None, summary: bool, **options: Any) -> Reply:
         raise click.UsageError("Give one of --html FILE and --markdown.", click.get_current_context())
     try:
         standing = reading.status(**options)
+        data, findings = records.verification(standing)
+        first = banner(standing.findings, standing)
     except Refused as refused:
         # With no registry to trust there is still a report, so that an earlier good one isn't left standing.
         standing, findings = None, list(refused.findings)
         data, first = {"verified": False}, banner(findings, None)
-    else:
-        data, findings = records.verification(standing)
-        first = banner(standing.findings, standing)
     if file is None:
         text = markdown(first, standing)
         return Reply(text.splitlines(), {"markdown": text, **data}, findings)

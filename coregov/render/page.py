@@ -9,6 +9,7 @@ from coregov.render.report import Banner, Fold, Part, Section
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _PROSE = 40
+_COLUMNS = 6
 # A cell under one of these headers gets its color from its first word.
 _JUDGED = ("State", "holds")
 _TONES = {
@@ -28,12 +29,12 @@ def _cell(header: str, words: str) -> str:
 
 
 def _table(table: Table) -> str:
-    """On a narrow screen, a table with sentences in it is stacked, and one of figures scrolls."""
-    wordy = any(len(cell) > _PROSE for row in table.rows for cell in row)
+    """On a narrow screen, a table with sentences or many columns is stacked, row by row."""
+    stacks = len(table.headers) > _COLUMNS or any(len(cell) > _PROSE for row in table.rows for cell in row)
     head = "".join(f'<th scope="col">{text(header)}</th>' for header in table.headers)
     body = "\n".join(f"<tr>{''.join(map(_cell, table.headers, row))}</tr>" for row in table.rows)
     return (
-        f'<div class="table{" wordy" * wordy}"><table><thead><tr>{head}</tr></thead>\n'
+        f'<div class="table{" stacks" * stacks}"><table><thead><tr>{head}</tr></thead>\n'
         f"<tbody>{body}</tbody></table></div>"
     )
 

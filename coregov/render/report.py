@@ -26,8 +26,8 @@ SHOWN = 12
 _STATES = ("lapsed", "pending", "accepted", "retracted")
 _KINDS = ("amendment", "promotion", "change", "license")
 _TIERS = {
-    "benchmarked": "Meets its bars on the public cases",
-    "audit-passed": "Meets its bars on the public cases and the holdout",
+    "benchmarked": "Meets its bars",
+    "audit-passed": "Meets its bars, on the holdout too",
     "expert": "Meets its bars, and the ten obligations against overfitting",
 }
 
@@ -62,14 +62,19 @@ class Banner:
 def banner(findings: Sequence[Finding], standing: Standing | None) -> Banner:
     """With no `standing`, there is no registry to report on."""
     faults = errors(findings)
+    # Each stale claim is marked where it is listed.
+    findings = [each for each in findings if each.code != "stale"]
     blocks: list[Block] = []
     if faults:
         blocks.append(f"It has {counted(len(faults), 'fault')}, so rely on none of this.")
     if standing is not None:
         authority, pin = standing.authority, standing.facts.pin
         against = f"the pin {short(pin)}" if pin else "no pin"
+        accepted = [claim for claim in standing.claims if claim.state == "accepted"]
+        stale = sum(claim.stale for claim in accepted)
         blocks += [
-            f"{counted(len(authority.shelf), 'signed record')}, checked against {against}.",
+            f"{counted(len(authority.shelf), 'signed record')}, checked against {against}. "
+            f"Accepted claims: {len(accepted):,}{f', {stale:,} of them about earlier code' * bool(stale)}.",
             Line(f"Root {authority.root}", "dim"),
         ]
     blocks += [
@@ -110,6 +115,17 @@ def _deltas(book: Book, body: Change) -> Deltas | None:
         return None
 
 
+def _promotion(book: Book, body: Promotion) -> str:
+    scores = next(claims.promotion_blocks(book, body))
+    assert isinstance(scores, Table)
+    if len(body.subjects) > 1:
+        return f"{_TIERS[body.tier]}, in {len(body.subjects)} lanes"
+    seen = (
+        f"{seen if count == 'aggregate' else count} on {split}" for _, split, count, seen, *_ in scores.rows
+    )
+    return f"{_TIERS[body.tier]}: {', '.join(dict.fromkeys(seen))}"
+
+
 def worth(standing: Standing, claim: Claim) -> str:
     """A claim's figures, in a line."""
     book, body = standing.view(claim), claim.body
@@ -118,7 +134,7 @@ def worth(standing: Standing, claim: Claim) -> str:
     if claim.faults:
         return f"Nothing: {claim.faults[0].message}"
     if isinstance(body, Promotion):
-        figures = _TIERS[body.tier]
+        figures = _promotion(book, body)
     elif isinstance(body, License):
         gauge = _gauge(book, body, claim.state)
         figures = f"Reliability at least {gauge.shown}, against θ = {gauge.propose}" if gauge else ""
@@ -175,11 +191,13 @@ def _obligations(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
             assessment = expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
             yield heading(f"{body.title} ({claims.state_words(claim)})")
             # The claim's title stands in for the first heading, and charts for the tables of depths.
-            yield from obligation_blocks(replace(assessment, curves=()))[1:]
+            _, table, *figures = obligation_blocks(replace(assessment, curves=()))
+            yield table
             if curves := [curve for curve in assessment.curves if curve.points]:
                 yield heading("Accuracy by depth of reasoning")
                 yield Depths(curves)
                 yield Line(f"ε = {domain.expert.epsilon}: {domain.expert.justification}", "dim")
+            yield from figures
 
 
 def _licenses(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
@@ -243,7 +261,10 @@ def _registry(standing: Standing) -> Iterator[Part]:
 def sections(standing: Standing) -> list[Section]:
     """Those that have something to show."""
     every = ordered(standing.claims)
-    live = [claim for claim in every if claim.state != "retracted" and not claim.stale]
+    standing_claims = [claim for claim in every if claim.state != "retracted"]
+    # A stale claim is charted only until the present code has one with the same target.
+    renewed = {claim.body.target for claim in standing_claims if not claim.stale}
+    live = [claim for claim in standing_claims if not (claim.stale and claim.body.target in renewed)]
     in_full = [
         Fold(f"{claim.body.title} ({claims.state_words(claim)})", list(claims.claim_blocks(standing, claim)))
         for claim in every
@@ -274,7 +295,7 @@ def sections(standing: Standing) -> list[Section]:
         ),
         Section(
             "Holdouts",
-            "Test cases that are kept encrypted. The more often they are used, the less a score on them says.",
+            "Test cases that are kept encrypted. The more they are used, the less a score on them says.",
             list(_holdouts(standing.book)),
         ),
         Section("Registry", "Who may sign, and how the rules have changed.", list(_registry(standing))),

@@ -1,0 +1,9 @@
+- id: coregov
+  name: coregov
+  description: Refuse a commit that holds a bad record, a holdout case or a registered private key.
+  entry: coregov verify --staged
+  language: python
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit]
+  minimum_pre_commit_version: "3.2.0"
