@@ -11,8 +11,8 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NoReturn, TypeVar, cast
 
 _T = TypeVar("_T")
 _WORTH_SHARING = 200
@@ -28,21 +28,34 @@ def allow() -> None:
 
 @contextlib.contextmanager
 def _child(work: Callable[[], object]) -> Iterator[None]:
+    """Run `work` in a child, if there may be one. It is stopped and waited for when the block ends."""
     pid = None
-    if _allowed and threading.active_count() == 1:
-        with contextlib.suppress(OSError):
-            pid = os.fork()
-    if pid == 0:
-        try:
-            work()
-        finally:
-            os._exit(0)
     try:
+        if _allowed and threading.active_count() == 1:
+            # A signal that came just after the fork would send the child up the parent's stack.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+            try:
+                with contextlib.suppress(OSError):
+                    pid = os.fork()
+                if pid == 0:
+                    _be_child(work, mask)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         yield
     finally:
         if pid:
             os.kill(pid, signal.SIGTERM)
             os.waitpid(pid, 0)
+
+
+def _be_child(work: Callable[[], object], mask: Iterable[int]) -> NoReturn:
+    try:
+        # Told to stop, a child unwinds, and so stops the processes that it has started itself.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        work()
+    finally:
+        os._exit(0)
 
 
 @contextlib.contextmanager
@@ -62,7 +75,8 @@ def ahead(work: Callable[[], _T]) -> Iterator[Callable[[], _T]]:
             except (EOFError, pickle.UnpicklingError):
                 return work()
 
-        with _child(send):
+        # The pipe closes before the child is waited for, which so can't be stuck writing to it.
+        with _child(send), reader:
             writer.close()
             yield result
 

@@ -58,11 +58,15 @@ class Index:
         self._letters_seen += len(letters)
         if self._letters_seen <= _FEW_LETTERS:
             return self._candidates_without_numpy(letters)
+        return self.prepare().candidates(letters)
+
+    def prepare(self) -> "Sieve":
+        """Get ready for a long search. Done before a fork, this is done once for both processes."""
         if self._sieve is None:
             from coregov.fingerprints.sieve import Sieve
 
             self._sieve = Sieve(self._hashes, self._lengths)
-        return self._sieve.candidates(letters)
+        return self._sieve
 
     def _candidates_without_numpy(self, letters: bytes) -> Iterator[tuple[int, int, int]]:
         factor, offset = self._hashes.factor, self._hashes.offset

@@ -29,6 +29,8 @@ _CLOSED = {
     b"# v3 git bundle\n": "git bundle",
 }
 _CLOSED_STARTS = tuple(_CLOSED)
+# Every format here starts with one of these, but for tar, which has zero bytes.
+STARTS = (*_PACKED, *_CLOSED_STARTS)
 
 
 def is_archive(head: bytes) -> bool:

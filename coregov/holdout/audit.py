@@ -4,25 +4,20 @@ Walking trees can cost far more than reading every file. So the audit reads all 
 stores, and then walks to learn where the finds are, and which of them are in scope at all.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from coregov import limits
 from coregov.findings import Finding
 from coregov.fingerprints.index import Index
 from coregov.fingerprints.report import Audit, FoundKey, NotRead, Sighting
 from coregov.fingerprints.rule import Rule
 from coregov.holdout import gaps
-from coregov.holdout.scan import Scanned, scan_blocks, withheld
-from coregov.vcs import history, objects
-from coregov.vcs.history import Place, Scope
+from coregov.holdout.scan import Block, Scanned, scan_blocks, withheld
+from coregov.holdout.stock import Stock, is_whole, take_stock
+from coregov.vcs import history
+from coregov.vcs.history import Place, Scope, Snapshot
 from coregov.vcs.repository import GitFailed, Repository
-
-# With nothing to place, trees are walked only to notice lost objects and undeclared submodules. That
-# is done while they add up to no more than this, or than a few times what had to be read anyway.
-CHEAP_TREE_BYTES = 64 * limits.MIB
-_TREE_BYTES_PER_BYTE_READ = 4
 
 
 @dataclass
@@ -33,15 +28,29 @@ class _Survey:
     incomplete: Finding | None = None
 
 
-def audit(repo: Repository, salt: str, holdouts: Mapping[str, Sequence[str]], scope: Scope) -> Audit:
-    """Search `scope` for the cases of each holdout, which is given by its name and its fingerprints."""
+def audit(
+    repo: Repository,
+    salt: str,
+    holdouts: Mapping[str, Sequence[str]],
+    scope: Scope,
+    early: Callable[[], Stock] | None = None,
+) -> Audit:
+    """Search `scope` for the cases of each holdout, which is given by its name and its fingerprints.
+
+    `early` gives the stock of this scope, for a caller that has had it taken meanwhile.
+    """
     index = Index(salt, chain.from_iterable(holdouts.values()))
-    read = _read_history if scope.has_history else _read_index
+
+    def read(stock: Callable[[], Stock] | None) -> tuple[Scanned, _Survey]:
+        if not scope.has_history:
+            return _read_index(repo, index, scope)
+        return _read_history(repo, index, scope, stock() if stock else take_stock(repo, scope))
+
     try:
-        scanned, survey = read(repo, index, scope)
+        scanned, survey = read(early)
         if survey.incomplete and not repo.shallow:
-            # A commit made meanwhile looks like a lost one, so believe only a second look.
-            scanned, survey = read(repo, index, scope)
+            # An object that git repacks meanwhile can look lost, so believe only a second look.
+            scanned, survey = read(None)
     except GitFailed as failure:
         if scope == Scope(staged=True):
             raise
@@ -52,46 +61,50 @@ def audit(repo: Repository, salt: str, holdouts: Mapping[str, Sequence[str]], sc
 def _read_index(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, _Survey]:
     places = list(history.in_index(repo, scope))
     blobs = dict.fromkeys(place.oid for place in places if place.kind == "blob")
-    (scanned,) = scan_blocks(repo, index, [list(blobs)], lambda _: None)
+    block = Block("".join(f"{oid}\n" for oid in blobs).encode(), len(blobs))
+    (scanned,) = scan_blocks(repo, index, [block], lambda _: None)
     return scanned, _survey(repo, places, scanned, blobs)
 
 
-def _read_history(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, _Survey]:
-    # The hook reads only what is staged, and shouldn't pay for loading these.
-    from coregov.holdout.cache import Cache
-    from coregov.holdout.sharing import scan_all
-
-    sizes, tree_bytes = objects.stored(repo)
-    cache = Cache(repo.common_dir, index.salt, index.fingerprints)
-    scanned = cache.load()
-    new = {oid: size for oid, size in sizes.items() if oid not in scanned.oids} if scanned.oids else sizes
-    new_bytes = sum(new.values())
-    scanned.update(scan_all(repo, index, new))
-    scanned.oids &= sizes.keys()
-    scanned.records &= sizes.keys()
-    scanned.contents = {oid: found for oid, found in scanned.contents.items() if oid in sizes}
-    if new:
-        cache.save(scanned)
-
-    cheap = tree_bytes <= max(CHEAP_TREE_BYTES, _TREE_BYTES_PER_BYTE_READ * new_bytes)
-    walk = cheap or scanned.contents or gaps.promisors(repo)
-    survey = _survey(repo, history.places(repo, scope) if walk else _tips(repo, scope), scanned, sizes)
+def _read_history(repo: Repository, index: Index, scope: Scope, stock: Stock) -> tuple[Scanned, _Survey]:
+    scanned, bytes_read = _scan_what_is_new(repo, index, stock)
+    seen, survey = stock.seen, _Survey()
+    if scanned.contents or not stock.whole:
+        walk = stock.cheap_to_walk(bytes_read) or scanned.contents or gaps.promisors(repo)
+        if not walk:
+            # Listing the commits has shown that none is lost. That leaves the index and the tips.
+            seen = Snapshot(seen.entries, b"", b"")
+        plain = not scanned.contents and is_whole(repo, seen, stock.stored)
+        places = chain(() if walk else _submodules(repo, scope), () if plain else history.places(repo, seen))
+        survey = _survey(repo, places, scanned, () if plain else set(stock.stored.ids.decode().split()))
     if repo.shallow:
         survey.incomplete = gaps.shallow()
     return scanned, survey
 
 
-def _tips(repo: Repository, scope: Scope) -> Iterator[Place]:
-    """What can be had without a walk: proof that no commit is lost, the present submodules, the index."""
-    history.commits_in(repo, scope)
+def _scan_what_is_new(repo: Repository, index: Index, stock: Stock) -> tuple[Scanned, int]:
+    """What the stored objects hold, and how many bytes had to be read to learn it."""
+    # The hook reads only what is staged, and shouldn't pay for loading these.
+    from coregov.holdout.cache import Cache
+    from coregov.holdout.sharing import scan_all
+
+    cache = Cache(repo.common_dir, index.salt, index.fingerprints)
+    known, scanned = cache.load()
+    if known and known != stock.stored.ids:
+        scanned.keep_only(set(stock.stored.ids.decode().split()))
+    new = stock.stored.without(known)
+    scanned.update(scan_all(repo, index, new))
+    if known != stock.stored.ids:
+        cache.save(stock.stored.ids, scanned)
+    return scanned, sum(new.sizes)
+
+
+def _submodules(repo: Repository, scope: Scope) -> Iterator[Place]:
     for commit in filter(None, scope.commits or [repo.commit_of("HEAD")]):
         yield from history.submodules_at(repo, commit)
-    yield from history.in_index(repo, scope)
 
 
-def _survey(
-    repo: Repository, places: Iterable[Place], scanned: Scanned, present: Mapping[str, object]
-) -> _Survey:
+def _survey(repo: Repository, places: Iterable[Place], scanned: Scanned, present: Container[str]) -> _Survey:
     survey, firsts, lost = _Survey(), dict[str, Place](), None
     try:
         for place in places:

@@ -17,8 +17,8 @@ import msgspec
 from coregov import limits
 from coregov.holdout.scan import Scanned
 
-# Raise this with any change to what a scan finds.
-SCANNER_VERSION = 1
+# Raise this with any change to what a scan finds, or to how it is stored.
+SCANNER_VERSION = 2
 _KEPT_FILES = 12
 _CHECKSUM = 32
 
@@ -31,23 +31,24 @@ class Cache:
         ).digest()
         self._path = common_dir / "coregov" / "audit" / self._key.hex()[:32]
 
-    def load(self) -> Scanned:
+    def load(self) -> tuple[bytes, Scanned]:
+        """The ids of the objects that were read, one a line, and what they held."""
         with contextlib.suppress(OSError, msgspec.MsgspecError):
             data = self._path.read_bytes()
             if data[:_CHECKSUM] == self._checksum(data[_CHECKSUM:]):
-                return msgspec.msgpack.decode(data[_CHECKSUM:], type=Scanned)
-        return Scanned()
+                return msgspec.msgpack.decode(data[_CHECKSUM:], type=tuple[bytes, Scanned])
+        return b"", Scanned()
 
-    def save(self, scanned: Scanned) -> None:
+    def save(self, ids: bytes, scanned: Scanned) -> None:
         """Do nothing where the repository can't be written to."""
-        body = msgspec.msgpack.encode(scanned)
+        body = msgspec.msgpack.encode((ids, scanned))
         with contextlib.suppress(OSError):
             folder = self._path.parent
             folder.mkdir(parents=True, exist_ok=True)
             handle, name = tempfile.mkstemp(dir=folder)
             try:
                 with open(handle, "wb") as file:
-                    file.write(self._checksum(body) + body)
+                    file.writelines([self._checksum(body), body])
                 os.replace(name, self._path)
             finally:
                 Path(name).unlink(missing_ok=True)
@@ -55,4 +56,6 @@ class Cache:
                 old.unlink()
 
     def _checksum(self, body: bytes) -> bytes:
-        return hashlib.sha256(self._key + body).digest()
+        checksum = hashlib.sha256(self._key)
+        checksum.update(body)
+        return checksum.digest()

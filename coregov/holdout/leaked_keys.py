@@ -13,24 +13,33 @@ _WRAPPED = re.compile(_WRAPPED_START + rb"[A-Za-z0-9+/\s]{100,20000}")
 _LINE_BREAK = re.compile(rb"\\+[nrt]|&#\w+;")
 # A plus sign by itself joins two string literals.
 _BASE64 = re.compile(rb"""(?<![\s"'])\+|\+(?![\s"'])|[A-Za-z0-9/]+\+?""")
+_PEM_WORDS, _AGE_WORDS = b"PRIVATE KEY-----", b"AGE-SECRET-KEY-1"
+_Y, _J = b"YJ"
 _OPENSSH = b"openssh-key-v1\0"
 
 
-def public_halves(text: bytes) -> Iterator[str]:
+def may_hold_key(text: bytes) -> bool:
     # One byte is looked for many times faster than a word, and most files have no capital Y or J.
-    if b"Y" in text and b"PRIVATE KEY-----" in text:
+    return (_Y in text and (_PEM_WORDS in text or _AGE_WORDS in text)) or (
+        _J in text and _WRAPPED_START in text
+    )
+
+
+def public_halves(text: bytes) -> Iterator[str]:
+    if not may_hold_key(text):
+        return
+    if _PEM_WORDS in text:
         for pem in _PEM.finditer(text):
             if public := _public_half(_decoded(pem[1])):
                 yield public
-    if b"Y" in text and b"AGE-SECRET-KEY-1" in text:
+    if _AGE_WORDS in text:
         import pyrage
 
         for identity in _AGE.findall(text):
             with contextlib.suppress(pyrage.IdentityError):
                 yield str(pyrage.x25519.Identity.from_str(identity.decode()).to_public())
-    if b"J" in text and _WRAPPED_START in text:
-        for wrapped in _WRAPPED.findall(text):
-            yield from public_halves(_decoded(wrapped))
+    for wrapped in _WRAPPED.findall(text):
+        yield from public_halves(_decoded(wrapped))
 
 
 def _decoded(quoted: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """What each of some objects holds: tiles, private keys, a record, or something that can't be read."""
 
 import errno
+import io
 import re
 import tempfile
 from collections import defaultdict
@@ -8,16 +9,17 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import filterfalse, islice
+from typing import NamedTuple
 
 from coregov import limits
 from coregov.fingerprints.index import Index
 from coregov.fingerprints.readings import as_utf8, wide_encodings
 from coregov.fingerprints.search import Search
 from coregov.holdout import archives
-from coregov.holdout.leaked_keys import public_halves
+from coregov.holdout.leaked_keys import may_hold_key, public_halves
 from coregov.progress import Advance
-from coregov.vcs.objects import stream_objects
+from coregov.vcs.objects import read_objects
 from coregov.vcs.repository import Repository
 
 Read = Callable[[int], bytes]
@@ -34,7 +36,15 @@ _POINTERS = {
     b"/annex/objects/": "git-annex content",
 }
 _POINTER_STARTS = tuple(_POINTERS)
-_GITMODULES_PREAMBLE = 2048
+_NOTABLE_STARTS = (*_POINTER_STARTS, *archives.STARTS)
+_GITMODULES, _GITMODULES_PREAMBLE = b'[submodule "', 2048
+
+
+class Block(NamedTuple):
+    """Objects that are scanned together: their ids, one a line, and how many they are."""
+
+    ids: bytes
+    length: int
 
 
 @dataclass
@@ -54,16 +64,18 @@ class Contents:
 
 @dataclass
 class Scanned:
-    """The outcome for a set of objects. Most hold nothing of note, and are in `oids` alone."""
+    """The outcome for a set of objects. Most hold nothing of note, and are not named."""
 
-    oids: set[str] = field(default_factory=set)
     records: set[str] = field(default_factory=set)
     contents: dict[str, Contents] = field(default_factory=dict)
 
     def update(self, other: "Scanned") -> None:
-        self.oids |= other.oids
         self.records |= other.records
         self.contents |= other.contents
+
+    def keep_only(self, oids: set[str]) -> None:
+        self.records &= oids
+        self.contents = {oid: found for oid, found in self.contents.items() if oid in oids}
 
 
 class _TooMuch(Exception):
@@ -71,18 +83,18 @@ class _TooMuch(Exception):
 
 
 def scan_blocks(
-    repo: Repository, index: Index, blocks: Sequence[Sequence[str]], advance: Advance
+    repo: Repository, index: Index, blocks: Sequence[Block], advance: Advance
 ) -> Generator[Scanned, None, None]:
-    """The outcome for each block of object ids in turn, read through one git process."""
-    with closing(stream_objects(repo, chain.from_iterable(blocks))) as objects:
+    """The outcome for each block in turn, read through one git process."""
+    with closing(read_objects(repo, b"".join(block.ids for block in blocks), PIECE)) as objects:
         for block in blocks:
             scanner, small = _Scanner(index), 0
-            for oid, content in islice(objects, len(block)):
-                if content.size > PIECE:
-                    scanner.object(oid, content.size, partial(_counted, content.read, advance))
+            for oid, content in islice(objects, block.length):
+                if isinstance(content, bytes):
+                    scanner.small_object(oid, content)
+                    small += len(content)
                 else:
-                    scanner.object(oid, content.size, content.read)
-                    small += content.size
+                    scanner.object(oid, content.size, partial(_counted, content.read, advance))
             advance(small)
             yield scanner.finish()
 
@@ -111,8 +123,24 @@ class _Scanner:
         self._contents: dict[str, Contents] = defaultdict(Contents)
         self._allowance = 0
 
+    def small_object(self, oid: str, data: bytes) -> None:
+        """The same as `object`, with a short cut for plain text, which nearly every object is."""
+        if (
+            0 in data
+            or data.startswith(_NOTABLE_STARTS)
+            or len(data) > limits.BLOB_BYTES
+            or data.find(_GITMODULES, 0, _GITMODULES_PREAMBLE) >= 0
+            or wide_encodings(data)
+            or may_hold_key(data)
+        ):
+            self.object(oid, len(data), io.BytesIO(data).read)
+            return
+        if self._index.longest:
+            self._search.add((oid, ""), data)
+        if _OBJECT_START.match(data) and all(map(data.__contains__, _RECORD_WORDS)):
+            self._scanned.records.add(oid)
+
     def object(self, oid: str, size: int, read: Read) -> None:
-        self._scanned.oids.add(oid)
         if size > limits.BLOB_BYTES:
             self._contents[oid].unread.append(("", "a file over the size limit"))
             return
@@ -153,7 +181,7 @@ class _Scanner:
             self._contents[oid].unread.append((member, reason))
         elif closed := archives.closed_format(head):
             self._contents[oid].unread.append((member, f"the compressed parts of a {closed} file"))
-        elif head.find(b'[submodule "', 0, _GITMODULES_PREAMBLE) >= 0:
+        elif head.find(_GITMODULES, 0, _GITMODULES_PREAMBLE) >= 0:
             self._contents[oid].names_submodules = True
         encodings = wide_encodings(head)
         lacking = _RECORD_WORDS if not depth and _OBJECT_START.match(head) else None

@@ -8,11 +8,16 @@ from dataclasses import dataclass
 from typing import IO, Literal, NamedTuple
 
 from coregov.limits import MIB
-from coregov.vcs.objects import LITTLE_MEMORY, stream_objects
+from coregov.vcs.objects import LITTLE_MEMORY, stream_objects, whole_lines
 from coregov.vcs.repository import Repository
 
-_RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+_RAW = ("-r", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+# `-c` lists what a merge has that none of its parents has.
+_EACH_COMMIT = (*LITTLE_MEMORY, "diff-tree", "--stdin", "--root", "--always", "-c", *_RAW)
 _SUBMODULE = b"160000"
+# Without `-z`, git quotes a tab in a path, so the only tab of a line follows the new id and the status.
+_NEW_ID = re.compile(rb" (?!0+ )([0-9a-f]{40,}+) [A-Z]+\t")
+_INDEXED = re.compile(rb"\0(?:160000|[0-7]+ ([0-9a-f]+))")
 _TAG_TARGET = re.compile(rb"object ([0-9a-f]+)\ntype (\w+)\n")
 
 
@@ -43,11 +48,29 @@ class Place(NamedTuple):
     path: str
 
 
+class Snapshot(NamedTuple):
+    """A scope at one moment, as git listed it. What other commands stage or commit later is no part.
+
+    `entries` has the index, `refs` a line for each ref, and `commits` a line each, parents first.
+    """
+
+    entries: bytes
+    refs: bytes
+    commits: bytes
+
+
+def snapshot(repo: Repository, scope: Scope) -> Snapshot:
+    # Content moves from the index to a commit or a stash, so in this order none slips between the two.
+    index = _index(repo) if scope.index or scope.staged else b""
+    form = "--format=%(objectname) %(objecttype) %(refname)"
+    return Snapshot(index, repo.run("for-each-ref", form) if scope.refs else b"", _commits(repo, scope))
+
+
 def locate(repo: Repository, scope: Scope, oids: Iterable[str]) -> dict[str, list[tuple[str | None, str]]]:
     """For those of the blobs that are in scope, each path with its first commit, oldest first."""
     wanted = set(oids)
     firsts: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for place in places(repo, scope) if wanted else ():
+    for place in places(repo, snapshot(repo, scope)) if wanted else ():
         if place.oid in wanted and place.kind == "blob":
             firsts[place.oid].setdefault(place.path, place.commit)
     return {oid: [(commit, path) for path, commit in paths.items()] for oid, paths in firsts.items()}
@@ -58,16 +81,32 @@ def read_blobs(repo: Repository, oids: Iterable[str]) -> Iterator[tuple[str, byt
         yield oid, content.read()
 
 
-def places(repo: Repository, scope: Scope) -> Iterator[Place]:
-    """Every blob, message and submodule in scope, oldest first. This compares the trees of all commits."""
-    yield from _in_commits(repo, commits_in(repo, scope))
-    if scope.refs:
-        yield from _behind_refs(repo)
-    yield from in_index(repo, scope)
+def places(repo: Repository, seen: Snapshot) -> Iterator[Place]:
+    """Every blob, message and submodule, oldest first. This compares the trees of all commits."""
+    if seen.commits:
+        with repo.stream(*_EACH_COMMIT, "-z", input=seen.commits) as out:
+            yield from _changes(_fields(out))
+    yield from _behind_refs(repo, seen.refs)
+    yield from _entries(seen.entries)
 
 
-def commits_in(repo: Repository, scope: Scope) -> bytes:
-    """The commits in scope, one a line, parents before their children."""
+def all_among(repo: Repository, seen: Snapshot, ids: set[bytes]) -> bool:
+    """Whether each of `places` is one of these objects, and none a submodule. Far quicker than they are."""
+    if not ids.issuperset(seen.commits.split()):
+        return False
+    if seen.commits:
+        among = True
+        with repo.stream(*_EACH_COMMIT, input=seen.commits) as out:
+            for lines in whole_lines(out):
+                among = among and _SUBMODULE + b" " not in lines and ids.issuperset(_NEW_ID.findall(lines))
+        if not among:
+            return False
+    behind_refs = (place.oid.encode() for place in _behind_refs(repo, seen.refs))
+    # For a submodule the pattern gives an empty id.
+    return ids.issuperset(behind_refs) and ids.issuperset(_INDEXED.findall(b"\0" + seen.entries))
+
+
+def _commits(repo: Repository, scope: Scope) -> bytes:
     if not scope.has_history:
         return b""
     tips = "".join(f"{commit}\n" for commit in scope.commits).encode()
@@ -82,9 +121,18 @@ def in_index(repo: Repository, scope: Scope) -> Iterator[Place]:
     if repo.bare or not (scope.index or scope.staged):
         return
     if head:
-        yield from _changes(iter(repo.run("diff-index", "--cached", *_RAW, head, "--").split(b"\0")[:-1]))
-        return
-    for entry in repo.run("ls-files", "--stage", "-z").split(b"\0")[:-1]:
+        changes = repo.run("diff-index", "--cached", "-z", *_RAW, head, "--")
+        yield from _changes(iter(changes.split(b"\0")[:-1]))
+    else:
+        yield from _entries(_index(repo))
+
+
+def _index(repo: Repository) -> bytes:
+    return b"" if repo.bare else repo.run("ls-files", "--stage", "-z")
+
+
+def _entries(index: bytes) -> Iterator[Place]:
+    for entry in index.split(b"\0")[:-1]:
         facts, path = entry.split(b"\t", 1)
         mode, oid, _ = facts.split()
         yield _file(mode, oid, None, path)
@@ -99,14 +147,6 @@ def submodules_at(repo: Repository, commit: str) -> Iterator[Place]:
 
 def _file(mode: bytes, oid: bytes, commit: str | None, path: bytes) -> Place:
     return Place(oid.decode(), "submodule" if mode == _SUBMODULE else "blob", commit, os.fsdecode(path))
-
-
-def _in_commits(repo: Repository, commits: bytes) -> Iterator[Place]:
-    if commits:
-        # `-c` lists what a merge has that none of its parents has.
-        ask = ("diff-tree", "--stdin", "--root", "--always", "-c", *_RAW)
-        with repo.stream(*LITTLE_MEMORY, *ask, input=commits) as out:
-            yield from _changes(_fields(out))
 
 
 def _fields(out: IO[bytes]) -> Iterator[bytes]:
@@ -129,9 +169,8 @@ def _changes(fields: Iterator[bytes]) -> Iterator[Place]:
             yield _file(facts[field.count(b":")], facts[-2], commit, path)
 
 
-def _behind_refs(repo: Repository) -> Iterator[Place]:
+def _behind_refs(repo: Repository, listing: bytes) -> Iterator[Place]:
     """What refs reach without a commit: tags, tags of tags, and trees or blobs that are named directly."""
-    listing = repo.run("for-each-ref", "--format=%(objectname) %(objecttype) %(refname)")
     refs = [os.fsdecode(line).split(" ", 2) for line in listing.splitlines()]
     targets: dict[str, tuple[str, str]] = {}
     unread = {oid for oid, kind, _ in refs if kind == "tag"}

@@ -2,9 +2,10 @@
 
 import contextlib
 import sys
-from collections.abc import Generator, Iterable
-from operator import itemgetter
-from typing import IO, NamedTuple
+from array import array
+from collections.abc import Generator, Iterable, Iterator
+from itertools import compress
+from typing import IO, Any, NamedTuple, cast
 
 from coregov.findings import Finding
 from coregov.limits import MIB
@@ -15,34 +16,59 @@ LITTLE_MEMORY = (
     *("-c", "core.bigFileThreshold=8m", "-c", "core.deltaBaseCacheLimit=16m"),
     *("-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=16m"),
 )
+_NO_TREE = {b"blob", b"commit", b"tag"}
+_LINES_BYTES = 1 << 17
+_CUT_SHORT = "git stopped in the middle of an object"
 
 
 class Stored(NamedTuple):
-    """`sizes` has every blob, commit and tag, with the deltas of one base next to each other."""
+    """Blobs, commits and tags: their ids, one a line, and their sizes. A list would take much memory."""
 
-    sizes: dict[str, int]
-    tree_bytes: int
+    ids: bytes
+    sizes: "array[int]"
+    tree_bytes: int = 0
+
+    def without(self, ids: bytes) -> "Stored":
+        if not ids:
+            return self
+        if ids == self.ids:
+            return Stored(b"", array("Q"))
+        known, ours = set(ids.splitlines(keepends=True)), self.ids.splitlines(keepends=True)
+        new = [line not in known for line in ours]
+        return Stored(b"".join(compress(ours, new)), array("Q", compress(self.sizes, new)))
 
 
 def stored(repo: Repository) -> Stored:
-    """Everything in the object store, whether or not a ref reaches it."""
-    tree_bytes = 0
-    entries: list[tuple[int, str, int]] = []
-    families: dict[str, int] = {}
+    """Everything in the object store, whether or not a ref reaches it.
+
+    The deltas of one base are put next to each other: git reads them faster so, and they are alike.
+    """
+    families: dict[bytes, int] = {}
+    sizes, tree_bytes = array("Q"), 0
     form = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(deltabase)"
-    with repo.stream(
-        *LITTLE_MEMORY, "cat-file", "--batch-all-objects", "--unordered", "--buffer", form
-    ) as out:
-        for line in out:
-            oid, kind, *facts = line.decode().split()
-            if kind == "tree":
-                tree_bytes += int(facts[0])
-            elif facts:
-                family = families[oid] = families.get(facts[1], len(entries))
-                entries.append((family, oid, int(facts[0])))
+    ask = ("cat-file", "--batch-all-objects", "--unordered", "--buffer", form)
+    with repo.stream(*LITTLE_MEMORY, *ask) as out:
+        for lines in whole_lines(out):
+            fields = lines.replace(b" missing\n", b" missing 0 0\n").split()
+            kinds = fields[1::4]
+            tree_bytes += sum(map(int, compress(fields[2::4], map(b"tree".__eq__, kinds))))
+            rows = zip(fields[::4], fields[2::4], fields[3::4], strict=True)
+            for oid, size, base in compress(rows, map(_NO_TREE.__contains__, kinds)):
+                if oid not in families:
+                    families[oid] = families.get(base, len(sizes))
+                    sizes.append(int(size))
+    oids, order = list(families), sorted(range(len(sizes)), key=list(families.values()).__getitem__)
     del families
-    entries.sort(key=itemgetter(0))
-    return Stored({oid: size for _, oid, size in entries}, tree_bytes)
+    ids = bytearray()
+    for number in order:
+        ids += oids[number] + b"\n"
+    return Stored(bytes(ids), array("Q", map(sizes.__getitem__, order)), tree_bytes)
+
+
+def whole_lines(out: IO[bytes]) -> Iterator[bytes]:
+    """A long output, many lines at a time."""
+    while lines := out.read(_LINES_BYTES):
+        yield lines if lines.endswith(b"\n") else lines + out.readline()
 
 
 class Content:
@@ -56,7 +82,7 @@ class Content:
         wanted = self.left if size < 0 else min(size, self.left)
         data = self._out.read(wanted)
         if len(data) < wanted:
-            raise _unreadable("git stopped in the middle of an object")
+            raise _unreadable(_CUT_SHORT)
         self.left -= wanted
         return data
 
@@ -65,31 +91,46 @@ def _unreadable(message: str) -> GitFailed:
     return GitFailed(Finding("git-failed", message, "Run `git fsck`, or make a new clone."))
 
 
-def _widen(pipe: IO[bytes]) -> None:
-    """Let git run ahead on the other core, instead of waiting each time 64 KB are unread."""
+def _widened(pipe: Any) -> IO[bytes]:
+    """Let git run ahead and then be read in one go, instead of taking turns with it every few KB."""
     if sys.platform == "linux":
         import fcntl
 
         with contextlib.suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
+    return open(pipe.fileno(), "rb", MIB, closefd=False)
 
 
 def stream_objects(repo: Repository, oids: Iterable[str]) -> Generator[tuple[str, Content], None, None]:
     """Each id with its content, which is gone once the next is asked for. A missing object raises."""
-    asked = "".join(f"{oid}\n" for oid in oids).encode()
-    if not asked:
+    objects = read_objects(repo, "".join(f"{oid}\n" for oid in oids).encode(), whole_below=0)
+    return cast(Generator[tuple[str, Content], None, None], objects)
+
+
+def read_objects(
+    repo: Repository, ids: bytes, whole_below: int
+) -> Generator[tuple[str, bytes | Content], None, None]:
+    """As `stream_objects`, for ids that are given one a line. Small objects come as plain bytes."""
+    if not ids:
         return
-    with repo.stream(*LITTLE_MEMORY, "cat-file", "--batch", "--buffer", input=asked) as out:
-        _widen(out)
-        for _ in range(asked.count(b"\n")):
+    with repo.stream(*LITTLE_MEMORY, "cat-file", "--batch", "--buffer", input=ids) as pipe:
+        out = _widened(pipe)
+        for _ in range(ids.count(b"\n")):
             header = out.readline()
             if not header.endswith(b"\n"):
                 raise _unreadable("git stopped before it had read every object")
-            oid, kind, *size = header.decode().split()
-            if not size:
-                raise _unreadable(f"object {oid} is {kind}")
-            content = Content(out, int(size[0]))
-            yield oid, content
-            while content.left:
-                content.read(MIB)
+            facts = header.decode().split()
+            if len(facts) < 3:
+                raise _unreadable(f"object {facts[0]} is {facts[1]}")
+            size = int(facts[2])
+            if size < whole_below:
+                data = out.read(size)
+                if len(data) < size:
+                    raise _unreadable(_CUT_SHORT)
+                yield facts[0], data
+            else:
+                content = Content(out, size)
+                yield facts[0], content
+                while content.left:
+                    content.read(MIB)
             out.read(1)

@@ -2,11 +2,13 @@
 
 import os
 
+from coregov import parallel
 from coregov.findings import Finding, warning
 from coregov.fingerprints.format import SHORTEST
 from coregov.fingerprints.report import AuditReport, Sighting, audit_findings, listed
 from coregov.fingerprints.tiles import fingerprint_cases
 from coregov.holdout.audit import audit
+from coregov.holdout.stock import walked_stock
 from coregov.importers.cases import read_cases
 from coregov.records.body import short
 from coregov.vcs.history import Scope
@@ -22,8 +24,10 @@ def audit_file(
 ) -> AuditReport:
     """Search every ref and the index of the repository at `directory` for the cases in a file."""
     repo = Repository.discover(directory)
-    fingerprints = fingerprint_cases(_SALT, [case.input for case in read_cases(cases, field)])
-    found = audit(repo, _SALT, {"cases": fingerprints}, Scope(refs=True, index=True))
+    scope = Scope(refs=True, index=True)
+    with parallel.ahead(lambda: walked_stock(repo, scope)) as stock:
+        fingerprints = fingerprint_cases(_SALT, [case.input for case in read_cases(cases, field)])
+        found = audit(repo, _SALT, {"cases": fingerprints}, scope, stock)
     leaks = [sighting for sighting in found.sightings if sighting.leak]
     findings = [*map(_leaked, leaks[:_LEAK_FINDINGS]), *audit_findings(found)]
     unscannable = [row for row, fingerprint in enumerate(fingerprints) if not fingerprint]

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from support.auditing import CASES, FINGERPRINTS, SALT, audited, leaks
 
-from coregov import progress
+from coregov import parallel, progress
 from coregov.holdout import sharing
 
 
@@ -87,35 +88,57 @@ def test_audits_at_once_agree(leaky):
 def shared(monkeypatch):
     monkeypatch.setattr(sharing, "BLOCK_BYTES", 1)
     monkeypatch.setattr(sharing, "WORTH_SHARING", 0)
-    monkeypatch.setattr(sharing, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "_allowed", True)
+    # A test runner may have threads of its own, which the child never needs.
+    monkeypatch.setattr(parallel.threading, "active_count", lambda: 1)
 
 
-def test_what_the_helper_reads_counts_like_the_rest(leaky, shared, monkeypatch):
-    helper, ours = sharing._helper, []
-    leaky.write("msgspec.py", "raise SystemExit('the helper imported from the repository')")
-    monkeypatch.chdir(leaky.path)
+def wait_for(path):
+    deadline = time.monotonic() + 60
+    while not path.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert path.exists()
 
-    @contextmanager
-    def quick_helper(repo, index, blocks):
-        with helper(repo, index, blocks) as arrived:
-            deadline = time.monotonic() + 60
-            while len(arrived) < len(blocks) and time.monotonic() < deadline:
-                time.sleep(0.02)
-            yield arrived
 
+@pytest.mark.parametrize("child", ["finishes", "dies"])
+def test_the_child_reads_its_share_or_else_the_parent_does(leaky, shared, monkeypatch, tmp_path, child):
+    parent, scan_blocks, ours = os.getpid(), sharing.scan_blocks, []
+
+    def with_a_slow_parent(repo, index, blocks, advance):
+        for number, outcome in enumerate(scan_blocks(repo, index, blocks, advance)):
+            if os.getpid() == parent:
+                wait_for(tmp_path / "met")
+                ours.append(outcome)
+            elif number == len(blocks) - 2:
+                (tmp_path / "met").touch()
+                if child == "dies":
+                    os._exit(1)
+            yield outcome
+
+    monkeypatch.setattr(sharing, "scan_blocks", with_a_slow_parent)
+    with bytes_read() as (totals, steps):
+        assert leaks(audited(leaky)) == leaky.expected
+    assert (len(ours) > 1) == (child == "dies")
+    assert sum(steps) >= sum(totals)
+
+
+def test_an_audit_that_is_not_wanted_leaves_no_process(leaky, shared, monkeypatch, tmp_path):
     scan_blocks = sharing.scan_blocks
-    monkeypatch.setattr(sharing, "_helper", quick_helper)
-    monkeypatch.setattr(
-        sharing, "scan_blocks", lambda *job: (ours.append(block) or block for block in scan_blocks(*job))
-    )
-    assert leaks(audited(leaky)) == leaky.expected
-    assert len(ours) == 1
 
+    def stuck(repo, index, blocks, advance):
+        for _ in scan_blocks(repo, index, blocks, advance):
+            (tmp_path / f"{os.getpid()}.pid").touch()
+            if len(list(tmp_path.glob("*.pid"))) == 2:
+                (tmp_path / "both").touch()
+            time.sleep(60)
+        yield
 
-@pytest.mark.parametrize("python", ["/no/such/python", shutil.which("false")])
-def test_a_helper_that_fails_changes_no_answer(leaky, shared, monkeypatch, python):
-    monkeypatch.setattr(sys, "executable", python)
-    assert leaks(audited(leaky)) == leaky.expected
+    monkeypatch.setattr(sharing, "scan_blocks", stuck)
+    with parallel.ahead(lambda: audited(leaky)):
+        wait_for(tmp_path / "both")
+    for path in tmp_path.glob("*.pid"):
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(path.stem), 0)
 
 
 def test_numpy_is_left_alone_without_holdouts_and_for_a_small_commit(leaky):

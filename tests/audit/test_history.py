@@ -1,5 +1,6 @@
 """What is in scope, where it is said to be, and the repositories that trip other tools."""
 
+import itertools
 import os
 import re
 import shlex
@@ -10,7 +11,7 @@ from support.planting import PLACES
 from support.shell import Shell
 
 from coregov.fingerprints.report import audit_findings
-from coregov.holdout import audit
+from coregov.holdout import stock
 from coregov.vcs.history import Scope, locate, read_blobs
 from coregov.vcs.repository import Repository
 
@@ -35,8 +36,8 @@ def clone(repo, *options):
 @pytest.fixture(params=["small trees", "trees too large to walk for nothing"])
 def any_size(request, monkeypatch):
     if request.param != "small trees":
-        monkeypatch.setattr(audit, "CHEAP_TREE_BYTES", 0)
-        monkeypatch.setattr(audit, "_TREE_BYTES_PER_BYTE_READ", 0)
+        monkeypatch.setattr(stock, "CHEAP_TREE_BYTES", 0)
+        monkeypatch.setattr(stock, "_TREE_BYTES_PER_BYTE_READ", 0)
 
 
 def test_a_deleted_file_is_reported_once_at_its_first_commit(repo, any_size):
@@ -184,17 +185,43 @@ def test_a_damaged_repository_is_incomplete(repo, name, damage):
     assert "git fsck" in audited(repo).incomplete.hint
 
 
-def test_a_commit_made_during_the_audit_is_read(repo, monkeypatch):
-    repo.commit()
-    listing, made = audit.objects.stored, []
+@pytest.mark.parametrize("with_a_find", [False, True])
+def test_what_is_staged_or_committed_meanwhile_is_not_taken_for_lost(
+    repo, monkeypatch, any_size, with_a_find
+):
+    repo.write("old.txt", CASES[1] if with_a_find else "Harmless")
+    first, listing, numbers = repo.commit(), stock.objects.stored, itertools.count()
 
-    def commit_after_listing(repository):
+    def write_after_listing(repository):
         stored = listing(repository)
-        made.extend([] if made else [leak_and_delete(repo)])
+        repo.write("committed.txt", f"Commit {next(numbers)}")
+        repo.commit()
+        repo.git("tag", "--annotate", "--message", "Release", f"v{next(numbers)}")
+        repo.write("staged.txt", f"{CASES[5]} {next(numbers)}")
+        repo.git("add", "staged.txt")
         return stored
 
-    monkeypatch.setattr(audit.objects, "stored", commit_after_listing)
-    assert leaks(audited(repo)) == [(made[0], "notes.txt", (5,))]
+    expected = [(first, "old.txt", (1,))] if with_a_find else []
+    with monkeypatch.context() as patch:
+        patch.setattr(stock.objects, "stored", write_after_listing)
+        assert leaks(audited(repo)) == expected
+    assert leaks(audited(repo)) == [*expected, (None, "staged.txt", (5,))]
+
+
+@pytest.mark.parametrize("where", ["index", "history", "merge"])
+def test_a_lost_blob_is_noticed_when_nothing_else_is_found(repo, where):
+    start = repo.commit()
+    path = repo.write("a\tb M\t.txt", "Harmless")
+    repo.git("add", ".")
+    oid = repo.git("hash-object", path)
+    if where != "index":
+        side = repo.git("commit-tree", "-p", start, "-m", "Side", f"{start}^{{tree}}")
+        parents = ["-p", start, *(["-p", side] if where == "merge" else [])]
+        repo.git("branch", "held", repo.git("commit-tree", *parents, "-m", "Add", repo.git("write-tree")))
+        repo.git("read-tree", "--empty")
+    assert audited(repo).incomplete is None
+    (repo.path / ".git" / "objects" / oid[:2] / oid[2:]).unlink()
+    assert oid in audited(repo).incomplete.message
 
 
 @pytest.mark.parametrize("declared", [True, False])
