@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from coregov import progress
+from coregov.cli import process
 from coregov.cli.reply import Reply, emit
 from coregov.findings import CoregovError, Finding, bad_input
 from coregov.render import terminal
@@ -121,6 +122,10 @@ def run(arguments: Sequence[str]) -> int:
     except click.Abort:
         emit(Reply(findings=[Finding("interrupted", "interrupted", "Run the command again.")]), as_json)
         return 128 + signal.SIGINT
+    except MemoryError:
+        failure = bad_input(
+            "there isn't enough memory", "Free some, or use smaller files. See docs/limits.md."
+        )
     except OSError as error:
         path = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | os.PathLike) else None
         message = f"{error.strerror or error}{f': {path}' if path else ''}"
@@ -130,8 +135,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    # A polite kill unwinds like Ctrl-C, so that subjects are stopped and plaintext is wiped.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    process.prepare()
+    status = run(sys.argv[1:])
+    process.finish()
+    sys.exit(status)
