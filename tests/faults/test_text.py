@@ -65,7 +65,8 @@ def session(team):
     metrics = team.beside(json.dumps({"accuracy": 0.9, NASTY: 0.5, "note": NASTY}), ".json")
     named = team.home / f"{NASTY}.jsonl"
     named.write_text("{")
-    registry = f"[shapes.odd]\nrules = [{json.dumps(f'`{NASTY}` > 0')}]\n[lanes.odd]\nshape = 'odd'\nsubject = [{quoted}]\n"
+    registry = f"[shapes.odd]\nrules = [{json.dumps(f'`{NASTY}` > 0')}]\n"
+    registry += f"[lanes.odd]\nshape = 'odd'\nsubject = [{quoted}]\n"
     yield from (
         ["holdout", "audit"],
         ["verify"],

@@ -107,7 +107,8 @@ def test_any_bytes_are_a_record_that_reads_back_or_refused(documents, draw):
 
 @pytest.fixture(scope="module")
 def registry_text(varied):
-    more = '[lanes.sums.theta]\nclasses = { add = { propose = 0.9 } }\n[shapes.any.fallback]\naccuracy = "a / b"\n'
+    more = "[lanes.sums.theta]\nclasses = { add = { propose = 0.9 } }\n"
+    more += '[shapes.any.fallback]\naccuracy = "a / b"\n'
     return f'remove = ["a"]\ncompromised = ["{varied.public_key("alice")}"]\n{PEOPLE}{LANE}{DOMAIN}{more}'
 
 

@@ -9,11 +9,13 @@ from collections import Counter
 import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
-from support.children import clear
+from msgspec.structs import replace
+from support.children import capped, clear, in_child
 from support.experts import Experts
 from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
 
 from coregov.records import canonical, envelope, layout
+from coregov.records.holdouts import Drop
 from coregov.store.keyfiles import load_signing_key
 
 
@@ -125,7 +127,9 @@ def sweep(team):
                 except Exception as error:
                     where = traceback.extract_tb(error.__traceback__)
                     line = next((each for each in where[::-1] if "/coregov/" in each.filename), where[-1])
-                    failures.append(f"{field} = {parent[key]!a:.20}: {error!a:.100} at {line.filename}:{line.lineno}")
+                    failures.append(
+                        f"{field} = {parent[key]!a:.20}: {error!a:.100} at {line.filename}:{line.lineno}"
+                    )
             parent[key] = was
     assert len(done) > 100
     return failures
@@ -172,3 +176,21 @@ def test_each_extreme_in_each_field_ends_in_an_answer(varied, tmp_path):
 @pytest.mark.slow
 def test_each_extreme_under_an_expert_claim_ends_in_an_answer(experts):
     assert not (failures := sweep(experts)), "\n".join(failures)
+
+
+def test_a_subject_that_no_file_could_be_named_ends_in_an_answer(varied, tmp_path):
+    forger = Forger(varied.copy(tmp_path))
+    [lane] = (each for each in forger.payloads if each.get("section") == "lanes")
+    forger.read(*forger.rewrite(lane, lane | {"value": lane["value"] | {"subject": ["\ud800"]}}))
+
+
+@pytest.mark.parametrize("oddity", ["rows that aren't there", "millions of cases"])
+def test_a_seal_that_claims_too_much_costs_little(accepted, oddity):
+    [file] = accepted.path.glob("holdouts/sums/seal.*.json")
+    real = envelope.parse("", file.read_bytes()).claims
+    odd = {"inherits": {real.id: ((10**30, 0), (0, 10**30))}, "case_set": "0" * 64}
+    cases = 10_000_000 if oddity == "millions of cases" else 1
+    seal = accepted.forge("alice", replace(real.body, index=None, sealed_index="", cases=cases, **odd))
+    accepted.forge("alice", Drop("sums", "Odd", rows={real.id: (10**30,)}, retires=(seal.id,)))
+    for words in (["verify"], ["show", "math"], ["holdout", "audit"]):
+        clear(in_child(accepted, *words, "--json", prepare=capped()))

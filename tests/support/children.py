@@ -14,7 +14,7 @@ _NOBODY = 65534
 
 
 class Child:
-    """Calls `prepare`, then runs one command. A traceback or a signal becomes a status that no command has."""
+    """Calls `prepare`, then runs one command. A traceback or a signal gives a status of its own."""
 
     def __init__(self, shell, *arguments, prepare=lambda: None, **options):
         self._report = tempfile.TemporaryFile("w+")  # noqa: SIM115 (closed by `wait`)
