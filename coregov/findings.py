@@ -1,6 +1,6 @@
 """What coregov has to say about a fault, and the errors that carry it to a person."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
 
@@ -25,6 +25,19 @@ def warning(code: str, message: str, hint: str, path: str | None = None) -> Find
 
 def errors(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
+
+
+class Answered:
+    """A result with `findings`. It is true only if none is an error, so that `if` means what it seems to."""
+
+    findings: Sequence[Finding]
+
+    @property
+    def holds(self) -> bool:
+        return not errors(self.findings)
+
+    def __bool__(self) -> bool:
+        return self.holds
 
 
 class CoregovError(Exception):

@@ -49,6 +49,8 @@ class Seal(Body, frozen=True, tag="seal"):
     def __post_init__(self) -> None:
         if (self.index is None) == (self.sealed_index is None):
             raise ValueError("a seal has exactly one of `index` and `sealed_index`")
+        if self.sealed_index is not None and len(self.sealed_index) < self.cases:
+            raise ValueError("the sealed index is too short for the seal's cases")
         if self.index is not None and not self.is_indexed_by(self.index):
             raise ValueError("the index is not that of the seal's cases")
 

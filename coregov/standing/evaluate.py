@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from coregov.findings import Finding, Refused, errors
+from coregov.findings import Answered, Finding, Refused, errors
 from coregov.fingerprints.report import audit_findings
 from coregov.records.body import Body
 from coregov.records.envelope import Record
@@ -19,7 +19,7 @@ from coregov.trust.establish import establish
 
 
 @dataclass(frozen=True)
-class Standing:
+class Standing(Answered):
     """`blocking` findings leave the registry or the records in doubt, so that no claim is accepted."""
 
     facts: Facts
@@ -39,14 +39,6 @@ class Standing:
     @property
     def authority(self) -> Authority:
         return self.book.authority
-
-    @property
-    def holds(self) -> bool:
-        return not errors(self.findings)
-
-    def __bool__(self) -> bool:
-        """So that `if coregov.verify():` means what it seems to."""
-        return self.holds
 
     @property
     def damage(self) -> list[Finding]:

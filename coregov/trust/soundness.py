@@ -6,7 +6,7 @@ could undo an old registry.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from coregov.findings import Finding, warning
 from coregov.gates.promotion import unknown_lane
@@ -17,6 +17,8 @@ from coregov.words import counted
 
 AGE_RECIPIENT = re.compile(r"age1[02-9ac-hj-np-z]{58}")
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+# A NUL, or a surrogate other than those that stand for the bytes of a name that isn't UTF-8.
+_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _RULE_HINT = "Write it like `0.5 <= accuracy <= 1`. A metric with other signs in its name goes in backticks."
 
 
@@ -75,6 +77,13 @@ def _shapes(registry: Registry) -> Iterator[Finding]:
             yield _unsound(f"the policy requires the unknown shape {name}", f"Add [shapes.{name}].")
 
 
+def _paths(owner: str, paths: Iterable[str]) -> Iterator[Finding]:
+    for path in paths:
+        if path.startswith("/") or ".." in path.split("/") or _NO_FILE_NAME.search(path):
+            message = f"{owner} names {path}, which can't be in the repository"
+            yield _unsound(message, "Give paths from the top of the repository.")
+
+
 def _lanes(registry: Registry) -> Iterator[Finding]:
     for name, lane in registry.lanes.items():
         if lane.shape not in registry.shapes:
@@ -86,14 +95,16 @@ def _lanes(registry: Registry) -> Iterator[Finding]:
             yield _unsound(
                 f"lane {name} has the rule no-regression and no margin", "Set `margin = 0.02`, say."
             )
-        for path in (*lane.subject, *lane.cases.values()):
-            if path.startswith("/") or ".." in path.split("/") or "\0" in path:
-                message = f"lane {name} names {path}, which is outside the repository"
-                yield _unsound(message, "Give paths from the top of the repository.")
+        yield from _paths(f"lane {name}", (*lane.subject, *lane.cases.values()))
     for name, domain in registry.domains.items():
         yield from (unknown_lane(lane) for lane in domain.lanes if lane not in registry.lanes)
         if len(set(domain.lanes)) != len(domain.lanes):
             yield _unsound(f"domain {name} lists a lane twice", "List each lane once.")
+        if expert := domain.expert:
+            commands = filter(None, (expert.verifier, expert.variants, expert.adversary))
+            yield from _paths(
+                f"domain {name}", (expert.pack, *(path for each in commands for path in each.paths))
+            )
         if domain.expert and domain.expert.lane not in domain.lanes:
             message = f"the expert lane {domain.expert.lane} is not attached to the domain {name}"
             yield Finding("unknown-lane", message, "Add it to the domain's `lanes`.")

@@ -15,6 +15,7 @@ from coregov.vcs.history import read_blobs
 from coregov.vcs.repository import Repository
 from coregov.vcs.trees import File
 
+_MOST_ARGUMENTS = 100
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -37,7 +38,7 @@ def _folders(patterns: Iterable[str]) -> list[str]:
         posixpath.dirname(name[: glob.start()]) if (glob := _WILDCARD.search(name)) else name
         for name in names
     }
-    return [] if starts & {"", "."} else sorted(starts)
+    return [] if starts & {"", "."} or len(starts) > _MOST_ARGUMENTS else sorted(starts)
 
 
 def _pick(patterns: Sequence[str], files: Mapping[str, File]) -> list[File] | Finding:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
-from coregov.findings import Finding, bad_input, errors, warning
+from coregov.findings import Answered, Finding, bad_input, warning
 from coregov.records.body import short
 from coregov.records.entries import Action
 from coregov.records.proposals import TIERS, Change, License, Tier
@@ -24,18 +24,11 @@ def verify(*, revision: str | None = None, **options: Unpack[Options]) -> Standi
 
 
 @dataclass(frozen=True)
-class Required:
+class Required(Answered):
     """`claim` is the accepted claim that meets the requirement, if any does."""
 
     claim: Claim | None
     findings: tuple[Finding, ...]
-
-    @property
-    def holds(self) -> bool:
-        return not errors(self.findings)
-
-    def __bool__(self) -> bool:
-        return self.holds
 
 
 def require(

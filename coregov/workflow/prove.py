@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
-from coregov.findings import Finding, Refused, bad_input
+from coregov.findings import Answered, Finding, Refused, bad_input
 from coregov.gates.obligations.dossier import Dossier
 from coregov.records.evidence import Evidence
 from coregov.records.expert import Expert
@@ -28,17 +28,13 @@ _EXPERIMENTS: dict[str, tuple[Experiment, ...]] = {
 
 
 @dataclass(frozen=True)
-class Proved:
+class Proved(Answered):
     """`ran` names what was measured this time. `findings` has an error unless all ten hold."""
 
     subject: str
     assessment: Assessment
     ran: tuple[str, ...]
     findings: tuple[Finding, ...]
-
-    @property
-    def holds(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
 
 
 def title(body: Evidence | Trial) -> str:

@@ -7,7 +7,7 @@ Anything that turns up is then judged in full.
 import os
 from dataclasses import dataclass
 
-from coregov.findings import Finding, errors
+from coregov.findings import Answered, Finding
 from coregov.fingerprints.report import audit_findings
 from coregov.holdout.audit import audit
 from coregov.records import layout
@@ -19,18 +19,11 @@ from coregov.vcs.repository import Repository
 
 
 @dataclass(frozen=True)
-class StagedCheck:
+class StagedCheck(Answered):
     """`records` counts the staged ones."""
 
     records: int
     findings: tuple[Finding, ...]
-
-    @property
-    def holds(self) -> bool:
-        return not errors(self.findings)
-
-    def __bool__(self) -> bool:
-        return self.holds
 
 
 def verify_staged(*, directory: str | os.PathLike[str] = ".", trust: str | None = None) -> StagedCheck:
