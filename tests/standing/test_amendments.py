@@ -260,3 +260,44 @@ def test_a_merge_awaits_the_side_that_lacks_its_quorum():
     assert sim.judged(sim.amend(parents=[left, right], why="2", ratifiers=["carol"])).quorum.people == (
         "carol",
     )
+
+
+def test_a_branch_that_the_pin_disowns_has_no_say_in_what_is_shown():
+    sim = Simulator()
+    claim = sim.benchmarked()
+    sim.pin = sim.amend(ADD_DAVE).id
+    sim.amend(parents=[sim.root], void=ids(claim))
+    assert effect_of(sim, sim.amendment()).stops == []
+
+
+def test_an_amendment_can_be_shown_before_its_entries_are_signed():
+    sim = Simulator()
+    standing, body = sim.standing, sim.amendment(TWO, keeps=(NOWHERE,), keep=False).body
+    assert effect(standing, body, sim.authority.shelf.entries).changes == [
+        "policy.quorum: (unset) -> 2",
+        "keeps 1 record (0 of compromised keys) and 0 decisions",
+    ]
+
+
+def test_no_decision_is_kept_for_a_proposal_that_does_not_count():
+    sim = Simulator({"agents.ci": {"domains": ["prose"]}})
+    sim.evidence("public", by="bob"), sim.accept(sim.draft())
+    assert sim.amendment(TWO).body.decisions == {}
+
+
+@pytest.mark.parametrize(("ratifiers", "spared"), [(["carol"], False), (["bob", "carol"], True)])
+def test_a_merge_with_a_compromise_asks_both_sides_quorums(ratifiers, spared):
+    sim = Simulator()
+    strict, lax = sim.amend(TWO), sim.amend(ADD_DAVE, parents=[sim.root])
+    _, claim = sim.audited(ratifiers=ratifiers)
+    merge = {"changes": TWO | BOB_LEAVES, "parents": [lax, strict], "compromised": (key("bob"),)}
+    assert sim.amendment(**merge, good=sim.paths()).body.spares == ids(claim) * spared
+    assert sim.amendment(**merge).body.decisions == {}
+
+
+def test_a_merge_keeps_what_both_sides_kept_of_a_compromised_key():
+    sim = Simulator()
+    claim = sim.benchmarked()
+    sides = [sim.compromise("bob", parents=[sim.root], good=sim.paths(), why=why) for why in "ab"]
+    sim.amend(parents=sides)
+    assert sim.state(claim) == "accepted"

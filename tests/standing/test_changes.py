@@ -4,6 +4,7 @@ import pytest
 from support.simulator import ALL_RIGHT, NOWHERE, OLDER, SUBJECT, Simulator, but, cases, ids
 
 from coregov.findings import Refused
+from coregov.records.items import Item
 from coregov.records.proposals import Pair, Party
 from coregov.standing import changes
 
@@ -174,3 +175,36 @@ def test_public_rows_with_no_input_are_told_from_sealed_ones_by_id(case_ids, exp
         sim.evidence("public", results, subject=subject, keyed="id")
         sim.evidence("holdout", results, subject=subject, seal=seal)
     assert state(sim) == expected
+
+
+def test_a_change_on_sealed_fingerprints_is_judged_with_no_key():
+    sim, _ = compared(holdout=(None, None))
+    seal = sim.seal(hidden=True)
+    sim.evidence("holdout", WEAK, subject=OLDER, seal=seal), sim.evidence("holdout", seal=seal)
+    assert sim.state(sim.accept(draft(sim), audited=ids(seal))) == "accepted"
+
+
+def test_the_baseline_on_other_items_is_not_compared_and_a_leavers_is_not_cited():
+    sim, _ = compared()
+    sim.evidence("public", subject=OLDER, keys=cases("other"))
+    assert state(sim) == "accepted"
+    sim.amend({"reviewers.bob": None}), sim.evidence("public", WEAK, system="rival", by="bob")
+    with pytest.raises(Refused, match="no public evidence for system rival"):
+        changes.draft(sim.book, "sums", Party(system="rival"))
+
+
+def test_dropping_an_outlier_does_not_make_a_gain_significant():
+    sim, _ = compared({"min_effect": 0.01}, holdout=(None, None))
+    seal = sim.seal(cases("held", 21))
+    for subject, first, score in ((OLDER, "wrong", 0.5), (SUBJECT, "correct", 0.52)):
+        graded = (Item("0", first), *(Item(str(row), "wrong", score=score) for row in range(1, 21)))
+        sim.evidence("holdout", graded, subject=subject, seal=seal)
+    sim.drop(seal, [0])
+    assert state(sim) == FAILS
+
+
+def test_a_late_withdrawal_of_the_baseline_asks_for_a_new_proposal():
+    sim, _ = compared()
+    claim = sim.accept(draft(sim))
+    sim.withdraw(sim.evidence("public", subject=OLDER))
+    assert "only a new proposal" in sim.judged(claim).faults[0].hint

@@ -3,7 +3,7 @@
 import pytest
 from support.simulator import EXPERT, NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, member
 
-from coregov.records.trials import Trial
+from coregov.records.trials import Probe, Trial
 from coregov.standing.expert import assess, dossier_of
 from coregov.standing.proposals import gate_faults
 
@@ -140,3 +140,24 @@ def test_the_dossier_has_all_that_counts_and_says_what_favors():
     assert sim.draft("expert").after == ids(withdrawal)
     sim.drop(seal)
     assert not held(sim.book)[against[2].id].favors
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        pytest.param(lambda sim, seal: sim.evidence("public", "w"), id="evidence"),
+        pytest.param(
+            lambda sim, seal: sim.sign("ci", but(TRIAL, probes=(Probe("a", "wrong"),))), id="a trial"
+        ),
+        pytest.param(
+            lambda sim, seal: sim.evidence("holdout", "c" * 30, seal=seal, system="model"), id="a baseline"
+        ),
+    ],
+)
+def test_claims_that_see_different_records_share_no_assessment(record):
+    sim = experts()
+    seal = scored(sim)
+    body = sim.draft("expert")
+    sim.withdraw(record(sim, seal))
+    book = sim.book
+    assert assess(book, "math", SUBJECT) != assess(book.seen_by(body), "math", SUBJECT)

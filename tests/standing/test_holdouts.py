@@ -1,8 +1,24 @@
 """Whether a holdout bears a claim: seals in service, leaks, drops, readings, budgets, and what is spared."""
 
-import pytest
-from support.simulator import AGE, ALL_RIGHT, NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, key
+from dataclasses import replace
 
+import pytest
+from support.simulator import (
+    AGE,
+    ALL_RIGHT,
+    COMMIT,
+    NOWHERE,
+    OLDER,
+    SUBJECT,
+    Simulator,
+    but,
+    cases,
+    codes,
+    ids,
+    key,
+)
+
+from coregov.fingerprints.report import Audit
 from coregov.records import layout
 from coregov.records.holdouts import Drop
 from coregov.records.proposals import Party
@@ -294,7 +310,7 @@ def test_a_seal_that_no_longer_counts_passes_on_its_past_and_a_forged_one_joins_
     old, other = sim.seal(by="bob", to=["ci"]), sim.seal(FRESH)
     sim.access(old), sim.compromise("bob")
     new = sim.seal(HELD[::-1], to=["ci"])
-    sim.seal([HELD[0], FRESH[0]], by="carol")
+    sim.seal(cases("forged"), by="carol", inherits={old.id: ((0, 0),), other.id: ((0, 0),)})
     holdouts = sim.book.holdouts
     assert (len(holdouts.accesses(new)), len(holdouts.accesses(other))) == (1, 0)
 
@@ -377,3 +393,42 @@ def test_a_dropped_case_may_be_among_the_public_ones():
 )
 def test_many_rows_are_cut_short(count, words):
     assert cleanliness.rows_in_words(range(count)) == words
+
+
+def test_one_drop_may_name_several_seals():
+    sim = Simulator()
+    one, other = sim.seal(), sim.seal(FRESH)
+    drop = sim.sign("alice", Drop("sums", "why", {one.id: (0,), other.id: (1,)}))
+    assert sim.book.holdouts.drops(one) == sim.book.holdouts.drops(other) == [drop]
+
+
+def test_a_sighting_is_of_the_seal_whose_id_starts_its_name():
+    sim = Simulator()
+    seal = sim.seal()
+    sim.sight(seal, [3])
+    (sighting,), holdouts = sim.audit.sightings, sim.book.holdouts
+    names = (f"{seal.id} again", NOWHERE)
+    assert [holdouts.unsigned(replace(sighting, holdout=name)) for name in names] == [(3,), ()]
+
+
+@pytest.mark.parametrize(
+    ("commit", "place", "steps"),
+    [
+        (COMMIT, "in commit cccc", ("holdout drop", "compromised")),
+        (None, "in the index", ("unstage", "git rm")),
+    ],
+)
+def test_what_is_only_staged_is_to_be_taken_out_again(commit, place, steps):
+    sim = Simulator()
+    sim.sight(sim.seal(to=["ci"]), [0], commit=commit), sim.commit_key(key("bob"), commit)
+    for finding, step in zip(sim.standing.findings, steps, strict=True):
+        assert place in finding.message
+        assert step in finding.hint
+
+
+def test_a_leak_says_how_much_of_its_unsigned_rows_is_there():
+    sim = Simulator()
+    seal = sim.seal()
+    sim.sight(seal, [0, 1, 2]), sim.drop(seal, [0])
+    sim.audit = Audit((replace(sim.audit.sightings[0], shares=(0.1, 0.5, 0.9)),))
+    assert "rows 1, 2 of the holdout of sums (50% to 90% of each)" in sim.standing.findings[0].message

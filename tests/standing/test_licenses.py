@@ -270,3 +270,19 @@ def test_serving_needs_its_own_theta_and_one_piece_in_its_favor():
     sim.evidence("public", public("c"))
     assert (serving(sim, claim), serving(sim, claim, "serve")) == ([], WRONG)
     assert licenses.ledger(sim.book, "sums", SUBJECT)["add"].correct == 38
+
+
+def test_items_with_no_class_are_a_class_of_their_own():
+    sim = Simulator()
+    sim.evidence("practice", EARNS), sim.evidence("public")
+    claim = sim.accept(draft(sim))
+    assert (claim.body.class_, sim.state(claim), serving(sim, claim)) == ("unclassified", "accepted", [])
+    assert sim.standing.highest("math") is None
+
+
+def test_retracting_a_class_closes_its_provisional_license_too():
+    sim = Simulator()
+    claim = licensed(sim)
+    twin = sim.accept(draft(sim, True))
+    sim.retract(claim)
+    assert sim.state(twin) == "retracted"

@@ -6,7 +6,7 @@ from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, co
 from coregov.findings import Finding, Refused
 from coregov.gates.promotion import derive_evidence_digest
 from coregov.records.evidence import Withdrawal
-from coregov.records.items import Source
+from coregov.records.items import Item, Source
 from coregov.records.proposals import Party
 from coregov.standing.book import Piece
 
@@ -48,7 +48,9 @@ def test_a_lane_with_no_seal_is_told_to_seal_if_it_should(holdout, unsealed):
     assert sim.state(sim.accept(sim.draft("audit-passed"))) == f"lapsed{unsealed} missing-evidence"
 
 
-@pytest.mark.parametrize(("results", "state"), [("cccr", "accepted"), ("cccw", FAILS), ("ccce", FAILS)])
+@pytest.mark.parametrize(
+    ("results", "state"), [("cccr", "accepted"), ("cccw", FAILS), ("ccce", FAILS), ("ccwe", FAILS)]
+)
 def test_an_error_counts_as_wrong(results, state):
     sim = Simulator({"shapes.most": {"rules": ["wrong == 0"]}})
     sim.evidence("public", results)
@@ -256,3 +258,25 @@ def test_a_case_is_in_one_split(one, other):
     (fault,) = sim.judged(claim).faults
     assert codes([fault]) == ["split-leak"]
     assert f"item 1 (from 0) of {one} is also in {other}; they share 1" in fault.message
+
+
+def test_a_split_leak_bears_on_its_own_subject_alone():
+    sim = Simulator()
+    _, clean = sim.audited()
+    sim.subjects["sums"] = OLDER
+    for split in ("public", "dev"):
+        sim.evidence(split, (Item("k", "correct", id="q7"),), subject=OLDER)
+    leaky = sim.judged(sim.accept(sim.draft()))
+    assert (sim.state(clean), sim.state(leaky)) == ("accepted", "lapsed split-leak")
+    assert "id q7 of dev" in leaky.faults[0].message
+
+
+def test_only_a_fault_that_a_withdrawal_has_mended_asks_for_a_new_proposal():
+    sim = Simulator()
+    sim.withdraw(sim.evidence("public", "w"))
+    claim = sim.benchmarked()
+    sim.withdraw(sim.evidence("public", UNDER)), sim.evidence("public", "cw")
+    hints = {
+        "is 0.7" in each.message: "only a new proposal" in each.hint for each in sim.judged(claim).faults
+    }
+    assert hints == {True: True, False: False}

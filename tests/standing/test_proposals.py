@@ -204,3 +204,10 @@ def test_a_record_that_does_nothing_is_a_warning_until_it_is_voided(name):
     assert found == ([Finding("void", True, "", record.path, "warning")] if cause else [])
     sim.amend(void=ids(record))
     assert sim.findings() == []
+
+
+def test_a_ratification_of_a_proposal_that_does_not_count_is_not_called_the_proposers_own():
+    sim = Simulator({"policy": {"self_ratify": True}})
+    claim = sim.benchmarked(by="bob")
+    sim.amend(void=ids(claim))
+    assert sim.findings() == []

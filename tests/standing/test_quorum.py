@@ -155,3 +155,12 @@ def test_a_withdrawn_trial_is_no_second_witness():
     claim = expert_claim(sim)
     sim.ratify(claim, "bob", replayed=True)
     assert wants(sim, claim) == 1
+
+
+def test_a_withdrawal_that_does_not_count_hides_no_trial_of_the_replayer():
+    sim = Simulator()
+    sim.amend({"reviewers.dave": member("dave", "eval", "holdout")})
+    sim.withdraw(trial(sim, "dave"), by="ci")
+    claim = expert_claim(sim)
+    sim.ratify(claim, "dave", replayed=True)
+    assert wants(sim, claim) == 1

@@ -155,7 +155,7 @@ ROBERT = {"reviewers.bob": None, "reviewers.robert": member("bob2", "eval")}
         pytest.param([LOSSES["rotated"], ROBERT], {"bob": "robert", "bob2": "robert"}, id="a new name"),
         pytest.param(
             [
-                {"reviewers.bob": {"keys": [key("bob"), key("bob2")]}},
+                {"reviewers.bob": {"keys": [key("bob2"), key("bob")]}},
                 {"reviewers.bob": {"keys": [key("bob3")]}, "reviewers.dave": member("bob2", "eval")},
             ],
             {"bob": "bob", "bob2": "dave", "bob3": "bob"},

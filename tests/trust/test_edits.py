@@ -69,7 +69,15 @@ def test_each_weakening_is_named_and_its_reverse_is_not(name):
 
 
 @pytest.mark.parametrize(
-    "other", [lane(margin=0.1), {"domains.math": {"expert": None}}, {"shapes.half": None}], ids=str
+    "other",
+    [
+        lane(margin=0.1),
+        {"domains.math": {"expert": None}},
+        {"shapes.half": None},
+        {"domains.prose": None},
+        {"lanes.new": TEAM["lanes.sums"]},
+    ],
+    ids=str,
 )
 def test_what_only_one_side_has_weakens_nothing(other):
     assert said({}, other) == said(other, {}) == []
@@ -87,6 +95,7 @@ def test_changes_name_each_field():
         "lanes.sums.theta.serve: 0.9 -> 0.95",
     ]
     assert list(changes(registry(), registry(lane(theta={})))) == ["lanes.sums.theta: (unset) -> {}"]
+    assert list(changes(registry(lane(theta={})), registry())) == ["lanes.sums.theta: {} -> (unset)"]
 
 
 OLD = {"a": {"x": 1, "y": 1}, "b": 1}
