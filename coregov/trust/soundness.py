@@ -80,7 +80,7 @@ def _shapes(registry: Registry) -> Iterator[Finding]:
 def _paths(owner: str, paths: Iterable[str]) -> Iterator[Finding]:
     for path in paths:
         if path.startswith("/") or ".." in path.split("/") or _NO_FILE_NAME.search(path):
-            message = f"{owner} names {path}, which can't be in the repository"
+            message = f"{owner} names {path}, which is outside the repository or no file's name"
             yield _unsound(message, "Give paths from the top of the repository.")
 
 
