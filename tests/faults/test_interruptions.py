@@ -17,7 +17,7 @@ from support.children import Child, clear, in_child, snapshot
 from support.team import PUBLIC, results
 from support.writers import WRITERS, writer
 
-QUICK = ("seal", "ratify")
+QUICK = ("seal",)
 
 
 def failing_at(turn, home, how, mark):

@@ -16,7 +16,7 @@ from support.writers import READERS, WRITERS, writer
 
 from coregov.cli import main
 
-QUICK = ("init", "seal", "open", "ratify")
+QUICK = ("init", "open", "ratify")
 writers = pytest.mark.parametrize(
     "name", [each if each in QUICK else pytest.param(each, marks=pytest.mark.slow) for each in WRITERS]
 )

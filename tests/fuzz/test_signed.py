@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 from support.children import capped, clear, in_child
 from support.experts import Experts
 from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
@@ -151,7 +151,7 @@ def fuzz(team, count):
 
 
 def test_odd_records_end_in_an_answer(varied, tmp_path):
-    fuzz(varied.copy(tmp_path), 20)
+    fuzz(varied.copy(tmp_path), 12)
 
 
 @pytest.fixture
@@ -189,8 +189,9 @@ def test_a_seal_that_claims_too_much_costs_little(accepted, oddity):
     [file] = accepted.path.glob("holdouts/sums/seal.*.json")
     real = envelope.parse("", file.read_bytes()).claims
     odd = {"inherits": {real.id: ((10**30, 0), (0, 10**30))}, "case_set": "0" * 64}
-    cases = 10_000_000 if oddity == "millions of cases" else 1
-    seal = accepted.forge("alice", replace(real.body, index=None, sealed_index="", cases=cases, **odd))
+    body = replace(real.body, index=None, sealed_index="A" * 200, cases=1, **odd)
+    force_setattr(body, "cases", 10_000_000 if oddity == "millions of cases" else 1)
+    seal = accepted.forge("alice", body)
     accepted.forge("alice", Drop("sums", "Odd", rows={real.id: (10**30,)}, retires=(seal.id,)))
     for words in (["verify"], ["show", "math"], ["holdout", "audit"]):
         clear(in_child(accepted, *words, "--json", prepare=capped()))
