@@ -19,8 +19,10 @@ import sys
 import tempfile
 import time
 import tomllib
+import traceback
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -37,6 +39,7 @@ TESTS = ("tests/trust", "tests/standing", "tests/gates", "--ignore=tests/gates/t
 VERDICTS = ("equivalent", "wording", "stricter")
 LAST_RUN = TOP / ".pytest_cache" / "mutants.json"
 MEMORY_BYTES = 4 << 30
+ENDLESS = "it never ends"
 
 # These are filled before the first fork, so that no worker has to be sent them.
 _tests: dict[str, partial] = {}
@@ -57,19 +60,21 @@ class _Collector:
 
 
 def _forked(work):
-    """What `work` returns in a child process, or None if the child dies."""
+    """What `work` returns in a child process, or ENDLESS if the child's timer ends it."""
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         try:
             with open(writing, "wb") as pipe:
                 pickle.dump(work(), pipe)
+        except BaseException:
+            traceback.print_exc()
         finally:
             os._exit(0)
     os.close(writing)
     with open(reading, "rb") as pipe:
         data = pipe.read()
-    os.waitpid(child, 0)
-    return pickle.loads(data) if data else None
+    timed_out = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGPROF
+    return ENDLESS if timed_out else pickle.loads(data)
 
 
 def _passes(test):
@@ -182,8 +187,13 @@ def _run_module(module, earlier):
             return test != earlier.get(mutant.key), not near, topic not in test, _seconds[test], test
 
         killer = _forked(partial(_killer, mutant, sorted(_covering(mutant), key=promise)))
-        found[mutant.key] = "no end" if killer is None else killer
+        found[mutant.key] = killer
         kills[mutant.function, killer] += 1
+    # A kill means something only if that test passes when the function is swapped for a copy of itself.
+    for function, mutant in {each.function: each for each in _mutants[module]}.items():
+        killers = [test for name, test in kills if name == function and test in _tests]
+        if failed := _forked(partial(_killer, replace(mutant, new=mutant.old), killers)):
+            raise RuntimeError(f"{failed} fails on an unchanged copy of {module}:{function}")
     return found
 
 

@@ -32,7 +32,10 @@ TOOL = Command(("tool",), ("tools",), NOWHERE)
 BY_TOOL = {"verifier": verifier_id(replace(EXPERT, verifier=TOOL))}
 WITH_TOOL = {"expert": {"verifier": TOOL}, "holdout": run("holdout", **BY_TOOL)}
 UNTRACED = edit(PUBLIC, "items", trace=None)
-COINCIDENCE = run("public", note={"truth": {"graph": ["a * b"], "numbers": {"a": 1, "b": 100}}})
+COINCIDENCE, TRUE = (
+    run("public", "cc", note={"truth": {"graph": [graph], "numbers": {"a": 1, "b": 100}}})
+    for graph in ("a * b", "a + b")
+)
 EIGHT, PAIRS = "1" * 10 + "2" * 10 + "3" * 10 + "4" * 10, "2" * 100 + "134" * 5
 
 
@@ -112,7 +115,8 @@ CASES = {
         ({"old": UNTRACED}, "there is no trace"),
         ({"public": edit(PUBLIC, "items", trace=[step("add", 0, 100, 7)])}, "states another result"),
         ({"public": edit(PUBLIC, "items", trace=[step("add", 100, 100, 200)])}, "another answer"),
-        ({"public": COINCIDENCE}, "by coincidence"),
+        ({"old": replace(COINCIDENCE, items=COINCIDENCE.items[1:])}, "by coincidence"),
+        ({"old": replace(TRUE, items=TRUE.items[1:])}, None),
         ({"public": run("public", "c" * 10, note={"replayed": False})}, None),
         ({"holdout": run("holdout", note={"replayed": False})}, "(row 0: the verifier didn't"),
         ({"holdout": run("holdout", sealed=None)}, "no traces are sealed"),
@@ -134,6 +138,7 @@ CASES = {
             "1 error and 1 wrong answer among 3 cases on holdout (the first is row 1)",
         ),
         ({"old": run("holdout", "u")}, "1 error"),
+        ({"public": edit(edit(PUBLIC, "items", id="q7"), "items", answer="0")}, "(the first is case q7)"),
         ({"public": edit(PUBLIC, "items", answer="0")}, "1 wrong answer"),
         ({"public": edit(PUBLIC, "items", answer=None)}, "1 error"),
         ({"public": edit(PUBLIC, "items", input="another text")}, "1 error"),
@@ -169,12 +174,15 @@ CASES = {
         ({"old": edit(DEV, "probes", outcome="refused", answer=None, input="Text")}, "and got: refused"),
         ({"old": edit(LEAST["varied holdout"], "probes", outcome="refused")}, "1 of 60 variants of holdout"),
         (old("varied dev"), "no variants of dev"),
+        (old("varied holdout"), "no variants of holdout"),
+        (old("varied dev") | {"varied holdout": variants("perturbation", "holdout")}, "no variants of dev"),
         (old("dev"), "no variants of dev"),
     ],
     6: [
         (depths("1234" * 5), None),
         (depths("1234" * 4 + "123"), "4 cases of depth 4"),
         (depths("1234" * 4 + "234"), "4 cases of depth 1"),
+        (depths("134" * 5), "0 cases of depth 2"),
         (depths("123" * 5), "0 cases of depth 4"),
         (depths("1234" * 5 + "5"), None),
         (depths("1234" * 5 + "6"), "0 cases of depth 5"),
@@ -296,6 +304,7 @@ def test_a_baseline_that_was_scored_again_is_mentioned():
 def test_with_nothing_on_record_none_holds():
     assessment = judge(dossier(dict.fromkeys(LEAST) | {"seal": Holdout()}))
     assert [each.code for each in assessment.findings] == [f"obligation-{n}" for n in range(1, 11)]
+    assert judge(dossier({"public": None})).renderings == ()
     assert not any(each.awaits_holdout for each in assessment.obligations)
 
 
@@ -332,5 +341,6 @@ def test_the_figures_are_those_of_the_worse_run_that_favors():
     assessment = judge(dossier(worse | surfaces))
     assert assessment.counts == {"public": {"correct": 30}, "holdout": {"correct": 27, "refused": 3}}
     assert (assessment.matrix.conceded, assessment.matrix.subject_correct) == (0.1, 27)
+    assert judge(dossier({"baseline": baseline("u" * 30)})).matrix.total == 30
     assert [each.correct for each in assessment.renderings] == [29, 30, 30, 30]
     assert [point.reaches for point in assessment.curves[1].points] == [False, True, True, True]

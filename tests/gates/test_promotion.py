@@ -80,3 +80,4 @@ def test_what_moved_is_named():
         "a.y is missing",
         "a.z was {} and is 2",
     ]
+    assert list(moved({"z": 2}, {"z": {}})) == ["z was 2 and is {}"]

@@ -63,6 +63,11 @@ def test_the_fallback_stands_in_only_for_an_absent_key(shape, metrics, passes):
     assert holds(shape, metrics) == passes
 
 
+def test_a_fallback_that_cannot_stand_in_says_why():
+    (result,) = check_shape(STANDARD_SHAPES["accuracy_shape"], {"passed": 0, "total": 0})
+    assert result.seen == "the metric accuracy is missing, and `passed / total` can't stand in: total is 0"
+
+
 def test_a_fallback_may_be_another_name():
     shape = Shape(("a.b > 0",), {"a.b": "c"})
     assert [check_shape(shape, {"c": value})[0].holds for value in (1, 0, "1")] == [True, False, False]

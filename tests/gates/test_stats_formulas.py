@@ -45,7 +45,8 @@ def test_students_t_far_in_the_tail():
 
 
 @pytest.mark.parametrize(
-    "thirds", [(1, 2), (1, 1, 2, -2, 3), (1, 2, -3), (-1, -1, -2, -2, -2, 1), (1, 1, 1, -3, 2)]
+    "thirds",
+    [(1, 2), (2, -1, -1, 3), (1, 1, 2, -2, 3), (1, 2, -3), (-1, -1, -2, -2, -2, 1), (1, 1, 1, -3, 2)],
 )
 def test_few_graded_differences_try_every_sign(thirds):
     sums = [abs(sum(signed)) for signed in itertools.product(*((each, -each) for each in thirds))]
