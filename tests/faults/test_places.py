@@ -23,8 +23,8 @@ writers = pytest.mark.parametrize(
 
 
 def commands(group=main.coregov, words=()):
-    for name in group.list_commands(None):
-        command = group.get_command(None, name)
+    for name in group.list_commands(click.Context(group)):
+        command = group.get_command(click.Context(group), name)
         if isinstance(command, click.Group):
             yield from commands(command, (*words, name))
         if not isinstance(command, click.Group) or command.invoke_without_command:
