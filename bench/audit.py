@@ -4,14 +4,16 @@ import argparse
 import json
 import random
 import shutil
+import statistics
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from histories import development, git, import_commits, new_repository, sources
-from timing import COREGOV, measure, print_table
+from timing import COREGOV, Timing, measure, print_table
 
 COMMITS, SIZE = 2_500, 150_000_000
+FLOOR = ("git", "cat-file", "--batch-all-objects", "--batch")
 
 
 def history(path: Path, scale: int) -> Path:
@@ -42,37 +44,42 @@ def more_like(questions: list[str], times: int) -> list[str]:
 
 
 def rows(folder: Path, questions: list[str], runs: int, quick: bool) -> Iterator[tuple[object, ...]]:
-    def audit(label: str, repo: Path, times: int = 1, cold: bool = True) -> tuple[object, ...]:
+    def audit(
+        label: str, repo: Path, times: int = 1, cold: bool = True, runs: int = runs
+    ) -> tuple[object, ...]:
         cases = folder / "cases.jsonl"
         cases.write_text("".join(json.dumps({"input": text}) + "\n" for text in more_like(questions, times)))
-        floor = measure(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=repo, runs=runs)
-        ours = measure(
-            [COREGOV, "holdout", "audit", "--cases", cases],
-            cwd=repo,
-            runs=runs,
-            before=lambda: cold and shutil.rmtree(repo / ".git" / "coregov", ignore_errors=True),
-        )
-        return (
-            label,
-            f"{times * len(questions):,}",
-            *ours.cells(),
-            f"{floor.wall:.2f} s",
-            f"{ours.wall / floor.wall:.1f}",
-        )
+
+        def forget() -> None:
+            if cold:
+                shutil.rmtree(repo / ".git" / "coregov", ignore_errors=True)
+
+        command = [COREGOV, "holdout", "audit", "--cases", cases]
+        memory = measure(command, cwd=repo, runs=1, before=forget).memory
+        # The two take turns, so that other work on the machine slows both.
+        floors, audits = [], []
+        for _ in range(runs):
+            floors.append(measure(FLOOR, cwd=repo, runs=1, memory=False).wall)
+            audits.append(measure(command, cwd=repo, runs=1, before=forget, memory=False))
+        floor = statistics.median(floors)
+        wall = statistics.median(each.wall for each in audits)
+        cpu = statistics.median(each.cpu for each in audits)
+        cells = Timing(wall, cpu, memory).cells()
+        return label, f"{times * len(questions):,}", *cells, f"{floor:.2f} s", f"{wall / floor:.1f}"
 
     base = history(folder / "base", 1)
     yield audit("2,500 commits, 150 MB", base)
     yield audit("the same, a second time", base, cold=False)
     yield audit("the same, with ten times the cases", base, times=10)
     if not quick:
-        yield audit("25,000 commits, 1.5 GB", history(folder / "long", 10))
-        yield audit("one blob of 1 GB", one_blob(folder / "blob"))
+        yield audit("25,000 commits, 1.5 GB", history(folder / "long", 10), runs=min(runs, 3))
+        yield audit("one blob of 1 GB", one_blob(folder / "blob"), runs=1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--quick", action="store_true", help="leave out the two largest histories")
     options = parser.parse_args()
     source = options.data / "gsm8k" / "test.jsonl"

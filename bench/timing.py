@@ -12,14 +12,15 @@ from pathlib import Path
 COREGOV = str(Path(sys.executable).with_name("coregov"))
 
 # A child starts with its parent's peak memory on record, so a small process stands between the
-# benchmark and the command. It also adds up the memory of the command's processes, where Linux tells.
+# benchmark and the command. If asked, it also adds up the memory of the command's processes, where
+# Linux tells: their proportional set sizes, which count a page that forked processes share only once.
 _WATCHER = """
 import glob, os, sys, threading, time
 
 def resident(pid):
     try:
-        with open(f"/proc/{pid}/statm") as statm:
-            size = int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        with open(f"/proc/{pid}/smaps_rollup") as rollup:
+            size = 1024 * sum(int(line.split()[1]) for line in rollup if line.startswith("Pss:"))
         for listing in glob.glob(f"/proc/{pid}/task/*/children"):
             with open(listing) as children:
                 size += sum(map(resident, children.read().split()))
@@ -30,11 +31,12 @@ def resident(pid):
 def watch():
     while True:
         peaks.append(resident(pid))
-        time.sleep(0.04)
+        time.sleep(0.02)
 
 peaks, start = [], time.perf_counter()
-pid = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ)
-threading.Thread(target=watch, daemon=True).start()
+pid = os.posix_spawnp(sys.argv[3], sys.argv[3:], os.environ)
+if sys.argv[2] == "True":
+    threading.Thread(target=watch, daemon=True).start()
 _, status, usage = os.wait4(pid, 0)
 wall = time.perf_counter() - start
 peak = max([usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), *peaks])
@@ -45,7 +47,7 @@ with open(sys.argv[1], "w") as out:
 
 @dataclass(frozen=True)
 class Timing:
-    """Medians over the runs, for a command and all that it starts: seconds, seconds and MB."""
+    """For a command and all that it starts: median seconds of wall and CPU time, and peak MB."""
 
     wall: float
     cpu: float
@@ -63,15 +65,19 @@ def measure(
     before: Callable[[], object] = lambda: None,
     status: int = 0,
     env: Mapping[str, str] | None = None,
+    memory: bool = True,
 ) -> Timing:
-    """Run a command `runs` times with its output discarded, calling `before` untimed ahead of each."""
+    """Run a command `runs` times with its output discarded, calling `before` untimed ahead of each.
+
+    Watching memory slows a command, so only the first run is watched, and none without `memory`.
+    """
     samples = []
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report")
-        for _ in range(runs):
+        for run in range(runs):
             before()
             done = subprocess.run(
-                [sys.executable, "-S", "-c", _WATCHER, report, *command],
+                [sys.executable, "-S", "-c", _WATCHER, report, str(memory and run == 0), *command],
                 cwd=cwd,
                 # An installed package has its bytecode, so a checkout may keep its own too.
                 env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
@@ -85,7 +91,8 @@ def measure(
                 said = done.stderr.decode(errors="replace")[-2000:]
                 raise SystemExit(f"{' '.join(map(str, command))} exited {exited:.0f}, not {status}\n{said}")
             samples.append((wall, cpu, peak / 1e6))
-    return Timing(*map(statistics.median, zip(*samples, strict=True)))
+    walls, cpus, peaks = zip(*samples, strict=True)
+    return Timing(statistics.median(walls), statistics.median(cpus), peaks[0])
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

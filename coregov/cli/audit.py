@@ -1,5 +1,7 @@
 """`coregov holdout audit`."""
 
+import os
+
 import click
 
 from coregov.cli.reply import Reply, replies
@@ -17,6 +19,8 @@ def audit(lane: str | None, cases: str | None, field: str | None) -> Reply:
     Without --cases, it searches for the sealed holdouts, or LANE's alone. With --cases, it works in any
     git repository, with no set-up. Rows are numbered from 0.
     """
+    # The audit does no linear algebra, and numpy's idle threads would spin on the core that it needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if cases is not None:
         if lane:
             raise click.UsageError("give a LANE or --cases, not both", click.get_current_context())

@@ -25,7 +25,7 @@ def changed_parts(old: bytes, new: bytes, longest: int) -> bytes | None:
         if first < last:
             parts.append(new[kept:first])
             kept = last
-    if not parts or b"\0" in old or b"\0" in new:
+    if not parts or 0 in old or 0 in new:
         return None
     return b"\n".join([*parts, new[kept:]])
 

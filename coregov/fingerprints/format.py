@@ -12,6 +12,7 @@ import binascii
 import hashlib
 import re
 import struct
+from collections.abc import Iterable
 
 TILE = 32
 SHORTEST = 16
@@ -57,10 +58,17 @@ class Hashes:
         self.start_digest = hashlib.blake2b(key=seed[32:], digest_size=8).copy
 
     def tile(self, letters: bytes) -> str:
-        one, two = _TWO_WORDS(letters)
-        three, four = _TWO_WORDS(letters, 8 * anchor_words(len(letters)) - 16)
-        first, last = (one + self.offset) * self.factor + two, (three + self.offset) * self.factor + four
-        anchor = (first * last & WORD) >> 32
-        digest = self.start_digest()
-        digest.update(letters)
-        return written(anchor, digest.digest())
+        return self.tiles([letters], len(letters))
+
+    def tiles(self, texts: Iterable[bytes], length: int) -> str:
+        """The tiles of texts that all have this length, written in a row."""
+        factor, offset, second_half = self.factor, self.offset, 8 * anchor_words(length) - 16
+        row = bytearray()
+        for letters in texts:
+            one, two = _TWO_WORDS(letters)
+            three, four = _TWO_WORDS(letters, second_half)
+            product = ((one + offset) * factor + two) * ((three + offset) * factor + four)
+            digest = self.start_digest()
+            digest.update(letters)
+            row += ((product & WORD) >> 32).to_bytes(4) + digest.digest()
+        return binascii.b2a_base64(row, newline=False).decode()

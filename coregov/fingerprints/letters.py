@@ -9,12 +9,15 @@ An escape is read alike however many backslashes lead it, and in a case as in hi
 import codecs
 import re
 import string
+from functools import lru_cache
 from html.entities import html5
 from unicodedata import ucd_3_2_0 as unicode
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 
+# `in` finds a number several times faster than a string of one byte.
+_BACKSLASH, _AMPERSAND = b"\\&"
 _CODE = rb"(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U00[01][0-9a-fA-F]{5}|u\{[0-9a-fA-F]{1,6}\}|[23][0-7]{2})"
 _CODES = re.compile(rb"\\%s(?:\\{1,16}%s){0,4096}" % (_CODE, _CODE))
 _CONTROL = re.compile(rb"\\[nrtbfNRTBF]")
@@ -55,6 +58,10 @@ def _decoded(code: bytes) -> bytes:
 
 def _unescaped(match: re.Match[bytes]) -> bytes:
     run = match[0]
+    return _short_run(run) if len(run) <= _SHORT_RUN else _run(run)
+
+
+def _run(run: bytes) -> bytes:
     if 6 * run.count(b"\\u") == len(run) and b"{" not in run:
         # This is how JSON writes whole words of most scripts, so it is worth a quick way.
         text = codecs.unicode_escape_decode(run)[0].encode("utf-8", "surrogatepass")
@@ -63,6 +70,11 @@ def _unescaped(match: re.Match[bytes]) -> bytes:
     # An escaped zero byte must not make a text look binary.
     text = text.replace(b"\0", b" ")
     return _SURROGATES.sub(_paired, text) if 0xED in text else text
+
+
+# Most runs are of one or two escapes, and the same few come again and again.
+_SHORT_RUN = 16
+_short_run = lru_cache(4096)(_run)
 
 
 def _entity(match: re.Match[bytes]) -> bytes:
@@ -114,9 +126,9 @@ codecs.register_error("coregov-fold", _fold_run)
 
 def unescape(data: bytes) -> bytes:
     """UTF-8 with its string escapes and HTML entities decoded."""
-    if b"\\" in data:
+    if _BACKSLASH in data:
         data = _CONTROL.sub(b"\n", _CODES.sub(_unescaped, data))
-    if b"&" in data:
+    if _AMPERSAND in data:
         data = _ENTITY.sub(_entity, data)
     return data
 
@@ -127,7 +139,7 @@ def fold(data: bytes) -> bytes:
     if kept.isascii():
         return kept
     # Stray bytes are letters only in text. In a binary file, folding them all would take long.
-    text = kept.decode("utf-8", "ignore" if b"\0" in data else "surrogateescape")
+    text = kept.decode("utf-8", "ignore" if 0 in data else "surrogateescape")
     if len(kept) - len(text) > len(text) // 30:
         return text.translate(_FOLDED).encode("latin-1")
     return text.encode("ascii", "coregov-fold")

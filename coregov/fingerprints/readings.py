@@ -14,6 +14,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SAMPLE = 4096
+_LESS_THAN, _PERCENT = b"<%"
 _TAG = re.compile(rb"</?[A-Za-z][^<>]{0,400}>")
 _CLOSING_TAG = re.compile(rb"<(?:/[A-Za-z]|br)")
 _CODED_SPACES = re.compile(rb"%20[^\s]{1,100}?%20")
@@ -25,7 +26,7 @@ _LINE_START = re.compile(rb"""\n[ \t+"]*(?:[0-9]+[:|\t]|REM |dnl |[rbfuRBFUL]{1,
 def wide_encodings(head: bytes) -> list[str]:
     """The encodings besides UTF-8 that a file which starts so may be in."""
     sample = head[:_SAMPLE]
-    if sample.isascii() and b"\0" not in sample:
+    if sample.isascii() and 0 not in sample:
         return []
     for mark, name in _MARKS:
         if sample.startswith(mark):
@@ -50,9 +51,9 @@ def as_utf8(piece: bytes, encoding: str) -> bytes:
 
 def without_markup(text: bytes) -> Iterator[bytes]:
     """Unescaped text without the tags or percent codes that may stand between any two of its words."""
-    if b"<" in text and _CLOSING_TAG.search(text):
+    if _LESS_THAN in text and _CLOSING_TAG.search(text):
         yield _TAG.sub(b"", text)
-    if b"%" in text and _CODED_SPACES.search(text):
+    if _PERCENT in text and _CODED_SPACES.search(text):
         yield unescape(unquote_to_bytes(text))
 
 

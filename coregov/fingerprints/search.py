@@ -17,7 +17,7 @@ from coregov.fingerprints.readings import without_line_starts, without_markup
 
 Name = TypeVar("Name", bound=Hashable)
 
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 3 << 20
 _WORTH_COMPARING = 2048
 
 
@@ -35,13 +35,15 @@ class Search(Generic[Name]):
         self._previous = b""
         self._size = 0
 
-    def add(self, name: Name, utf8: bytes) -> None:
+    def add(self, name: Name, utf8: bytes) -> bytes:
+        """Gives what is new in the text: any short word of it is there, or in a text added before."""
         if not self._index:
-            return
+            return utf8
+        part = None
         if len(utf8) < _WORTH_COMPARING:
             for text in _readings(utf8):
                 self._waiting.append((name, text))
-        elif not self._add_changed_part(name, utf8):
+        elif (part := self._add_changed_part(name, utf8)) is None:
             texts = _readings(utf8)
             self._waiting += ((name, text) for text in texts)
             self._families.append([(name, utf8)])
@@ -50,20 +52,21 @@ class Search(Generic[Name]):
         self._size += len(utf8)
         if self._size >= _BATCH_BYTES:
             self._flush()
+        return utf8 if part is None else part
 
     def finish(self) -> dict[Name, set[str]]:
         self._flush()
         found, self._found = dict(self._found), defaultdict(set)
         return found
 
-    def _add_changed_part(self, name: Name, utf8: bytes) -> bool:
+    def _add_changed_part(self, name: Name, utf8: bytes) -> bytes | None:
         part = changed_parts(self._previous, utf8, self._index.longest)
         if part is None or len(texts := _readings(part)) > 1:
-            return False
+            return None
         self._waiting.append((name, texts[0]))
         self._families[-1].append((name, utf8))
         self._previous = utf8
-        return True
+        return part
 
     def _flush(self) -> None:
         with_tiles = self._pass(self._waiting)

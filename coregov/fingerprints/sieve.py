@@ -16,7 +16,7 @@ class _Table:
 
     def __init__(self, anchors: Collection[int]) -> None:
         # Every position goes through the first table, so it is kept small enough to stay in a cache.
-        high_bits = min(max(len(anchors).bit_length() + 5, 16), 24)
+        high_bits = min(max(len(anchors).bit_length() + 6, 16), 24)
         low_bits = min(high_bits + 3, 24)
         values = np.fromiter(anchors, np.int64, len(anchors))
         self.shift = np.uint64(64 - high_bits)
@@ -32,7 +32,7 @@ class Sieve:
         self._factor = np.uint64(hashes.factor)
         self._offset = np.uint64(hashes.offset)
         self._tables = {words: _Table(values) for words, values in anchors.items()}
-        self._arrays = np.zeros((3, 8 * (_ROW + _SPARE)), np.uint64)
+        self._arrays = np.zeros((2, 8 * (_ROW + _SPARE)), np.uint64)
 
     def candidates(self, text: bytes) -> Iterator[tuple[int, int, int]]:
         """Each (words, position, anchor) at which a wanted anchor may be."""
@@ -43,7 +43,7 @@ class Sieve:
             places, products = [], []
             for number, start in enumerate(range(0, len(text) + 1, step)):
                 block = self._products(padded, start, row, words)
-                spare = self._arrays[0, : len(block)]
+                spare = self._arrays[1, : len(block)]
                 np.right_shift(block, table.shift, out=spare)
                 passed = table.high.take(spare.view(np.int64), mode="wrap").nonzero()[0]
                 products.append(block.take(passed))
@@ -60,12 +60,12 @@ class Sieve:
     def _products(self, padded: bytes, start: int, row: int, words: int) -> "np.typing.NDArray[np.uint64]":
         # Row r holds the words that start at r, r + 8, and so on. Eight letters on is then the next
         # element, and every step below runs over contiguous memory.
-        loaded, halves, products = self._arrays[:, : 8 * row]
+        loaded, halves = self._arrays[:, : 8 * row]
         loaded.reshape(8, row)[:] = np.ndarray((8, row), "<u8", padded, start, (1, 8))
         np.add(loaded, self._offset, out=halves)
         halves *= self._factor
         halves[:-1] += loaded[1:]
         size = 8 * row - _SPARE
-        block: np.typing.NDArray[np.uint64] = products[:size]
+        block: np.typing.NDArray[np.uint64] = loaded[:size]
         np.multiply(halves[:size], halves[words - 2 :][:size], out=block)
         return block

@@ -73,7 +73,7 @@ def _fingerprint(hashes: Hashes, text: bytes, own: bytes, before: int, after: in
     )
     if len(tiles) < 2:
         return _whole(hashes, text[start:end] if end - start >= TILE else text)
-    return "".join(map(hashes.tile, tiles))
+    return hashes.tiles(tiles, TILE)
 
 
 def _unframed(text: bytes, before: int, after: int) -> bytes:

@@ -20,9 +20,9 @@ _OPENSSH = b"openssh-key-v1\0"
 
 def may_hold_key(text: bytes) -> bool:
     # One byte is looked for many times faster than a word, and most files have no capital Y or J.
-    return (_Y in text and (_PEM_WORDS in text or _AGE_WORDS in text)) or (
-        _J in text and _WRAPPED_START in text
-    )
+    if _Y in text and (text.find(_PEM_WORDS) >= 0 or text.find(_AGE_WORDS) >= 0):
+        return True
+    return _J in text and text.find(_WRAPPED_START) >= 0
 
 
 def public_halves(text: bytes) -> Iterator[str]:

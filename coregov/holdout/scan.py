@@ -122,6 +122,7 @@ class _Scanner:
         self._scanned = Scanned()
         self._contents: dict[str, Contents] = defaultdict(Contents)
         self._allowance = 0
+        self._key_words_seen = False
 
     def small_object(self, oid: str, data: bytes) -> None:
         """The same as `object`, with a short cut for plain text, which nearly every object is."""
@@ -131,13 +132,11 @@ class _Scanner:
             or len(data) > limits.BLOB_BYTES
             or data.find(_GITMODULES, 0, _GITMODULES_PREAMBLE) >= 0
             or wide_encodings(data)
-            or may_hold_key(data)
         ):
             self.object(oid, len(data), io.BytesIO(data).read)
             return
-        if self._index.longest:
-            self._search.add((oid, ""), data)
-        if _OBJECT_START.match(data) and all(map(data.__contains__, _RECORD_WORDS)):
+        self._text(oid, "", data)
+        if _OBJECT_START.match(data) and -1 not in map(data.find, _RECORD_WORDS):
             self._scanned.records.add(oid)
 
     def object(self, oid: str, size: int, read: Read) -> None:
@@ -201,9 +200,12 @@ class _Scanner:
             yield head
 
     def _text(self, oid: str, member: str, utf8: bytes) -> None:
-        self._search.add((oid, member), utf8)
-        for public in public_halves(utf8):
-            self._contents[oid].keys.append((member, public))
+        new = self._search.add((oid, member), utf8) if self._index.longest else utf8
+        # Until some text has had the words of a key, only what is new in a text can have them.
+        if self._key_words_seen or may_hold_key(new):
+            self._key_words_seen = True
+            for public in public_halves(utf8):
+                self._contents[oid].keys.append((member, public))
 
     def _archive(self, oid: str, member: str, head: bytes, read: Read, depth: int) -> None:
         if depth >= limits.ARCHIVE_DEPTH:

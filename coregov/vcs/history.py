@@ -13,7 +13,7 @@ from coregov.vcs.repository import Repository
 
 _RAW = ("-r", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 # `-c` lists what a merge has that none of its parents has.
-_EACH_COMMIT = (*LITTLE_MEMORY, "diff-tree", "--stdin", "--root", "--always", "-c", *_RAW)
+_EACH_COMMIT = ("diff-tree", "--stdin", "--root", "--always", "-c", *_RAW)
 _SUBMODULE = b"160000"
 # Without `-z`, git quotes a tab in a path, so the only tab of a line follows the new id and the status.
 _NEW_ID = re.compile(rb" (?!0+ )([0-9a-f]{40,}+) [A-Z]+\t")
@@ -84,7 +84,7 @@ def read_blobs(repo: Repository, oids: Iterable[str]) -> Iterator[tuple[str, byt
 def places(repo: Repository, seen: Snapshot) -> Iterator[Place]:
     """Every blob, message and submodule, oldest first. This compares the trees of all commits."""
     if seen.commits:
-        with repo.stream(*_EACH_COMMIT, "-z", input=seen.commits) as out:
+        with repo.stream(*LITTLE_MEMORY, *_EACH_COMMIT, "-z", input=seen.commits) as out:
             yield from _changes(_fields(out))
     yield from _behind_refs(repo, seen.refs)
     yield from _entries(seen.entries)
@@ -92,11 +92,14 @@ def places(repo: Repository, seen: Snapshot) -> Iterator[Place]:
 
 def all_among(repo: Repository, seen: Snapshot, ids: set[bytes]) -> bool:
     """Whether each of `places` is one of these objects, and none a submodule. Far quicker than they are."""
-    if not ids.issuperset(seen.commits.split()):
+    commits = seen.commits.split()
+    if not ids.issuperset(commits):
         return False
-    if seen.commits:
-        among = True
-        with repo.stream(*_EACH_COMMIT, input=seen.commits) as out:
+    if commits:
+        # Trees are stored as changes to newer ones, so from the newest git needs to keep few in mind.
+        newest_first, among = b"\n".join([*reversed(commits), b""]), True
+        ask = (*LITTLE_MEMORY, "-c", "core.deltaBaseCacheLimit=4m", *_EACH_COMMIT)
+        with repo.stream(*ask, input=newest_first) as out:
             for lines in whole_lines(out):
                 among = among and _SUBMODULE + b" " not in lines and ids.issuperset(_NEW_ID.findall(lines))
         if not among:

@@ -1,7 +1,9 @@
 """The objects that a repository stores, listed or read through one git process."""
 
 import contextlib
+import io
 import sys
+import time
 from array import array
 from collections.abc import Generator, Iterable, Iterator
 from itertools import compress
@@ -18,6 +20,7 @@ LITTLE_MEMORY = (
 )
 _NO_TREE = {b"blob", b"commit", b"tag"}
 _LINES_BYTES = 1 << 17
+_TRICKLE_BYTES, _PAUSE_SECONDS = 1 << 14, 0.001
 _CUT_SHORT = "git stopped in the middle of an object"
 
 
@@ -91,14 +94,29 @@ def _unreadable(message: str) -> GitFailed:
     return GitFailed(Finding("git-failed", message, "Run `git fsck`, or make a new clone."))
 
 
-def _widened(pipe: Any) -> IO[bytes]:
-    """Let git run ahead and then be read in one go, instead of taking turns with it every few KB."""
-    if sys.platform == "linux":
-        import fcntl
+class _Gulps(io.RawIOBase):
+    """A pipe that git may run ahead in, and that is read in large parts.
 
-        with contextlib.suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
-    return open(pipe.fileno(), "rb", MIB, closefd=False)
+    git writes twice for each blob, and waking a reader each time costs as much as finding the blob.
+    """
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._pipe, self._trickles = io.FileIO(pipe.fileno(), closefd=False), False
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._trickles:
+            time.sleep(_PAUSE_SECONDS)
+        size = self._pipe.readinto(buffer) or 0
+        self._trickles = size < _TRICKLE_BYTES
+        return size
 
 
 def stream_objects(repo: Repository, oids: Iterable[str]) -> Generator[tuple[str, Content], None, None]:
@@ -114,7 +132,7 @@ def read_objects(
     if not ids:
         return
     with repo.stream(*LITTLE_MEMORY, "cat-file", "--batch", "--buffer", input=ids) as pipe:
-        out = _widened(pipe)
+        out = io.BufferedReader(_Gulps(pipe), MIB)
         for _ in range(ids.count(b"\n")):
             header = out.readline()
             if not header.endswith(b"\n"):

@@ -139,6 +139,20 @@ def test_a_placeholder_is_no_key_and_hides_none():
     assert list(public_halves((text + pem_of(KEYS["ed25519"])).encode())) == [public_of(KEYS["ed25519"])]
 
 
+def test_a_key_is_found_in_every_version_of_a_file_that_has_it(repo):
+    key, filler = KEYS["ed25519"], lines(made_up(200)[80:]).decode()
+    start, end = filler[:5000], filler[5000:]
+    pem = pem_of(key)
+    versions = [filler, start + pem + end, start + pem + end + "More", "Title" + start + pem + end + "More"]
+    for number, text in enumerate(versions):
+        repo.write(f"{number}.txt", text)
+    repo.commit()
+    repo.git("repack", "-adq")
+    assert [(found.public, found.path) for found in audited(repo).keys] == [
+        (public_of(key), f"{number}.txt") for number in (1, 2, 3)
+    ]
+
+
 def test_keys_are_found_in_history_with_no_holdout(repo):
     key, identity = KEYS["ed25519"], pyrage.x25519.Identity.generate()
     locked = PrivateFormat.OpenSSH.encryption_builder().kdf_rounds(1).build(b"secret")
