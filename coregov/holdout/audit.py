@@ -68,15 +68,14 @@ def _read_index(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, 
 
 def _read_history(repo: Repository, index: Index, scope: Scope, stock: Stock) -> tuple[Scanned, _Survey]:
     scanned, bytes_read = _scan_what_is_new(repo, index, stock)
-    seen, survey = stock.seen, _Survey()
-    if scanned.contents or not stock.whole:
-        walk = stock.cheap_to_walk(bytes_read) or scanned.contents or gaps.promisors(repo)
-        if not walk:
-            # Listing the commits has shown that none is lost. That leaves the index and the tips.
-            seen = Snapshot(seen.entries, b"", b"")
-        plain = not scanned.contents and is_whole(repo, seen, stock.stored)
-        places = chain(() if walk else _submodules(repo, scope), () if plain else history.places(repo, seen))
-        survey = _survey(repo, places, scanned, () if plain else set(stock.stored.ids.decode().split()))
+    if stock.whole and not scanned.contents:
+        survey = _Survey()
+    elif stock.cheap_to_walk(bytes_read) or scanned.contents or gaps.promisors(repo):
+        survey = _walk(repo, stock, scanned)
+    else:
+        # Listing the commits has shown that none is lost. That leaves the index, and present submodules.
+        only_index = Stock(Snapshot(stock.seen.entries, b"", b""), stock.stored)
+        survey = _walk(repo, only_index, scanned, _submodules(repo, scope))
     if repo.shallow:
         survey.incomplete = gaps.shallow()
     return scanned, survey
@@ -91,12 +90,18 @@ def _scan_what_is_new(repo: Repository, index: Index, stock: Stock) -> tuple[Sca
     cache = Cache(repo.common_dir, index.salt, index.fingerprints)
     known, scanned = cache.load()
     if known and known != stock.stored.ids:
-        scanned.keep_only(set(stock.stored.ids.decode().split()))
+        scanned.keep_only(stock.stored.as_set())
     new = stock.stored.without(known)
     scanned.update(scan_all(repo, index, new))
     if known != stock.stored.ids:
         cache.save(stock.stored.ids, scanned)
     return scanned, sum(new.sizes)
+
+
+def _walk(repo: Repository, stock: Stock, scanned: Scanned, submodules: Iterable[Place] = ()) -> _Survey:
+    if not scanned.contents and is_whole(repo, stock):
+        return _survey(repo, submodules, scanned, ())
+    return _survey(repo, chain(submodules, history.places(repo, stock.seen)), scanned, stock.stored.as_set())
 
 
 def _submodules(repo: Repository, scope: Scope) -> Iterator[Place]:

@@ -35,11 +35,11 @@ def take_stock(repo: Repository, scope: Scope) -> Stock:
 def walked_stock(repo: Repository, scope: Scope) -> Stock:
     """For a core that would be idle: the stock, with the walk that an audit with no finds would make."""
     stock = take_stock(repo, scope)
-    return replace(stock, whole=stock.cheap_to_walk(0) and is_whole(repo, stock.seen, stock.stored))
+    return replace(stock, whole=stock.cheap_to_walk(0) and is_whole(repo, stock))
 
 
-def is_whole(repo: Repository, seen: Snapshot, stored: Stored) -> bool:
+def is_whole(repo: Repository, stock: Stock) -> bool:
     try:
-        return history.all_among(repo, seen, set(stored.ids.split()))
+        return history.all_among(repo, stock.seen, set(stock.stored.ids.split()))
     except GitFailed:
         return False

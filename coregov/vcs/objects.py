@@ -31,6 +31,9 @@ class Stored(NamedTuple):
     sizes: "array[int]"
     tree_bytes: int = 0
 
+    def as_set(self) -> set[str]:
+        return set(self.ids.decode().split())
+
     def without(self, ids: bytes) -> "Stored":
         if not ids:
             return self
