@@ -4,10 +4,7 @@ import sys
 
 from support.team import HOLDOUT, PUBLIC, REGISTRY, Team, cases, results
 
-_HARNESS = (
-    "import json, sys; rows = [dict(json.loads(row), correct=True) for row in open(sys.argv[1])];"
-    "open(sys.argv[2], 'w').write(''.join(json.dumps(row) + '\\n' for row in rows))"
-)
+_HARNESS = """sed 's/}$/, "correct": true}/' "$0" > "$1" """
 _SUBJECT = (
     "import json, sys\nfor row in sys.stdin:\n"
     "    print(json.dumps({'id': json.loads(row)['id'], 'answer': '1'}), flush=True)\n"
@@ -53,17 +50,7 @@ def writer(name, stages, home):
         case "announce":
             words = ["holdout", "announce", "sums", "--system", "rival"]
         case "exec":
-            words = [
-                "holdout",
-                "exec",
-                "sums",
-                "--",
-                sys.executable,
-                "-Sc",
-                _HARNESS,
-                "{cases}",
-                "{out}/r.jsonl",
-            ]
+            words = ["holdout", "exec", "sums", "--", "sh", "-c", _HARNESS, "{cases}", "{out}/r.jsonl"]
         case "add public" | "add holdout":
             file = team.beside(results(PUBLIC if name == "add public" else HOLDOUT, 19))
             words = ["evidence", "add", "sums", file, "--split", name.split()[1], "--system", "rival"]
