@@ -24,6 +24,7 @@ from coregov.gates.obligations.dossier import Holdout, generator_id, verifier_id
 from coregov.gates.obligations.judgement import NAMES, _obligation, judge
 from coregov.records.expert import Adversary, Command, Minimum
 from coregov.records.proposals import Party
+from coregov.records.trials import Probe
 
 PUBLIC, SURFACE, DEV = LEAST["public"], LEAST["surface"], LEAST["varied dev"]
 HOSTILE, REPEATS = LEAST["adversarial"], LEAST["determinism"]
@@ -36,6 +37,8 @@ COINCIDENCE, TRUE = (
     run("public", "cc", note={"truth": {"graph": [graph], "numbers": {"a": 1, "b": 100}}})
     for graph in ("a * b", "a + b")
 )
+BARE = tuple(Probe(each.kind, "correct", each.source) for each in DEV.probes)
+MISFILED = replace(DEV, split="holdout", probes=BARE)
 EIGHT, PAIRS = "1" * 10 + "2" * 10 + "3" * 10 + "4" * 10, "2" * 100 + "134" * 5
 
 
@@ -175,7 +178,7 @@ CASES = {
         ({"old": edit(LEAST["varied holdout"], "probes", outcome="refused")}, "1 of 60 variants of holdout"),
         (old("varied dev"), "no variants of dev"),
         (old("varied holdout"), "no variants of holdout"),
-        (old("varied dev") | {"varied holdout": variants("perturbation", "holdout")}, "no variants of dev"),
+        ({"varied dev": None, "misfiled": MISFILED}, "no variants of dev"),
         (old("dev"), "no variants of dev"),
     ],
     6: [

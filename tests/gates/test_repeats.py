@@ -113,6 +113,7 @@ ANY = {"theta": Theta(propose=0)}
         ),
         (ClassTally("a", 37), {}, "is under the propose theta of 0.85; it needs 1 more clean answer"),
         (ClassTally("a", 0, 1), {}, "is under the propose theta of 0.85; it needs 50 more clean answers"),
+        (ClassTally("a", 0, 2, 1), ANY | {"coverage": 0.7}, "floor of 0.7; it needs 1 more clean answer"),
         (ClassTally("a"), ANY, "no answer has been checked against gold; it needs 1 more clean answer"),
         (ClassTally("a", 1), ANY | {"coverage": 1}, "(1 of 1) reaches the propose theta of 0.0"),
     ],

@@ -34,7 +34,7 @@ def series(t, freedom):
     return 1 - ((angle + inside) * 2 / math.pi if odd else inside)
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 3, 16, 17, 2000])
+@pytest.mark.parametrize("freedom", [1, 2, 3, 16, 17, 20_000])
 def test_students_t(freedom):
     for t in (0, 0.01, 1, 1.7, -1.96, 3):
         assert stats.student(t, freedom) == pytest.approx(series(t, freedom), rel=1e-9)
@@ -51,7 +51,7 @@ def test_students_t_far_in_the_tail():
 def test_few_graded_differences_try_every_sign(thirds):
     sums = [abs(sum(signed)) for signed in itertools.product(*((each, -each) for each in thirds))]
     share = sum(total >= abs(sum(thirds)) for total in sums) / len(sums)
-    assert stats.paired_p(Counter(each / 3 for each in (*thirds, 0))) == share
+    assert stats.paired_p(Counter(round(each / 3, 12) for each in (*thirds, 0))) == share
 
 
 def test_past_sixteen_graded_differences_the_t_test_takes_over():

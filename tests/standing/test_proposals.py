@@ -211,3 +211,9 @@ def test_a_ratification_of_a_proposal_that_does_not_count_is_not_called_the_prop
     claim = sim.benchmarked(by="bob")
     sim.amend(void=ids(claim))
     assert sim.findings() == []
+
+
+def test_the_root_outlasts_its_founder():
+    sim = Simulator()
+    sim.amend({"reviewers.alice": {"keys": [key("alice2")]}})
+    assert sim.findings() == []

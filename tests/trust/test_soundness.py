@@ -30,9 +30,17 @@ FAULTS = {
     "an unknown required shape": ({"policy": {"required_shapes": ["most", "x"]}}, "unknown shape x"),
     "a lane with no shape": ({"lanes.sums": {"shape": "x"}}, "lane sums has no registered shape"),
     "no margin": ({"lanes.sums": {"rule": "no-regression"}}, "no margin"),
-    "an absolute path": ({"lanes.sums": {"subject": ["/etc"]}}, "in the repository"),
-    "a path upwards": ({"lanes.sums": {"cases": {"public": "a/../../b"}}}, "in the repository"),
-    "a NUL in a path": ({"lanes.sums": {"subject": ["a\0"]}}, "in the repository"),
+    "an absolute path": ({"lanes.sums": {"subject": ["/etc"]}}, "outside"),
+    "a path upwards": ({"lanes.sums": {"cases": {"public": "a/../../b"}}}, "outside"),
+    "a NUL in a path": ({"lanes.sums": {"subject": ["a\0"]}}, "outside"),
+    "a pack outside": ({"domains.math": {"expert": EXPERT | {"pack": "../pack.json"}}}, "outside"),
+    **{
+        f"a {role} outside": (
+            {"domains.math": {"expert": EXPERT | {role: {"run": ["x"], "paths": ["/x"]}}}},
+            "outside",
+        )
+        for role in ("verifier", "variants", "adversary")
+    },
     "an unknown lane": ({"domains.math": {"lanes": ["sums", "x"]}}, "lane x has no registered shape"),
     "a lane twice": ({"domains.math": {"lanes": ["sums", "sums"]}}, "twice"),
     "a foreign expert lane": ({"domains.prose": {"expert": EXPERT}}, "not attached"),
