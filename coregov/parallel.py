@@ -71,7 +71,7 @@ def ahead(work: Callable[[], _T]) -> Iterator[Callable[[], _T]]:
 
         def result() -> _T:
             try:
-                return cast(_T, pickle.loads(reader.read()))
+                return cast(_T, pickle.load(reader))
             except (EOFError, pickle.UnpicklingError):
                 return work()
 

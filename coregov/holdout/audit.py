@@ -13,10 +13,11 @@ from coregov.fingerprints.index import Index
 from coregov.fingerprints.report import Audit, FoundKey, NotRead, Sighting
 from coregov.fingerprints.rule import Rule
 from coregov.holdout import gaps
-from coregov.holdout.scan import Block, Scanned, scan_blocks, withheld
+from coregov.holdout.scan import Scanned, scan_blocks, withheld
 from coregov.holdout.stock import Stock, is_whole, take_stock
 from coregov.vcs import history
 from coregov.vcs.history import Place, Scope, Snapshot
+from coregov.vcs.objects import block_of
 from coregov.vcs.repository import GitFailed, Repository
 
 
@@ -61,8 +62,7 @@ def audit(
 def _read_index(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, _Survey]:
     places = list(history.in_index(repo, scope))
     blobs = dict.fromkeys(place.oid for place in places if place.kind == "blob")
-    block = Block("".join(f"{oid}\n" for oid in blobs).encode(), len(blobs))
-    (scanned,) = scan_blocks(repo, index, [block], lambda _: None)
+    (scanned,) = scan_blocks(repo, index, [block_of(blobs)], lambda _: None)
     return scanned, _survey(repo, places, scanned, blobs)
 
 

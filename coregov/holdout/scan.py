@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import filterfalse, islice
-from typing import NamedTuple
 
 from coregov import limits
 from coregov.fingerprints.index import Index
@@ -19,7 +18,7 @@ from coregov.fingerprints.search import Search
 from coregov.holdout import archives
 from coregov.holdout.leaked_keys import may_hold_key, public_halves
 from coregov.progress import Advance
-from coregov.vcs.objects import read_objects
+from coregov.vcs.objects import Block, read_objects
 from coregov.vcs.repository import Repository
 
 Read = Callable[[int], bytes]
@@ -38,13 +37,6 @@ _POINTERS = {
 _POINTER_STARTS = tuple(_POINTERS)
 _NOTABLE_STARTS = (*_POINTER_STARTS, *archives.STARTS)
 _GITMODULES, _GITMODULES_PREAMBLE = b'[submodule "', 2048
-
-
-class Block(NamedTuple):
-    """Objects that are scanned together: their ids, one a line, and how many they are."""
-
-    ids: bytes
-    length: int
 
 
 @dataclass
@@ -86,7 +78,7 @@ def scan_blocks(
     repo: Repository, index: Index, blocks: Sequence[Block], advance: Advance
 ) -> Generator[Scanned, None, None]:
     """The outcome for each block in turn, read through one git process."""
-    with closing(read_objects(repo, b"".join(block.ids for block in blocks), PIECE)) as objects:
+    with closing(read_objects(repo, blocks, PIECE)) as objects:
         for block in blocks:
             scanner, small = _Scanner(index), 0
             for oid, content in islice(objects, block.length):

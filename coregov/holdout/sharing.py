@@ -10,8 +10,8 @@ from contextlib import closing, nullcontext
 
 from coregov import limits, parallel, progress
 from coregov.fingerprints.index import Index
-from coregov.holdout.scan import Block, Scanned, scan_blocks
-from coregov.vcs.objects import Stored
+from coregov.holdout.scan import Scanned, scan_blocks
+from coregov.vcs.objects import Block, Stored
 from coregov.vcs.repository import Repository
 
 BLOCK_BYTES = 2 * limits.MIB
@@ -61,11 +61,11 @@ def scan_all(repo: Repository, index: Index, objects: Stored) -> Scanned:
 
 
 def _blocks(objects: Stored) -> list[Block]:
-    width = objects.ids.find(b"\n") + 1
+    ids, width = memoryview(objects.ids), objects.ids.find(b"\n") + 1
     blocks, start, filled = [], 0, 0
     for end, size in enumerate(objects.sizes, 1):
         filled += size + _BYTES_PER_OBJECT
         if filled >= BLOCK_BYTES or end == len(objects.sizes):
-            blocks.append(Block(objects.ids[start * width : end * width], end - start))
+            blocks.append(Block(ids[start * width : end * width], end - start))
             start, filled = end, 0
     return blocks

@@ -3,9 +3,10 @@
 import contextlib
 import io
 import sys
+import tempfile
 import time
 from array import array
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import IO, Any, NamedTuple, cast
 
@@ -22,6 +23,17 @@ _NO_TREE = {b"blob", b"commit", b"tag"}
 _LINES_BYTES = 1 << 17
 _TRICKLE_BYTES, _PAUSE_SECONDS = 1 << 14, 0.001
 _CUT_SHORT = "git stopped in the middle of an object"
+
+
+class Block(NamedTuple):
+    """Some objects: their ids, one a line, and how many they are."""
+
+    ids: bytes | memoryview
+    length: int
+
+
+def block_of(oids: Collection[str]) -> Block:
+    return Block("".join(f"{oid}\n" for oid in oids).encode(), len(oids))
 
 
 class Stored(NamedTuple):
@@ -124,19 +136,25 @@ class _Gulps(io.RawIOBase):
 
 def stream_objects(repo: Repository, oids: Iterable[str]) -> Generator[tuple[str, Content], None, None]:
     """Each id with its content, which is gone once the next is asked for. A missing object raises."""
-    objects = read_objects(repo, "".join(f"{oid}\n" for oid in oids).encode(), whole_below=0)
+    objects = read_objects(repo, [block_of(list(oids))], whole_below=0)
     return cast(Generator[tuple[str, Content], None, None], objects)
 
 
 def read_objects(
-    repo: Repository, ids: bytes, whole_below: int
+    repo: Repository, blocks: Sequence[Block], whole_below: int
 ) -> Generator[tuple[str, bytes | Content], None, None]:
-    """As `stream_objects`, for ids that are given one a line. Small objects come as plain bytes."""
-    if not ids:
+    """As `stream_objects`, but small objects come as plain bytes."""
+    count = sum(block.length for block in blocks)
+    if not count:
         return
-    with repo.stream(*LITTLE_MEMORY, "cat-file", "--batch", "--buffer", input=ids) as pipe:
+    with tempfile.TemporaryFile() as asked, contextlib.ExitStack() as stack:
+        asked.writelines(block.ids for block in blocks)
+        asked.seek(0)
+        pipe = stack.enter_context(
+            repo.stream(*LITTLE_MEMORY, "cat-file", "--batch", "--buffer", input=asked)
+        )
         out = io.BufferedReader(_Gulps(pipe), MIB)
-        for _ in range(ids.count(b"\n")):
+        for _ in range(count):
             header = out.readline()
             if not header.endswith(b"\n"):
                 raise _unreadable("git stopped before it had read every object")
