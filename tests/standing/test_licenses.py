@@ -286,3 +286,13 @@ def test_retracting_a_class_closes_its_provisional_license_too():
     twin = sim.accept(draft(sim, True))
     sim.retract(claim)
     assert sim.state(twin) == "retracted"
+
+
+def test_withdrawing_the_gold_that_contradicts_an_answer_does_not_revive_a_license():
+    sim = Simulator({"lanes.sums": {"theta": {"propose": 0.6}}})
+    sim.evidence("practice", convergent("correct", range(20, 30)) + convergent("unchecked", [30]))
+    claim = sim.accept(draft(sim, True))
+    gold = sim.evidence("practice", convergent("correct", [30], answer="1", gold="1"))
+    assert sim.state(claim) == SHORT
+    sim.withdraw(gold)
+    assert sim.state(claim) == SHORT
