@@ -4,7 +4,7 @@ Walking trees can cost far more than reading every file. So the audit reads all 
 stores, and then walks to learn where the finds are, and which of them are in scope at all.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -34,18 +34,18 @@ def audit(
     salt: str,
     holdouts: Mapping[str, Sequence[str]],
     scope: Scope,
-    early: Callable[[], Stock] | None = None,
+    early: Stock | None = None,
 ) -> Audit:
     """Search `scope` for the cases of each holdout, which is given by its name and its fingerprints.
 
-    `early` gives the stock of this scope, for a caller that has had it taken meanwhile.
+    `early` is the stock of this scope, if the caller has taken it already.
     """
     index = Index(salt, chain.from_iterable(holdouts.values()))
 
-    def read(stock: Callable[[], Stock] | None) -> tuple[Scanned, _Survey]:
+    def read(stock: Stock | None) -> tuple[Scanned, _Survey]:
         if not scope.has_history:
             return _read_index(repo, index, scope)
-        return _read_history(repo, index, scope, stock() if stock else take_stock(repo, scope))
+        return _read_history(repo, index, scope, stock or take_stock(repo, scope))
 
     try:
         scanned, survey = read(early)
@@ -68,9 +68,7 @@ def _read_index(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, 
 
 def _read_history(repo: Repository, index: Index, scope: Scope, stock: Stock) -> tuple[Scanned, _Survey]:
     scanned, bytes_read = _scan_what_is_new(repo, index, stock)
-    if stock.whole and not scanned.contents:
-        survey = _Survey()
-    elif stock.cheap_to_walk(bytes_read) or scanned.contents or gaps.promisors(repo):
+    if stock.cheap_to_walk(bytes_read) or scanned.contents or gaps.promisors(repo):
         survey = _walk(repo, stock, scanned)
     else:
         # Listing the commits has shown that none is lost. That leaves the index, and present submodules.

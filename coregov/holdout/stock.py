@@ -1,8 +1,10 @@
 """What an audit learns from git before it needs to know what it is looking for."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from coregov import limits
+from coregov import limits, parallel
 from coregov.vcs import history, objects
 from coregov.vcs.history import Scope, Snapshot
 from coregov.vcs.objects import Stored
@@ -16,11 +18,11 @@ _TREE_BYTES_PER_BYTE_READ = 4
 
 @dataclass(frozen=True)
 class Stock:
-    """`whole` is true once a walk has shown that the scope has no lost object and no submodule."""
+    """`early_answer` gives the outcome of `is_whole`, where that has been started ahead."""
 
     seen: Snapshot
     stored: Stored
-    whole: bool = False
+    early_answer: Callable[[], bool] | None = None
 
     def cheap_to_walk(self, bytes_read: int) -> bool:
         return self.stored.tree_bytes <= max(CHEAP_TREE_BYTES, _TREE_BYTES_PER_BYTE_READ * bytes_read)
@@ -32,13 +34,23 @@ def take_stock(repo: Repository, scope: Scope) -> Stock:
     return Stock(seen, objects.stored(repo))
 
 
-def walked_stock(repo: Repository, scope: Scope) -> Stock:
-    """For a core that would be idle: the stock, with the walk that an audit with no finds would make."""
-    stock = take_stock(repo, scope)
-    return replace(stock, whole=stock.cheap_to_walk(0) and is_whole(repo, stock))
+@contextmanager
+def walked_ahead(repo: Repository, scope: Scope) -> Iterator[Stock | None]:
+    """The stock, with a short walk under way on the other core. None leaves git's failure to the audit."""
+    with ExitStack() as stack:
+        early = None
+        with suppress(GitFailed):
+            early = stock = take_stock(repo, scope)
+            if stock.cheap_to_walk(0):
+                answer = stack.enter_context(parallel.ahead(lambda: is_whole(repo, stock)))
+                early = replace(stock, early_answer=answer)
+        yield early
 
 
 def is_whole(repo: Repository, stock: Stock) -> bool:
+    """Whether the scope has no lost object and no submodule."""
+    if stock.early_answer:
+        return stock.early_answer()
     try:
         return history.all_among(repo, stock.seen, set(stock.stored.ids.split()))
     except GitFailed:

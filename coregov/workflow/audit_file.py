@@ -2,13 +2,12 @@
 
 import os
 
-from coregov import parallel
 from coregov.findings import Finding, warning
 from coregov.fingerprints.format import SHORTEST
 from coregov.fingerprints.report import AuditReport, Sighting, audit_findings, listed
 from coregov.fingerprints.tiles import fingerprint_cases
 from coregov.holdout.audit import audit
-from coregov.holdout.stock import walked_stock
+from coregov.holdout.stock import walked_ahead
 from coregov.importers.cases import read_cases
 from coregov.records.body import short
 from coregov.vcs.history import Scope
@@ -25,8 +24,9 @@ def audit_file(
     """Search every ref and the index of the repository at `directory` for the cases in a file."""
     repo = Repository.discover(directory)
     scope = Scope(refs=True, index=True)
-    with parallel.ahead(lambda: walked_stock(repo, scope)) as stock:
-        fingerprints = fingerprint_cases(_SALT, [case.input for case in read_cases(cases, field)])
+    inputs = [case.input for case in read_cases(cases, field)]
+    with walked_ahead(repo, scope) as stock:
+        fingerprints = fingerprint_cases(_SALT, inputs)
         found = audit(repo, _SALT, {"cases": fingerprints}, scope, stock)
     leaks = [sighting for sighting in found.sightings if sighting.leak]
     findings = [*map(_leaked, leaks[:_LEAK_FINDINGS]), *audit_findings(found)]

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 from support.auditing import CASES, FINGERPRINTS, SALT, audited, leaks
+from support.shell import Shell
 
 from coregov import parallel, progress
 from coregov.holdout import sharing
+from coregov.workflow.audit_file import audit_file
 
 
 @pytest.fixture
@@ -120,6 +122,15 @@ def test_the_child_reads_its_share_or_else_the_parent_does(leaky, shared, monkey
         assert leaks(audited(leaky)) == leaky.expected
     assert (len(ours) > 1) == (child == "dies")
     assert sum(steps) >= sum(totals)
+
+
+def test_a_walk_in_a_child_notices_a_lost_blob(repo, shared):
+    oid = repo.git("hash-object", repo.write("a.txt", "Harmless"))
+    repo.commit()
+    cases = Shell(repo.path.parent).write_rows("cases.jsonl", [{"input": CASES[5]}])
+    assert not audit_file(cases, directory=repo.path).findings
+    (repo.path / ".git" / "objects" / oid[:2] / oid[2:]).unlink()
+    assert [each.code for each in audit_file(cases, directory=repo.path).findings] == ["history-incomplete"]
 
 
 def test_an_audit_that_is_not_wanted_leaves_no_process(leaky, shared, monkeypatch, tmp_path):
