@@ -60,6 +60,8 @@ def verify(staged: bool, **options: Any) -> Reply:
 @click.option("--change", metavar="LANE", help="Require an accepted change on this lane.")
 @click.option("--subject", metavar="REV", help="Judge the code of this revision, by today's records.")
 @trust_option
+@key_option
+@identity_option
 @replies
 def require(**options: Any) -> Reply:
     """The deploy gate: exit 0 only if `verify` holds, and the claim is accepted and not stale."""

@@ -20,6 +20,8 @@ def recorded_reply(recorded: Recorded, lane: str, options: dict[str, Any]) -> Re
     step = (
         f"`coregov propose change {lane} --baseline NAME`." if options.get("system") else "`coregov propose`."
     )
+    if any(finding.code == "threshold" for finding in recorded.findings):
+        step = "these results earn no tier; see the warning above."
     text = [
         f"Recorded evidence {short(recorded.id)}.",
         *metrics_blocks(recorded.metrics),

@@ -118,7 +118,7 @@ def run(arguments: Sequence[str]) -> int:
         return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "coregov"
-        failure = bad_input(error.format_message(), f"See `{command} --help`.")
+        failure = bad_input(" ".join(error.format_message().split()), f"See `{command} --help`.")
     except click.Abort:
         emit(Reply(findings=[Finding("interrupted", "interrupted", "Run the command again.")]), as_json)
         return 128 + signal.SIGINT

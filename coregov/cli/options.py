@@ -1,5 +1,6 @@
 """Options that several commands share, and how a question is put."""
 
+import dataclasses
 import functools
 import sys
 from collections.abc import Callable
@@ -19,7 +20,7 @@ key_option = click.option(
     "--key", metavar="FILE", help="The key. Else COREGOV_KEY, else git config coregov.key."
 )
 identity_option = click.option(
-    "--identity", metavar="FILE", help="An age identity, for a key holder whose signing key can't decrypt."
+    "--identity", metavar="FILE", help="An age identity or a former key, where the signing key can't decrypt."
 )
 trust_option = click.option(
     "--trust",
@@ -50,7 +51,12 @@ def signs(function: Callable[..., Reply]) -> Callable[..., Reply]:
     @click.option("--yes", "-y", is_flag=True, help="Answer yes to any question.")
     @functools.wraps(function)
     def body(yes: bool, **options: Any) -> Reply:
-        return function(confirm=functools.partial(_ask, yes), **options)
+        reply = function(confirm=functools.partial(_ask, yes), **options)
+        if not options["commit"]:
+            return reply
+        from coregov.workflow.staged import left_staged
+
+        return dataclasses.replace(reply, findings=[*reply.findings, *left_staged()])
 
     return body
 

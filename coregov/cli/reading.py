@@ -31,10 +31,17 @@ def show(name: str, **options: Any) -> Reply:
     shown = reading.show(name, **options)
     data, findings = records.verification(shown.standing)
     if shown.record is None:
-        text = unclaimed_blocks(shown.standing.book, shown.draft) if shown.draft else ()
-        return Reply(text, {"id": None, "state": None, **data}, findings)
+        blocks = unclaimed_blocks(shown.standing.book, shown.draft) if shown.draft else ()
+        return Reply(blocks, {"id": None, "state": None, **data}, findings)
     data |= records.record_data(shown.standing, shown.record)
-    return Reply(records.record_blocks(shown.standing, shown.record), data, findings)
+    places = (
+        f"The measured code of {lane} is in commit {commit}."
+        if commit
+        else f"No recent commit has the measured code of {lane}."
+        for lane, commit in shown.commits.items()
+    )
+    text = [*records.record_blocks(shown.standing, shown.record), *places]
+    return Reply(text, {**data, "commits": shown.commits}, findings)
 
 
 @click.command()

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from coregov.cli.options import trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.findings import Finding
 from coregov.gates.reliability import ClassTally
@@ -75,8 +76,9 @@ def inspect(file: str, **reading: Any) -> Reply:
 @select_option
 @column_option
 @field_option
+@trust_option
 @replies
-def ledger(lane: str | None, file: str | None, **reading: Any) -> Reply:
+def ledger(lane: str | None, file: str | None, trust: str | None, **reading: Any) -> Reply:
     """Show each class's reliability in LANE's practice, and what it has earned."""
     warnings: list[Finding] = []
     classes: Mapping[str, ClassTally]
@@ -85,7 +87,7 @@ def ledger(lane: str | None, file: str | None, **reading: Any) -> Reply:
     elif lane is not None and file is None and not any(reading.values()):
         from coregov.workflow.reading import lane_ledger
 
-        classes, entry = lane_ledger(lane)
+        classes, entry = lane_ledger(lane, trust=trust)
         theta, coverage = entry.theta, entry.coverage
     else:
         raise click.UsageError("Give either a LANE, or --file and the options that say how to read it.")

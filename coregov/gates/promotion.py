@@ -70,10 +70,15 @@ def missing_evidence(lane: str, split: str, about: str = "this subject") -> Find
 
 
 def shortfalls(where: str, shape: Shape, metrics: Metrics, hint: str) -> list[Finding]:
+    failed = [result for result in check_shape(shape, metrics) if not result.holds]
+    if any(result.seen.startswith("the metric ") for result in failed):
+        names = ", ".join(sorted(metrics)[:20])
+        hint = (
+            f"The results have {names}. If the rule has the name wrong, correct it by amendment. "
+            f"Otherwise: {hint}"
+        )
     return [
-        Finding("threshold", f"{where}: {result.seen}, and the bar is `{result.rule}`", hint)
-        for result in check_shape(shape, metrics)
-        if not result.holds
+        Finding("threshold", f"{where}: {each.seen}, and the bar is `{each.rule}`", hint) for each in failed
     ]
 
 

@@ -1,6 +1,7 @@
 """age, through pyrage's bytes API. Its file API can leave part of a plaintext behind."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import pyrage
 
 from coregov.findings import bad_input
-from coregov.store.keyfiles import SigningKey, read_key_text
+from coregov.store.keyfiles import SigningKey, load_signing_key, read_key_text
 
 
 def encrypt(plaintext: bytes, recipients: Iterable[str]) -> bytes:
@@ -35,11 +36,17 @@ class Identities:
 
     @classmethod
     def of(cls, key: SigningKey | None, file: Path | None) -> Self:
+        """`file` holds age identities, or a signing key such as one that was rotated out."""
         keys: dict[str, Any] = {}
+        text = read_key_text(file) if file else ""
+        former = load_signing_key(file) if file and "PRIVATE KEY" in text else None
+        for each in filter(None, (key, former)):
+            # An RSA key that is too large for age still signs.
+            with suppress(pyrage.IdentityError):
+                if secret := each.as_openssh():
+                    keys[each.public.text] = pyrage.ssh.Identity.from_buffer(secret)
         try:
-            if key and (secret := key.as_openssh()):
-                keys[key.public.text] = pyrage.ssh.Identity.from_buffer(secret)
-            for line in read_key_text(file).split() if file else ():
+            for line in text.split():
                 if line.startswith("AGE-SECRET-KEY-"):
                     identity = pyrage.x25519.Identity.from_str(line)
                     keys[str(identity.to_public())] = identity

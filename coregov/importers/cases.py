@@ -21,7 +21,10 @@ from coregov.importers.text import Record, as_text, faults_of, first_sign, json_
 from coregov.records.canonical import fold
 from coregov.records.items import Case
 
-_NAME_THE_FIELD = "Name the field that holds a case's text, with `--field` or the lane's `input`."
+_NAME_THE_FIELD = (
+    "Name the field that holds a case's text, as the lane's `input` (an amendment sets it) or, "
+    "with no lane, by `--field`."
+)
 
 
 def read_cases(

@@ -7,19 +7,15 @@ from typing import Any
 from coregov import limits
 from coregov.findings import bad_input
 from coregov.importers.tables import plain_name
+from coregov.records.canonical import deeper_than
 
 INPUT_NAMES = ("input", "question", "prompt", "problem", "query", "messages", "instruction", "text")
 ANSWER_NAMES = ("answer", "target", "expected", "gold", "solution", "label")
 
 
 def check_depth(value: Any, what: str) -> None:
-    level = [value]
-    for _ in range(limits.ROW_NESTING + 1):
-        parents = [each for each in level if type(each) is dict or type(each) is list]
-        if not parents:
-            return
-        level = [child for each in parents for child in (each.values() if type(each) is dict else each)]
-    raise bad_input(f"{what} is nested more than {limits.ROW_NESTING} deep", "Flatten it.")
+    if deeper_than(value, limits.ROW_NESTING):
+        raise bad_input(f"{what} is nested more than {limits.ROW_NESTING} deep", "Flatten it.")
 
 
 def _as_json(value: Any) -> str:

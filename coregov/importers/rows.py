@@ -26,8 +26,8 @@ _OUTCOMES: dict[str, ItemOutcome] = {
 }
 # True and 1.0 are equal to 1 as keys, and likewise for 0.
 _BOOLEANS: dict[Any, ItemOutcome] = {
-    **dict.fromkeys((1, "1", "1.0", "1,0", "1.00", "1,00", "true", "yes"), "correct"),
-    **dict.fromkeys((0, "0", "0.0", "0,0", "0.00", "0,00", "false", "no"), "wrong"),
+    **dict.fromkeys((1, "1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "pass", "passed"), "correct"),
+    **dict.fromkeys((0, "0", "0.0", "0,0", "0.00", "0,00", "false", "no", "fail", "failed"), "wrong"),
 }
 _NUMBER = re.compile(r"([-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s*(%?)")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")

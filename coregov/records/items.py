@@ -47,13 +47,20 @@ class Item(Strict, frozen=True, gc=False):
 
 
 class Source(Strict, frozen=True):
-    """Where imported results came from. `sha256` is the digest of the file."""
+    """Where imported results came from. `sha256` is the digest of the file.
+
+    `executed`: a harness wrote it under `holdout exec`. `matched`: how its rows were paired with the sealed
+    cases. `expected`: the number of cases in the lane's file for the split.
+    """
 
     format: str
     sha256: str
     version: str | None = None
     model: str | None = None
     select: str | None = None
+    executed: bool = False
+    matched: Literal["input", "id", "row number"] | None = None
+    expected: int | None = None
 
 
 class Case(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ from coregov.render.obligations import obligation_blocks
 from coregov.render.results import ledger_blocks, verdict_blocks
 from coregov.standing import changes, expert, licenses, promotions
 from coregov.standing.book import Book, seals_under
+from coregov.standing.doubts import doubts
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import Claim, Proposal
 from coregov.trust import edits
@@ -137,15 +138,20 @@ def origin(evidence: Evidence) -> str:
     source = evidence.source
     if source is None:
         return "measured by coregov"
-    return " ".join(
-        filter(None, ("imported from", source.format, source.version, source.model and f"({source.model})"))
-    )
+    how = "scored under holdout exec, from" if source.executed else "imported from"
+    return " ".join(filter(None, (how, source.format, source.version, source.model and f"({source.model})")))
 
 
 def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
     """Where the evidence came from, how the holdouts were used, and what happened to the bars."""
     authority, body = book.authority, claim.body
-    cited = [record for each in body.cited() if (record := authority.shelf.get(each, Evidence))]
+    for lane, subject in body.subjects.items():
+        when = "as it is now" if book.facts.subjects.get(lane) == subject else "as it was before it changed"
+        yield (
+            f"On {lane} it is about {', '.join(book.registry.lanes[lane].subject)} {when} (subject "
+            f"{short(subject)})."
+        )
+    cited = authority.shelf.cited_by(body)
     yield Table(
         ("evidence", "lane", "split", "about", "origin", "signed by"),
         [
@@ -161,6 +167,14 @@ def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
             for e in [each.body]
         ],
     )
+    yield from (Line(doubt, "warn") for each in cited for doubt in doubts(book, each))
+    domain = (
+        book.registry.domains.get(body.domain)
+        if isinstance(body, Promotion) and body.tier == "expert"
+        else None
+    )
+    if domain and domain.expert and domain.expert.baseline.stand_in:
+        yield Line(f"Its baseline is {domain.expert.baseline.label}.", "warn")
     for lane in sorted(
         {each.body.lane for each in cited if each.body.split == "holdout" and not each.body.seal}
     ):

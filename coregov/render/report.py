@@ -142,16 +142,15 @@ def worth(standing: Standing, claim: Claim) -> str:
         deltas = _deltas(book, body)
         runs = deltas.judgement.runs if deltas else ()
         figures = ", ".join(f"{run.delta:+.3f} on {counted(run.n, f'{run.name} item')}" for run in runs)
-    warnings = sum(
-        isinstance(block, Line) and block.tone == "warn" for block in claims.caveat_blocks(book, claim)
-    )
+    caveats = (block for block in claims.caveat_blocks(book, claim) if isinstance(block, Line))
+    warnings = [line.text for line in caveats if line.tone == "warn"]
     origins = dict.fromkeys(map(claims.origin, _cited(book, claim)))
-    return "; ".join(filter(None, (figures, *origins, counted(warnings, "caveat") if warnings else "")))
+    more = f" And {counted(len(warnings) - 1, 'more caveat')}." if warnings[1:] else ""
+    return "; ".join(filter(None, (figures, *origins))) + (f". {warnings[0]}{more}" if warnings else "")
 
 
 def _cited(book: Book, claim: Claim) -> Iterator[Evidence]:
-    shelf = book.authority.shelf
-    return (record.body for each in claim.body.cited() if (record := shelf.get(each, Evidence)))
+    return (record.body for record in book.authority.shelf.cited_by(claim.body))
 
 
 def claim_table(standing: Standing, some: Sequence[Claim]) -> Table:

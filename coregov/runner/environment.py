@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 _WITHHELD_PREFIXES = ("COREGOV_", "GIT_", "SSH_", "GPG_", "GNUPG", "AGE_", "SOPS_")
 # The first three would lead back to the work tree. An export is thrown away, so bytecode may go there.
-_WITHHELD = frozenset(("PWD", "OLDPWD", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"))
+_NOT_IN_AN_EXPORT = frozenset(("PWD", "OLDPWD", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"))
 _KEY_MARKS = ("PRIVATE KEY-----", "AGE-SECRET-KEY-")
 
 
@@ -16,10 +16,12 @@ def without_keys() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name not in _WITHHELD
-        and not name.startswith(_WITHHELD_PREFIXES)
-        and not any(mark in value for mark in _KEY_MARKS)
+        if not name.startswith(_WITHHELD_PREFIXES) and not any(mark in value for mark in _KEY_MARKS)
     }
+
+
+def for_an_export() -> dict[str, str]:
+    return {name: value for name, value in without_keys().items() if name not in _NOT_IN_AN_EXPORT}
 
 
 def resolved(command: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from coregov import limits, progress
 from coregov.findings import Refused, bad_input, refusal
-from coregov.runner.environment import resolved, without_keys
+from coregov.runner.environment import for_an_export, resolved
 from coregov.runner.exchange import Exchange
 from coregov.runner.processes import TAIL_BYTES, Job, Launch, carry_out, stop
 from coregov.runner.protocol import Failed, Reply
@@ -57,7 +57,7 @@ class Program:
     def __init__(self, recipe: Recipe, folder: Path, temporary: Path) -> None:
         self.recipe = recipe
         self.folder = folder
-        self._inherited = without_keys() | {"TMPDIR": str(temporary), "PYTHONUNBUFFERED": "1"}
+        self._inherited = for_an_export() | {"TMPDIR": str(temporary), "PYTHONUNBUFFERED": "1"}
         if recipe.pack is not None:
             self._inherited["COREGOV_PACK"] = str(folder / recipe.pack)
 

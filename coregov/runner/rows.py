@@ -1,6 +1,6 @@
 """From a subject's replies to the rows of evidence. coregov scores, and the subject sees no gold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -61,11 +61,15 @@ def _class_of(case: Case) -> str | None:
     return str(value).strip() or None if type(value) in (str, int) else None
 
 
+def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
+    """In a classification task the class is the gold answer itself, which a holdout's rows must not hold."""
+    return all(name == (case.answer or "").strip() for name, case in zip(classes, cases, strict=True))
+
+
 def sealed_items(cases: Sequence[Case], replies: Sequence[Reply], match: Match) -> list[Item]:
     """Rows that hold nothing that the subject wrote."""
     items = []
-    # In a classification task the field `class` is the gold answer itself.
-    classed = any(_class_of(case) != (case.answer or "").strip() for case in cases)
+    classed = not class_is_gold(map(_class_of, cases), cases)
     for row, (case, reply) in enumerate(zip(cases, replies, strict=True)):
         refusal = None
         if isinstance(reply, Declined):

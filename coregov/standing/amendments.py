@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from coregov.findings import Finding, Refused
+from coregov.findings import Finding, Refused, warning
 from coregov.records import envelope
 from coregov.records.body import Body, short
 from coregov.records.envelope import Record
 from coregov.records.proposals import Ratification, Retraction
 from coregov.records.registry import Amendment, Entry, Root
-from coregov.standing.book import seals_under
+from coregov.standing.book import Book, seals_under
 from coregov.standing.evaluate import Standing, evaluate
 from coregov.standing.proposals import Claim
 from coregov.standing.quorum import quorum_of
@@ -158,8 +158,21 @@ def effect(standing: Standing, body: Amendment, entries: Entries | None = None) 
         amended(after, after.state, body),
         starts=[words for claim, words in will.items() if claim not in was],
         stops=[words for claim, words in was.items() if claim not in will],
-        risks=list(soundness.risks(after.registry)),
+        risks=[*soundness.risks(after.registry), *_unopened(then.book)],
     )
+
+
+def _unopened(book: Book) -> Iterator[Finding]:
+    holders = [member for member in book.registry.members if member.has("holdout")]
+    for seal in filter(book.holdouts.seals.serves, book.holdouts.seals.watched):
+        if names := [each.name for each in holders if not set(each.recipients) & set(seal.body.recipients)]:
+            yield warning(
+                "wrong-key",
+                f"the holdout of {seal.body.lane} isn't encrypted to the keys of {', '.join(names)}",
+                f"Once this is in force, run `coregov holdout rekey {seal.body.lane}` with a key that "
+                "opens it. "
+                "Keep a key that you are replacing until then, and pass it as `--identity FILE`.",
+            )
 
 
 def _accepted(claims: Sequence[Claim]) -> dict[str, str]:

@@ -189,6 +189,5 @@ def other_model(registry: Registry, evidence: Evidence) -> bool:
 
 def seals_under(authority: Authority, body: ClaimBody) -> list[Record[Seal]]:
     """The seals that a claim's cited evidence is about."""
-    pieces = (authority.shelf.get(each, Evidence) for each in body.cited())
-    seals = (authority.shelf.get(piece.body.seal, Seal) for piece in pieces if piece)
+    seals = (authority.shelf.get(piece.body.seal, Seal) for piece in authority.shelf.cited_by(body))
     return list(dict.fromkeys(seal for seal in seals if seal))

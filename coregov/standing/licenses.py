@@ -114,7 +114,9 @@ def serving_faults(book: Book, body: License, action: Action) -> Iterator[Findin
                 "threshold",
                 f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free "
                 "of wrong answers",
-                "Mend the subject, so that it refuses what it would get wrong; then earn the license again.",
+                "A wrong answer with no `class` counts against every class. Otherwise, "
+                "mend the subject so that "
+                "it refuses what it would get wrong, and earn the license again.",
             )
 
 

@@ -54,7 +54,8 @@ def leak_finding(leak: Leak) -> Finding:
         f"({extent} of each{', in bulk' * sighting.bulk}) can be read {where(sighting)}"
     )
     hint = (
-        f"Sign for them: `coregov holdout drop {lane} --why TEXT`. Deleting the file leaves them in history."
+        f"Sign for them: `coregov holdout drop {lane} --why TEXT`. Deleting the file leaves them in history; "
+        "but if the commit was never pushed, you can rewrite it away instead."
     )
     if sighting.commit is None:
         hint = (

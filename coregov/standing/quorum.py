@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coregov.records.body import short
 from coregov.records.envelope import Record
-from coregov.records.evidence import Evidence, Withdrawal
+from coregov.records.evidence import Withdrawal
 from coregov.records.holdouts import Seal
 from coregov.records.proposals import ClaimBody, Promotion, Ratification
 from coregov.records.trials import Trial
@@ -92,8 +92,8 @@ def _audited(authority: Authority, ratification: Record[Ratification], seal: Rec
 
 def _sole_witnesses(authority: Authority, body: Promotion) -> set[str]:
     """Those on whose word alone some measurement under the claim rests."""
-    pieces = (authority.shelf.get(each, Evidence) for each in body.cited())
-    sole = {authority.name(piece.signer) for piece in pieces if piece and piece.body.measurement}
+    pieces = authority.shelf.cited_by(body)
+    sole = {authority.name(piece.signer) for piece in pieces if piece.body.measurement}
     witnesses: dict[object, set[str]] = {}
     withdrawn = {each.body.evidence for each in filter(authority.takes, authority.shelf.of(Withdrawal))}
     for trial in filter(authority.grants, authority.shelf.of(Trial)):

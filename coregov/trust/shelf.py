@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from coregov.records.body import Body
 from coregov.records.envelope import B, Record
+from coregov.records.evidence import Evidence
 from coregov.records.proposals import Change, ClaimBody, License, Promotion, Ratification, Retraction
 from coregov.records.registry import Entry
 
@@ -33,6 +34,10 @@ class Shelf:
     def get(self, identifier: str | None, kind: type[B]) -> Record[B] | None:
         record: Record[Any] | None = self.by_id.get(identifier or "")
         return record if record and isinstance(record.body, kind) else None
+
+    def cited_by(self, claim: ClaimBody) -> list[Record[Evidence]]:
+        """Those pieces of a claim's evidence that are here."""
+        return [piece for each in claim.cited() if (piece := self.get(each, Evidence))]
 
     @cached_property
     def claims(self) -> list[Record[ClaimBody]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from coregov import limits
 from coregov.findings import Finding, Refused, bad_input
 from coregov.records import canonical, layout
 from coregov.records.entries import Lane
@@ -20,13 +21,18 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def _under(pattern: str, paths: Iterable[str]) -> list[str]:
-    """A pattern is a file, a folder or a glob. Governance is no part of a subject, nor what `init` writes."""
+    """A pattern is a file, a folder or a glob. Governance is no part of a subject, nor what `init` writes.
+
+    `*` and `**/` both match any number of folders, so a glob never leaves out what some reading would take.
+    """
     name = posixpath.normpath(pattern)
-    folder, globs = "" if name == "." else f"{name}/", _WILDCARD.search(name)
+    folder, glob = "" if name == "." else f"{name}/", _WILDCARD.search(name) and name.replace("**/", "*")
     found = (
         path
         for path in paths
-        if path.startswith(folder) or path == name or (globs and fnmatchcase(path, name))
+        if path.startswith(folder)
+        or path == name
+        or (glob and (fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")))
     )
     return [path for path in found if not layout.is_governed(path) and path != ".gitattributes"]
 
@@ -41,25 +47,56 @@ def _folders(patterns: Iterable[str]) -> list[str]:
     return [] if starts & {"", "."} or len(starts) > _MOST_ARGUMENTS else sorted(starts)
 
 
-def _pick(patterns: Sequence[str], files: Mapping[str, File]) -> list[File] | Finding:
-    chosen: set[str] = set()
-    for pattern in patterns:
-        if not (found := _under(pattern, files)):
+class _Tree:
+    """The files of a commit that some patterns can reach. A link in a subject brings in what it leads to."""
+
+    def __init__(self, repo: Repository, commit: str | None, patterns: Sequence[str]) -> None:
+        listed = trees.files_at(repo, commit, _folders(patterns)) if commit and patterns else []
+        if commit and _folders(patterns) and any(file.mode == trees.SYMLINK for file in listed):
+            listed = trees.files_at(repo, commit)
+        self._files = {file.path: file for file in listed}
+        links = [file for file in listed if file.mode == trees.SYMLINK]
+        texts = dict(read_blobs(repo, {link.oid for link in links}))
+        self._targets = {
+            link.path: posixpath.normpath(
+                posixpath.join(posixpath.dirname(link.path), os.fsdecode(texts[link.oid]))
+            )
+            for link in links
+        }
+
+    def reach(self, patterns: Sequence[str]) -> list[str]:
+        """The patterns, and each place in the repository that their links lead to or through."""
+        reached = list(patterns)
+        for pattern in reached:
+            crossed = [link for link in self._targets if pattern.startswith(f"{link}/")]
+            for place in (*crossed, *(self._targets[link] for link in _under(pattern, self._targets))):
+                if place not in reached and not f"{place}/".startswith(("/", "../")):
+                    reached.append(place)
+        return reached
+
+    def pick(self, patterns: Sequence[str]) -> list[File] | Finding:
+        found = {pattern: _under(pattern, self._files) for pattern in self.reach(patterns)}
+        for pattern in (pattern for pattern in patterns if not found[pattern]):
             hint = "Commit the code first, or correct the path in the registry: `coregov propose amendment`."
             return Finding(
                 "bad-subject", f"the subject path {pattern} matches no committed file", hint, pattern
             )
-        chosen.update(found)
-    return [files[path] for path in sorted(chosen, key=os.fsencode)]
+        chosen = {path for paths in found.values() for path in paths}
+        return [self._files[path] for path in sorted(chosen, key=os.fsencode)]
 
-
-def _listing(repo: Repository, commit: str | None, patterns: Iterable[str]) -> dict[str, File]:
-    return {file.path: file for file in (trees.files_at(repo, commit, _folders(patterns)) if commit else ())}
+    def subjects(self, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
+        picked = {paths: self.pick(paths) for paths in {lane.subject for lane in lanes.values()}}
+        return {
+            name: own
+            if isinstance(own := picked[lane.subject], Finding)
+            else digest_of(own, lane.run, lane.build, lane.model)
+            for name, lane in lanes.items()
+        }
 
 
 def files_of(repo: Repository, commit: str | None, patterns: Sequence[str]) -> list[File]:
     """Raises Refused if a pattern matches nothing."""
-    picked = _pick(patterns, _listing(repo, commit, patterns))
+    picked = _Tree(repo, commit, patterns).pick(patterns)
     if isinstance(picked, Finding):
         raise Refused(picked)
     return picked
@@ -72,18 +109,32 @@ def digest_of(
     return canonical.digest({"files": canonical.sha256(content), "run": run, "build": build, "model": model})
 
 
+def _patterns(lanes: Mapping[str, Lane]) -> list[str]:
+    return [path for lane in lanes.values() for path in lane.subject]
+
+
 def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
     """Each lane's subject in a commit, or why it has none."""
-    files = (
-        _listing(repo, commit, (path for lane in lanes.values() for path in lane.subject)) if lanes else {}
+    return _Tree(repo, commit, _patterns(lanes)).subjects(lanes)
+
+
+def commit_with(repo: Repository, lane: Lane, subject: str) -> str | None:
+    """HEAD if it has this subject; else the commit before it that last brought the subject about."""
+    head = repo.commit_of("HEAD")
+    if head is None or subjects_at(repo, head, {"": lane})[""] == subject:
+        return head
+    # The subject is the same from one change under its paths to the next, so only those need a look.
+    changes = repo.text(
+        "rev-list",
+        "--full-history",
+        f"--max-count={limits.COMMITS_SEARCHED}",
+        head,
+        "--",
+        *_folders(lane.subject),
     )
-    picked = {paths: _pick(paths, files) for paths in {lane.subject for lane in lanes.values()}}
-    return {
-        name: own
-        if isinstance(own := picked[lane.subject], Finding)
-        else digest_of(own, lane.run, lane.build, lane.model)
-        for name, lane in lanes.items()
-    }
+    return next(
+        (each for each in changes.split() if subjects_at(repo, each, {"": lane})[""] == subject), None
+    )
 
 
 def _changed(patterns: Sequence[str], paths: Iterable[str]) -> Finding | None:
@@ -103,11 +154,12 @@ def present_subjects(
     """As in HEAD, but a lane has no subject while one of its tracked files is changed."""
     if not lanes:
         return {}
-    dirty = trees.uncommitted(
-        repo, _folders(p for lane in lanes.values() for p in lane.subject), untracked=False, submodules=False
-    )
-    committed = subjects_at(repo, head, lanes)
-    return {name: _changed(lane.subject, dirty) or committed[name] for name, lane in lanes.items()}
+    tree = _Tree(repo, head, _patterns(lanes))
+    dirty = trees.uncommitted(repo, _folders(tree.reach(_patterns(lanes))), untracked=False, submodules=False)
+    committed = tree.subjects(lanes)
+    return {
+        name: _changed(tree.reach(lane.subject), dirty) or committed[name] for name, lane in lanes.items()
+    }
 
 
 def stray_files(

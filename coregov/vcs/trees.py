@@ -1,6 +1,7 @@
 """The files of a commit or of the index, and how the index and the work tree differ from HEAD."""
 
 import os
+import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,6 +42,14 @@ def files_at(repo: Repository, commit: str, under: Sequence[str] = ()) -> list[F
     return [File(facts[:6], facts.rpartition(" ")[2], path) for facts, path in listing]
 
 
+def content_at(repo: Repository, commit: str, path: str) -> bytes | None:
+    name = posixpath.normpath(path)
+    found = [
+        file for file in files_at(repo, commit, [name]) if file.path == name and file.mode.startswith("100")
+    ]
+    return repo.run("cat-file", "blob", found[0].oid) if found else None
+
+
 def files_in_index(repo: Repository, under: Sequence[str] = ()) -> list[File]:
     """A path in conflict is listed once for each side."""
     listing = (line.split("\t", 1) for line in _fields(repo.run("ls-files", "--stage", "-z", "--", *under)))
@@ -66,8 +75,28 @@ def uncommitted(
     ask = ("status", "--porcelain", "-z", "--no-renames", f"--untracked-files={'all' if untracked else 'no'}")
     # Looking inside a submodule would run git there, with that repository's settings.
     inside = f"--ignore-submodules={'none' if submodules else 'dirty'}"
-    entries = _fields(repo.run(*_without_local_filters(repo), *ask, inside, "--", *under))
-    return {entry[3:]: entry[:2] != "??" for entry in entries}
+    options = _without_local_filters(repo)
+    entries = _fields(repo.run(*options, *ask, inside, "--", *under))
+    return {entry[3:]: entry[:2] != "??" for entry in entries} | dict.fromkeys(
+        _overlooked(repo, under, options), True
+    )
+
+
+def _overlooked(repo: Repository, under: Sequence[str], options: Sequence[str]) -> list[str]:
+    """Changed files that git was told not to look at, by `--assume-unchanged` or `--skip-worktree`."""
+    listing = (
+        line.split("\t", 1) for line in _fields(repo.run("ls-files", "--stage", "-v", "-z", "--", *under))
+    )
+    marked = {
+        path: facts.split()[2]
+        for facts, path in listing
+        if facts[0] in "hsS" and facts[2:5] == "100" and "\n" not in path and (repo.top / path).is_file()
+    }
+    if not marked:
+        return []
+    asked = b"".join(os.fsencode(f"./{path}\n") for path in marked)
+    now = repo.run(*options, "hash-object", "--stdin-paths", input=asked).decode().split()
+    return [path for (path, oid), found in zip(marked.items(), now, strict=True) if found != oid]
 
 
 def _without_local_filters(repo: Repository) -> list[str]:

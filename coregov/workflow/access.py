@@ -51,8 +51,8 @@ def identities_for(workspace: Workspace, seal: Record[Seal]) -> Identities:
         "wrong-key",
         f"the key in {workspace.key.file} can't decrypt the seal {short(seal.id)}, "
         f"which is encrypted to {names}",
-        "Use the private key of one of them, or `--identity FILE` for an age key. If you got the `holdout` "
-        f"scope later, one of them runs `coregov holdout rekey {seal.body.lane}`.",
+        "Use the key that it was sealed to. `--identity FILE` gives an age key, or a key that you have since "
+        f"replaced. Then `coregov holdout rekey {seal.body.lane}` encrypts it to the present holders' keys.",
     )
 
 

@@ -13,14 +13,14 @@ from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import Claim
 from coregov.vcs import subjects, trees
 from coregov.workflow.gather import View
-from coregov.workflow.workspace import Options, Workspace
+from coregov.workflow.workspace import Options, Workspace, one_of
 
 
 def verify(*, revision: str | None = None, **options: Unpack[Options]) -> Standing:
     """Check the work tree, or a revision. Look at `holds` and `findings`: faults are not raised."""
     workspace = Workspace(**options)
     commit = trees.must_be_commit(workspace.repo, revision) if revision is not None else None
-    return workspace.evaluate(View(commit), workspace.identities(workspace.key_if_any()))
+    return workspace.checked(View(commit))
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ def require(
         )
     if license is not None and not all(license.partition("/")):
         raise bad_input(f"`{license}` is not LANE/CLASS", "Write it like `--license gsm8k/additive`.")
+    one_of(tier, TIERS, "tier")
+    one_of(action, ("propose", "serve"), "action")
     workspace = Workspace(**options)
     commit = trees.must_be_commit(workspace.repo, subject) if subject is not None else None
-    standing = workspace.evaluate(View())
+    standing = workspace.checked(View())
     lanes = standing.book.registry.lanes
     present = subjects.subjects_at(workspace.repo, commit, lanes) if commit else standing.facts.subjects
     wanted, candidates, make = _candidates(standing, domain, tier, license, change)

@@ -107,7 +107,7 @@ def _earn(example: Example, tell: Narrator) -> tuple[str, Assessment]:
     practice = example.practise().metrics
     tell("practice", f"{practice['correct']} right, {practice['wrong']} wrong, {practice['refused']} refused")
     licenses = [offer.body for offer in example.license().offers if isinstance(offer.body, License)]
-    tell("license", ", ".join(f"{each.class_} at reliability {each.reliability:.3f}" for each in licenses))
+    tell("license", ", ".join(f"{each.class_} at reliability {each.reliability}" for each in licenses))
     baseline = example.score_baseline().metrics
     tell(
         "baseline",

@@ -1,12 +1,13 @@
 """Importing results as evidence, and the evidence digest."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from coregov.findings import Finding, Refused, bad_input, refusal
+from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
 from coregov.gates.promotion import missing_evidence
 from coregov.holdout.sealing import id_digest, open_index
 from coregov.importers.results import Results, read_results
@@ -19,8 +20,12 @@ from coregov.records.items import Item, Split
 from coregov.records.proposals import Party
 from coregov.standing import cleanliness, licenses, promotions
 from coregov.standing.book import Piece, other_model
+from coregov.standing.doubts import doubts
 from coregov.workflow import access
+from coregov.workflow.opening import other_splits
 from coregov.workflow.workspace import Options, PathName, Workspace
+
+_FEW_MEMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -80,13 +85,24 @@ def imported(
 ) -> Evidence:
     """Results as evidence. Of a holdout, only outcomes are kept."""
     about: dict[str, Any] = {"subject": party.subject, "system": party.system, "source": results.source}
+    if split == "public":
+        # An import needs no file of cases, so one that can't be read only leaves its size unknown.
+        with suppress(BadInput):
+            for inputs in other_splits(
+                workspace.repo, workspace.book.registry.lanes[lane], only=split
+            ).values():
+                about["source"] = replace(results.source, expected=len(set(map(canonical.fold, inputs))))
     if seal:
         about["seal"] = seal.id
+        if results.items is None or any(item.class_ or item.refusal for item in results.items):
+            # This is text, so it has to be searched for cases. With sealed fingerprints that takes the key.
+            _index(workspace, seal)
     if results.items is None:
         _check_aggregate(split, results.metrics, seal)
         return workspace.anew(Evidence(lane, split, metrics=results.metrics, **about))
     if seal:
-        items = _by_row(workspace, results, seal)
+        items, matched = _by_row(workspace, results, seal)
+        about["source"] = replace(results.source, matched=matched)
         return workspace.anew(Evidence(lane, split, items=items, keyed="row", **about))
     items = tuple(
         _stored(workspace.book.authority.root, item, split, results.by_input) for item in results.items
@@ -120,7 +136,7 @@ def _index(workspace: Workspace, seal: Record[Seal]) -> CaseIndex:
     return seal.body.index or open_index(seal, access.identities_for(workspace, seal))
 
 
-def _by_row(workspace: Workspace, results: Results, seal: Record[Seal]) -> tuple[Item, ...]:
+def _by_row(workspace: Workspace, results: Results, seal: Record[Seal]) -> tuple[tuple[Item, ...], str]:
     items, count = results.items or (), seal.body.cases
     keys = [item.key for item in items]
     how, known = "row number", [str(row) for row in range(count)]
@@ -145,7 +161,14 @@ def _by_row(workspace: Workspace, results: Results, seal: Record[Seal]) -> tuple
             "A case that crashed needs a row with the outcome `error`.",
         )
     in_order = sorted(zip((rows[key] for key in keys), items, strict=True), key=lambda pair: pair[0])
-    return tuple(replace(item, key=str(row), id=None, work=None) for row, item in in_order)
+    return tuple(replace(item, key=str(row), id=None, work=None) for row, item in in_order), how
+
+
+def _has_list_of(value: object, size: int) -> bool:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return (isinstance(value, list) and len(value) >= size) or any(
+        _has_list_of(each, size) for each in members
+    )
 
 
 def record(
@@ -163,6 +186,9 @@ def record(
     book = workspace.book.with_piece(piece := Piece(signed, favors=True))
     if body.split == "holdout":
         workspace.refuse_leaks({"": signed.payload}, fragments_too=True)
+    if (seal := book.seal_of(piece)) and _has_list_of(body.metrics, max(seal.body.cases, _FEW_MEMBERS)):
+        message = "the metrics have a list with a member for each sealed case, which may hold their answers"
+        raise refusal("holdout-leaked", message, "Leave it out, or give a row for each case.")
     earlier = cleanliness.split_leaks(workspace.book, body.lane, party)
     faults = [fault for fault in cleanliness.split_leaks(book, body.lane, party) if fault not in earlier]
     faults += cleanliness.sealed_among(book, piece)
@@ -173,6 +199,11 @@ def record(
     short_of = (
         promotions.shape_faults(book, piece) if body.subject and body.split in ("public", "holdout") else []
     )
+    hint = (
+        "Reviewers are shown this. If it is a mistake, "
+        "a reviewer withdraws the evidence with `coregov retract`."
+    )
+    warnings = [*warnings, *(warning("doubtful", doubt, hint) for doubt in doubts(book, signed))]
     for each in also:
         workspace.authorize(each)
     workspace.store([*map(workspace.sign, also), signed], f"Record {body.split} evidence for {body.lane}")
@@ -181,7 +212,7 @@ def record(
 
 def evidence_digest(domain: str, *, revision: str | None = None, **options: Unpack[Options]) -> str:
     """The digest of the domain's public and holdout evidence for its present subjects."""
-    body = promotions.draft(Workspace(**options).book, domain, "audit-passed", revision)
+    body = promotions.draft(Workspace(**options).keyless.book, domain, "audit-passed", revision)
     if lacking := [
         missing_evidence(lane, "public") for lane, own in body.evidence.items() if "public" not in own
     ]:

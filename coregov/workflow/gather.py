@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from coregov import parallel
+from coregov.findings import Finding
 from coregov.holdout.audit import audit
-from coregov.records import canonical
+from coregov.records import canonical, layout
 from coregov.records.body import Body
 from coregov.records.envelope import Record
 from coregov.records.registry import Root
@@ -69,13 +70,19 @@ def gather(repo: Repository, view: View, pin: str | None, identities: "Identitie
         if identities and facts.trust.authority and files.ciphertexts:
             from coregov.workflow.opening import open_seals
 
-            facts, again = open_seals(repo, facts, files.ciphertexts, identities)
+            facts, again = open_seals(
+                repo, facts, files.ciphertexts, identities, None if in_work_tree else head
+            )
         search = _search(facts, again)
         found = early() if early and search == guess else None
     if view.history:
         facts = replace(facts, audit=found or audit(repo, *search, scope))
         if not facts.audit.incomplete:
             facts = with_lost(repo, facts, files, ancestry, view.staged)
+    if facts.removed and in_work_tree and repo.config("core.sparseCheckout") == "true":
+        hint = f"Run `git sparse-checkout add {' '.join(layout.FOLDERS)}`."
+        sparse = Finding("history-incomplete", "this checkout is sparse, and may leave records out", hint)
+        facts = replace(facts, faults=(sparse, *facts.faults))
     lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
     subjects_of = subjects.present_subjects if in_work_tree else subjects.subjects_at
     return replace(facts, subjects=subjects_of(repo, head, lanes))

@@ -1,14 +1,18 @@
 """Scoring a holdout with the user's own harness."""
 
+import dataclasses
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
+from msgspec.structs import replace
+
 from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
 from coregov.holdout.scratch import scratch
 from coregov.importers.results import Results
 from coregov.runner.environment import resolved, without_keys
+from coregov.runner.rows import class_is_gold
 from coregov.workflow import access, evidence
 from coregov.workflow.evidence import Recorded
 from coregov.workflow.workspace import Options, Workspace
@@ -58,7 +62,12 @@ def exec_holdout(
         raise refusal(
             "bad-subject", "the subject changed while it was being scored", "Leave it alone during a run."
         )
+    found = dataclasses.replace(found, source=replace(found.source, executed=True))
     body = evidence.imported(workspace, lane, "holdout", party, found, opened.seal)
+    if body.items and class_is_gold((item.class_ for item in body.items), opened.cases):
+        body = workspace.anew(
+            replace(body, items=tuple(replace(item, class_=None) for item in body.items), again=())
+        )
     # A test runner exits with 1 when a case fails, and those results count like any others.
     failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
     return evidence.record(workspace, body, [*map(_unnamed, found.warnings), *failed])
@@ -84,13 +93,20 @@ def _results_in(
             read.append(evidence.read_for(workspace, lane, file, select, columns))
         except BadInput as error:
             faults += map(_unnamed, error.findings)
-    best = [results for results in read if results.items] or ([] if faults else read)
+    # Any JSON object passes for metrics, so one is believed only of a run that ended well and left no other
+    # file.
+    best = [results for results in read if results.items] or ([] if faults or status else read)
     if len(best) == 1:
         return best[0]
     if best:
         hint = "Pick one by name, such as `--results 'samples_*.jsonl'`. The access is recorded."
         raise bad_input(f"the harness left {len(best)} results files in {{out}}", hint)
+    hint = (
+        f"If its metrics lie beside other files, name them: `--results NAME`. {_TRY_IT}"
+        if read and faults
+        else _TRY_IT
+    )
     nothing = Finding(
-        "harness-failed", f"the harness exited with {status}, and left no usable results in {{out}}", _TRY_IT
+        "harness-failed", f"the harness exited with {status}, and left no usable results in {{out}}", hint
     )
     raise Refused(nothing, *faults[:3])

@@ -24,8 +24,7 @@ from coregov.workflow.workspace import Options, Question, Workspace, governed
 def audit_holdouts(lane: str | None = None, **options: Unpack[Options]) -> AuditReport:
     """Search every ref and the index for the sealed cases of one lane, or of all. Needs no key."""
     workspace = Workspace(**options)
-    key = workspace.key_if_any()
-    standing = governed(workspace.evaluate(View(every_ref=True), workspace.identities(key)))
+    standing = governed(workspace.checked(View(every_ref=True)))
     book, holdouts = standing.book, standing.book.holdouts
     if lane is not None and not holdouts.seals.of_lane(lane):
         book.registry.lane(lane)

@@ -15,15 +15,23 @@ from coregov.records.items import Case
 from coregov.standing.cleanliness import ciphertext_fault
 from coregov.standing.facts import Facts, Opened
 from coregov.standing.seals import Seals
+from coregov.vcs import trees
 from coregov.vcs.repository import Repository
 
 
-def other_splits(repo: Repository, lane: Lane | None) -> dict[str, list[str]]:
-    """The inputs in those of the lane's case files that are in the work tree."""
+def other_splits(
+    repo: Repository, lane: Lane | None, commit: str | None = None, only: str | None = None
+) -> dict[str, list[str]]:
+    """The inputs in those of the lane's case files that are in the commit, or else in the work tree."""
     if lane is None:
         return {}
-    files = {split: repo.top / path for split, path in lane.cases.items() if (repo.top / path).is_file()}
-    return {split: [case.input for case in read_cases(file, lane.input)] for split, file in files.items()}
+    found: dict[str, list[str]] = {}
+    for split, path in (each for each in lane.cases.items() if only in (None, each[0])):
+        if commit and (data := trees.content_at(repo, commit, path)) is not None:
+            found[split] = [case.input for case in parse_cases(data, path, lane.input)]
+        elif not commit and (repo.top / path).is_file():
+            found[split] = [case.input for case in read_cases(repo.top / path, lane.input)]
+    return found
 
 
 def open_cases(
@@ -46,7 +54,11 @@ def open_cases(
 
 
 def open_seals(
-    repo: Repository, facts: Facts, ciphertexts: Mapping[str, bytes], identities: Identities
+    repo: Repository,
+    facts: Facts,
+    ciphertexts: Mapping[str, bytes],
+    identities: Identities,
+    commit: str | None,
 ) -> tuple[Facts, Mapping[str, Sequence[str]]]:
     """The facts with what these identities can add, and any further fingerprints to search history for."""
     assert facts.trust.authority
@@ -70,7 +82,9 @@ def open_seals(
         try:
             _, cases = open_cases(seal, ciphertexts[layout.ciphertext_path(seal.body)], identities, "")
             others = [
-                text for texts in other_splits(repo, lanes.get(seal.body.lane)).values() for text in texts
+                text
+                for texts in other_splits(repo, lanes.get(seal.body.lane), commit).values()
+                for text in texts
             ]
             fingerprints = sealing.true_fingerprints(seal, index, cases, others)
         except CoregovError as refused:

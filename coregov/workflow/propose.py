@@ -10,12 +10,12 @@ from coregov.findings import Finding, Refused, bad_input, warning
 from coregov.gates.promotion import missing_evidence
 from coregov.gates.verdict import Judgement
 from coregov.records.body import short
-from coregov.records.proposals import TIERS, ClaimBody, License, Party, Tier, claim_key
+from coregov.records.proposals import TIERS, ClaimBody, License, Party, Promotion, Tier, claim_key
 from coregov.standing import changes, licenses, notices, promotions
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import gate_faults, retractions_by_claim
 from coregov.vcs import subjects
-from coregov.workflow.workspace import Options, Workspace
+from coregov.workflow.workspace import Options, Workspace, one_of
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,16 @@ def propose_promotion(
 ) -> Proposed:
     workspace = Workspace(**options)
     book = workspace.sound().book
-    body = promotions.draft(book, domain, tier, revision)
+    body = promotions.draft(book, domain, one_of(tier, TIERS, "tier"), revision)
     workspace.authorize(body)
     lacks: list[Finding] = []
-    return _offer(workspace, _earned(workspace.standing, [body], lacks), lacks)
+    proposed = _offer(workspace, _earned(workspace.standing, [body], lacks), lacks)
+    live = proposed.offers[0]
+    if revision is None or not isinstance(live.body, Promotion) or live.body.revision == revision:
+        return proposed
+    message = f"this claim has a live proposal already, with the label {live.body.revision}"
+    hint = f"To change the label, first run `coregov retract {short(live.id)} --why TEXT`."
+    return replace(proposed, findings=(*proposed.findings, warning("no-change", message, hint)))
 
 
 def propose_license(
@@ -180,6 +186,9 @@ def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Findin
                 warning("retracted", message, "The new proposal cites that, and needs a quorum of its own.")
             )
     if not offers:
+        for waiting in (each for each in standing.amendments if each.state == "pending" and not each.stale):
+            message = f"the amendment {short(waiting.id)} is pending, so its entries aren't in force"
+            lacks.append(warning("not-accepted", message, f"See `coregov ratify {short(waiting.id)}`."))
         raise Refused(*dict.fromkeys(lacks), ids=[])
     if records:
         workspace.store(records, f"Propose {short(records[0].id)}" + " and more" * (len(records) > 1))

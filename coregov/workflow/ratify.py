@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from coregov.findings import Finding, Refused, refusal
+from coregov.records import envelope
 from coregov.records.body import short
-from coregov.records.evidence import Evidence
 from coregov.records.proposals import Ratification
 from coregov.records.registry import Amendment
 from coregov.standing import amendments, notices
@@ -41,13 +41,20 @@ def ratify(
     chosen: list[Proposal[Any]] = []
     bodies: list[Ratification] = []
     passed_over: list[Finding] = []
+    by_then: dict[str, Claim] = {}
     for proposal in _candidates(standing, proposal_id):
         try:
             if isinstance(proposal.body, Amendment):
                 bodies.append(_of_amendment(workspace, proposal, chosen))
+                by_then = _claims_after(workspace, bodies[-1])
+            elif (then := by_then.get(proposal.id)) and then.faults:
+                raise Refused(*(notices.about_claim(then, fault) for fault in then.faults))
             else:
                 # Of several claims, those that rest on imports alone have nothing to replay.
-                again = replay and (proposal_id is not None or _is_measured(standing, proposal))
+                measured = any(
+                    each.body.measurement for each in standing.authority.shelf.cited_by(proposal.body)
+                )
+                again = replay and (proposal_id is not None or measured)
                 bodies.append(_of_claim(workspace, proposal, again))
             chosen.append(proposal)
         except Refused as refused:
@@ -72,9 +79,10 @@ def ratify(
     )
 
 
-def _is_measured(standing: Standing, claim: Claim) -> bool:
-    cited = (standing.authority.shelf.get(each, Evidence) for each in claim.body.cited())
-    return any(each and each.body.measurement for each in cited)
+def _claims_after(workspace: Workspace, body: Ratification) -> dict[str, Claim]:
+    """Amendments come first, so the claims that follow are also judged under the one just chosen."""
+    supposed = envelope.make(body, workspace.key.public.id, workspace.book.authority.root, lambda _: b"")
+    return {claim.id: claim for claim in evaluate(with_records(workspace.standing.facts, [supposed])).claims}
 
 
 def _candidates(standing: Standing, prefix: str | None) -> list[Proposal[Any]]:

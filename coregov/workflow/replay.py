@@ -229,8 +229,7 @@ def _replay(
 
 def replay_claim(workspace: Workspace, claim: Claim, workers: int = 1) -> Replayed:
     """Run again all that was measured for a claim. Raises Refused on any difference."""
-    cited = (workspace.book.authority.shelf.get(each, Evidence) for each in claim.body.cited())
-    return _replay(workspace, [each for each in cited if each], workers, claim)
+    return _replay(workspace, workspace.book.authority.shelf.cited_by(claim.body), workers, claim)
 
 
 def replay(record_id: str, *, workers: int = 1, **options: Unpack[Options]) -> Replayed:

@@ -42,15 +42,8 @@ class Cases:
 def _files_of(repo: Repository, lane: Lane, subject: str) -> list[File]:
     """The files of a subject: those in HEAD, or in the latest commit before it that has them."""
 
-    def files_at(commit: str) -> list[File] | None:
-        found = subjects.subjects_at(repo, commit, {"": lane})[""] == subject
-        return subjects.files_of(repo, commit, lane.subject) if found else None
-
-    if (head := repo.commit_of("HEAD")) and (files := files_at(head)):
-        return files
-    earlier = repo.text("rev-list", f"--max-count={limits.COMMITS_SEARCHED}", head).split() if head else []
-    for files in filter(None, map(files_at, earlier)):
-        return files
+    if commit := subjects.commit_with(repo, lane, subject):
+        return subjects.files_of(repo, commit, lane.subject)
     raise refusal(
         "bad-subject",
         f"the subject {short(subject)} is in none of the last {limits.COMMITS_SEARCHED:,} commits",

@@ -95,7 +95,17 @@ def rekey_holdout(lane: str, **options: Unpack[Options]) -> Sealed:
         )
         for name in left
     ]
-    return _write(workspace, lane, old.input, opened.plaintext, index, old.inherits, old.left_out, findings)
+    return _write(
+        workspace,
+        lane,
+        old.input,
+        opened.plaintext,
+        index,
+        old.inherits,
+        old.left_out,
+        findings,
+        rekeyed=True,
+    )
 
 
 def _recipients(book: Book) -> tuple[str, ...]:
@@ -193,6 +203,8 @@ def _write(
     shares: RowPairs,
     left_out: int,
     findings: list[Finding],
+    *,
+    rekeyed: bool = False,
 ) -> Sealed:
     book = workspace.book
     recipients, earlier = _recipients(book), book.holdouts.seals.of_lane(lane)
@@ -219,7 +231,9 @@ def _write(
     )
     workspace.authorize(body)
     record, path = workspace.sign(body), layout.ciphertext_path(body)
-    findings += _inherited(evaluate(with_records(workspace.standing.facts, [record])).book, record)
+    findings += (
+        [] if rekeyed else _inherited(evaluate(with_records(workspace.standing.facts, [record])).book, record)
+    )
     findings += notices.unscannable(lane, index)
     workspace.store([record], f"Seal the holdout of {lane}", {path: ciphertext})
     holders = tuple(sorted({book.authority.owners[key] for key in recipients}))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from coregov import limits
-from coregov.findings import BadInput, Finding, Refused, bad_input, refusal
+from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
 from coregov.gates.shapes import STANDARD_SHAPES
 from coregov.records import layout
 from coregov.records.entries import Reviewer
@@ -18,7 +18,8 @@ from coregov.records.registry import Entry, Root
 from coregov.store import keyfiles, reading, registry_file, writing
 from coregov.trust import soundness
 from coregov.trust.registry import Registry
-from coregov.vcs import changes
+from coregov.vcs import changes, subjects, trees
+from coregov.vcs.hook import hook_path, hook_text
 from coregov.vcs.repository import Repository
 from coregov.workflow.amend import bind_commands, refuse_unsound
 from coregov.workflow.workspace import Options, PathName, Workspace, signed
@@ -57,6 +58,7 @@ def init(
     """Start a registry, with the signer as a reviewer, and pin it in this clone."""
     workspace = Workspace(**options)
     repo, key = workspace.repo, workspace.key
+    repo.must_have_work_tree()
     _refuse_if_started(repo)
     document = registry_file.load(Path(file)) if file else {}
     name = name or _default_name(repo)
@@ -82,13 +84,21 @@ def init(
     records = [*(signed(key, entry, root.id) for entry in registry.entries.values()), root]
     if key.private:
         changes.keep_out(repo, key.file)
+    notes = list(soundness.risks(registry))
+    unmatched = subjects.subjects_at(repo, repo.commit_of("HEAD"), registry.lanes).values()
+    notes += dict.fromkeys(each.as_warning() for each in unmatched if isinstance(each, Finding))
+    if trees.uncommitted(repo, [".gitattributes"], untracked=True, submodules=False):
+        message = "your own uncommitted lines in .gitattributes go in with coregov's"
+        notes.append(
+            warning("untracked", message, "Check them: `git diff HEAD -- .gitattributes`.", ".gitattributes")
+        )
     writing.write(repo, _attributes(repo) | {record.path: record.to_bytes() for record in records})
     changes.set_config(repo, "coregov.key", str(key.file.absolute()))
     changes.set_config(repo, "coregov.trust", root.id)
     if options.get("commit"):
         changes.commit(repo, [".gitattributes", *(record.path for record in records)], "Start the registry")
     founder = registry.holders[key.public.id].name
-    return Started(root.id, founder, tuple(registry.lanes), tuple(soundness.risks(registry)))
+    return Started(root.id, founder, tuple(registry.lanes), tuple(notes))
 
 
 def _refuse_if_started(repo: Repository) -> None:
@@ -99,7 +109,7 @@ def _refuse_if_started(repo: Repository) -> None:
             "already-governed",
             "this repository has records already",
             "Change its registry with `coregov propose amendment`. To start again after losing the keys, "
-            "first run `git rm -r --ignore-unmatch registry holdouts proposals`.",
+            "first run `git rm -rf --ignore-unmatch registry holdouts proposals`.",
         )
     if files.faults:
         hint = "Move it: every *.json under registry/, holdouts/ and proposals/ has to be a record."
@@ -148,9 +158,9 @@ def _attributes(repo: Repository) -> dict[str, bytes]:
 def install_hook(**options: Unpack[Options]) -> Path:
     """Have git run `verify --staged` before each commit, and pin the root if nothing is pinned."""
     workspace = Workspace(**options)
-    root = workspace.book.authority.root
-    hook = changes.hook_path(workspace.repo)
-    text, kept = changes.hook_text(hook)
+    root = workspace.keyless.authority.root
+    hook = hook_path(workspace.repo)
+    text, kept = hook_text(hook)
     hook.parent.mkdir(parents=True, exist_ok=True)
     if kept and not os.path.lexists(kept):
         os.link(hook, kept, follow_symlinks=False)

@@ -7,7 +7,7 @@ Anything that turns up is then judged in full.
 import os
 from dataclasses import dataclass
 
-from coregov.findings import Answered, Finding
+from coregov.findings import Answered, Finding, warning
 from coregov.fingerprints.report import audit_findings
 from coregov.holdout.audit import audit
 from coregov.records import layout
@@ -45,9 +45,19 @@ def verify_staged(*, directory: str | os.PathLike[str] = ".", trust: str | None 
             if _is_staged(finding, paths) or (records and finding.code == "no-registry")
             else finding.as_warning()
             for finding in standing.findings
-            if finding.severity == "error" or finding.code == "not-read" or finding.path in paths
+            if (finding.severity == "error" or finding.code == "not-read" or finding.path in paths)
+            and not _would_follow(finding)
         ),
     )
+
+
+def left_staged(directory: str | os.PathLike[str] = ".") -> list[Finding]:
+    """A warning if records of earlier commands are in no commit, since the new ones may rest on them."""
+    left = [
+        each.path for each in trees.staged(Repository.discover(directory)) if layout.is_governed(each.path)
+    ]
+    message = "records of earlier commands are staged, and in no commit yet"
+    return [warning("uncommitted", message, "Run `git commit` before you push.", left[0])] if left else []
 
 
 def _quick_look(repo: Repository) -> list[Finding] | None:
@@ -64,6 +74,14 @@ def _quick_look(repo: Repository) -> list[Finding] | None:
     if found.keys or found.incomplete or any(sighting.leak for sighting in found.sightings):
         return None
     return audit_findings(found) if seals else []
+
+
+def _would_follow(finding: Finding) -> bool:
+    """A claim that a staged leak would lapse.
+
+    Nothing is committed yet, so the leak's own finding says it all.
+    """
+    return finding.code == "holdout-leaked" and "has leaked" in finding.message
 
 
 def _is_staged(finding: Finding, paths: set[str]) -> bool:

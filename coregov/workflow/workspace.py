@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from coregov.holdout.age import Identities
 
 PathName = str | os.PathLike[str]
+_Choice = TypeVar("_Choice", bound=str)
 _Result = TypeVar("_Result", Evidence, Trial)
 
 
@@ -59,6 +60,9 @@ class Options(TypedDict, total=False):
 
 class Workspace:
     def __init__(self, **options: Unpack[Options]) -> None:
+        # A misspelled `trust` that was passed over would leave a check unpinned.
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         self.repo = Repository.discover(options.get("directory", "."))
         self.options = options
 
@@ -113,14 +117,32 @@ class Workspace:
         """The work tree's standing, with every ref audited, and the seals that the key opens checked."""
         return governed(self.evaluate(View(every_ref=True), self.identities(self.key)))
 
+    def checked(self, view: View) -> Standing:
+        """The standing for a command that needs no key.
+
+        With one at hand, the seals that it opens are checked.
+        """
+        return self.evaluate(view, self.identities(self.key_if_any()))
+
+    @cached_property
+    def keyless(self) -> Standing:
+        """The work tree's standing with no look at history.
+
+        It serves to read and add records, never to grant.
+        """
+        return governed(self.evaluate(View(history=False)))
+
     @cached_property
     def unaudited(self) -> Standing:
-        """The work tree's standing with no look at history. It serves to add records, never to grant."""
-        return governed(self.evaluate(View(history=False)))
+        """The same, with any sealed fingerprints that the key opens, so that no record quotes their cases."""
+        hidden = any(seal.body.index is None for seal in self.keyless.book.holdouts.seals.watched)
+        if hidden and self._file("key", self.options.get("key")):
+            return self.evaluate(View(history=False), self.identities(self.key))
+        return self.keyless
 
     @property
     def standing(self) -> Standing:
-        """Whichever of the two is at hand."""
+        """The audited standing, if it is at hand."""
         return self.audited if "audited" in vars(self) else self.unaudited
 
     @property
@@ -136,6 +158,7 @@ class Workspace:
 
     def subject(self, lane: str, besides: PathName | None = None) -> str:
         """The lane's subject, to record results about. Raises Refused unless all of it is committed."""
+        self.repo.must_have_work_tree()
         subject = self.book.subject(lane)
         exempt = Path(besides).resolve() if besides else None
         if stray := subjects.stray_files(self.repo, self.book.registry.lanes[lane].subject, exempt):
@@ -192,7 +215,7 @@ class Workspace:
         writing.write(
             self.repo, {**(files or {}), **contents}, message if self.options.get("commit") else None
         )
-        for name in ("audited", "unaudited"):
+        for name in ("audited", "unaudited", "keyless"):
             vars(self).pop(name, None)
 
     def refuse_leaks(self, texts: Mapping[str, bytes], fragments_too: bool = False) -> None:
@@ -229,6 +252,12 @@ def unregistered(key: SigningKey) -> Finding:
     return Finding(
         "unknown-signer", f"the key in {key.file} ({short(key.public.id)}) is not in the registry", hint
     )
+
+
+def one_of(value: _Choice, choices: Sequence[str], what: str) -> _Choice:
+    if value not in choices:
+        raise bad_input(f"there is no {what} {value}", f"Use one of {', '.join(choices)}.")
+    return value
 
 
 def governed(standing: Standing) -> Standing:

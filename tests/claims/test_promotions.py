@@ -206,3 +206,101 @@ def test_a_retraction_names_the_other_tiers_that_stay_open(accepted):
     lower = accepted.propose("benchmarked")
     said = accepted.run("retract", lower, "--why", "Doubts", "--key", accepted.key("bob")).out
     assert f"still open: {accepted.claim[:12]}" in said
+
+
+def benchmarked(team, subject):
+    team.commit()
+    team.amend(f'[lanes.sums]\nshape = "half"\nsubject = ["{subject}"]')
+    team.add("public", results(PUBLIC, 18))
+    team.by("bob", "ratify", team.propose("benchmarked"))
+    team("require", "math", "--tier", "benchmarked")
+
+
+@pytest.mark.parametrize(
+    ("subject", "changed"),
+    [
+        ("solver/**/*.py", "solver/solve.py"),
+        ("solver/**/*.py", "solver/lib/more.py"),
+        ("sol?er", "solver/solve.py"),
+        ("solver/", "prompts/v1.txt"),
+        ("model/", "solver/solve.py"),
+        ("model/", "prompts/v1.txt"),
+    ],
+)
+def test_a_change_behind_a_glob_or_a_link_makes_a_claim_stale(started, subject, changed):
+    for name in ("solver/lib/more.py", "prompts/v1.txt"):
+        started.write(name, "First\n")
+    for link, target in (
+        ("solver/prompt.txt", "../current/v1.txt"),
+        ("current", "prompts"),
+        ("model", "solver"),
+    ):
+        (started.path / link).symlink_to(target)
+    (started.path / "solver/outside").symlink_to("/nowhere")
+    benchmarked(started, subject)
+    started.write(changed, "Second\n")
+    started("require", "math", "--tier", "benchmarked", status=1).finding("stale")
+    started.commit()
+    started("require", "math", "--tier", "benchmarked", status=1).finding("stale")
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_makes_a_claim_stale(accepted, mark):
+    accepted.git("update-index", mark, "solver/solve.py")
+    accepted("require", "math")
+    accepted.write("solver/solve.py", "VERSION = 2\n")
+    accepted("require", "math", status=1).finding("stale")
+
+
+def test_a_verb_refuses_a_keyword_or_a_tier_that_it_does_not_know(accepted):
+    with pytest.raises(TypeError, match="pin"):
+        coregov.verify(directory=accepted.path, pin="0" * 64)
+    with pytest.raises(coregov.BadInput, match="Expert"):
+        coregov.require("math", tier="Expert", directory=accepted.path)
+
+
+def test_bare_ratify_passes_over_a_claim_that_its_amendment_would_lapse(proposed):
+    amendment = proposed.amend('[shapes.half]\nrules = ["accuracy >= 0.95"]', ratifiers=[])
+    ratified = proposed.by("bob", "ratify")
+    assert (ratified["ids"], ratified.codes("warning")) == ([amendment], {"threshold"})
+    proposed("verify")
+
+
+def test_another_label_for_a_live_claim_is_not_passed_over_in_silence(proposed):
+    proposed.by("ci", "propose", "promotion", "math", "--revision", "v2").finding("no-change")
+
+
+def test_a_sparse_checkout_is_told_how_to_get_the_records(accepted):
+    accepted.git("status")
+    accepted.git("sparse-checkout", "set", "solver", "registry")
+    hint = accepted("verify", status=1).finding("history-incomplete")["hint"]
+    accepted.git(*hint.split("`")[1].split()[1:])
+    accepted("require", "math")
+
+
+def doubts(result):
+    return [each["message"] for each in result["findings"] if each["code"] == "doubtful"]
+
+
+def test_an_old_file_a_partial_run_and_unmatched_holdout_rows_are_caveats_on_the_claim(accepted):
+    team, old = accepted, accepted.git("rev-parse", "HEAD~4")
+    team.write("solver/solve.py", "VERSION = 2\n")
+    team.write_rows("public.jsonl", [*PUBLIC, {"input": "One more"}])
+    team.commit()
+    assert team("show", team.claim)["commits"] == {"sums": old}
+    team.amend('[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\ncases = { public = "public.jsonl" }')
+    said = doubts(team.add("public", results(PUBLIC, 18))) + doubts(
+        team.add("holdout", [{"correct": 1}] * 20)
+    )
+    for doubt, words in zip(
+        said, ("for other code", "20 items, and the set has 21", "by row number"), strict=True
+    ):
+        assert words in doubt
+    shown = team.by("bob", "ratify", team.propose()).err
+    assert all(doubt in shown for doubt in said)
+    assert "for other code" in team("report", "--markdown")["markdown"]
+
+
+def test_commit_says_when_earlier_records_are_left_staged(scored):
+    scored.propose()
+    assert scored.by("bob", "ratify", "--commit").codes("warning") == {"uncommitted"}

@@ -170,3 +170,25 @@ def test_open_prints_the_cases_and_keeps_none(team, monkeypatch):
     result = team.run("holdout", "open", "sums", "--why", "Look", "--yes", "--key", team.key("alice"))
     assert result.out == team.beside(HOLDOUT).read_text()
     assert_no_case(team, result.err)
+
+
+def shell_harness(team, script, *more, **options):
+    return team.by("alice", "holdout", "exec", "sums", *more, "--", "sh", "-c", script, **options)
+
+
+def test_a_stray_json_file_is_not_taken_for_metrics(team):
+    metrics = """echo '{"accuracy": 0.9}' > {out}/m.json"""
+    shell_harness(team, f"{metrics}; exit 3", status=1).finding("harness-failed")
+    assert (
+        "--results"
+        in shell_harness(team, f"{metrics}; date > {{out}}/log", status=1).finding("harness-failed")["hint"]
+    )
+    assert shell_harness(team, f"{metrics}; date > {{out}}/log", "--results", "*.json")["metrics"] == {
+        "accuracy": 0.9
+    }
+
+
+def test_a_harness_keeps_its_python_path_and_gold_classes_are_not_recorded(team):
+    rows = team.beside([{"correct": True, "class": case["answer"]} for case in HOLDOUT])
+    recorded = shell_harness(team, 'cp "$PYTHONPATH" {out}', env={"PYTHONPATH": str(rows)})
+    assert (recorded["metrics"]["correct"], "by_class" in recorded["metrics"]) == (20, False)

@@ -173,3 +173,49 @@ def test_sealed_fingerprints_show_nothing_and_need_a_key_holders_audit(started):
     team.commit()
     team.by("alice", "ratify", claim, status=1).finding("holdout-leaked")
     assert team.by("alice", "holdout", "drop", "sums", "--why", "Pasted")["cases"] == [0]
+
+
+def test_sealed_fingerprints_still_guard_what_a_key_holder_writes_and_requires(started):
+    team = started
+    team.amend(SEALED)
+    team.seal()
+    quoting = {"accuracy": 0.9, "failures": [HOLDOUT[0]["input"]]}
+    team.add("holdout", quoting, status=1).finding("wrong-key")
+    team.add("holdout", quoting, by="alice", status=1).finding("holdout-leaked")
+    team.add("practice", results(HOLDOUT, 20), by="alice", status=1).finding("split-leak")
+    team.add("public", results(PUBLIC, 18))
+    team.add("holdout", [{"correct": True}] * 20)
+    team.by("alice", "ratify", team.propose())
+    team.write("pasted.txt", HOLDOUT[0]["input"])
+    team.commit()
+    team("require", "math", "--key", team.key("alice"), status=1).finding("holdout-leaked")
+
+
+def test_aggregate_metrics_may_not_list_the_answers(scored):
+    golds = [case["answer"] for case in HOLDOUT]
+    scored.add("holdout", {"accuracy": 0.9, "detail": {"references": golds}}, status=1).finding(
+        "holdout-leaked"
+    )
+
+
+def test_a_revision_is_checked_with_its_own_case_files(started):
+    started.write_rows("public.jsonl", PUBLIC)
+    started.amend('[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\ncases = { public = "public.jsonl" }')
+    started.seal()
+    started.commit()
+    started.write("public.jsonl", "")
+    started.by("alice", "verify", "--rev", "HEAD")
+
+
+def test_the_only_holder_rotates_their_key_and_rekeys_with_the_old_one(accepted):
+    file = accepted.registry_file(
+        '[reviewers.alice]\nkeys = ["new.pem.pub"]\nscopes = ["registry", "holdout"]'
+    )
+    proposed = accepted.by("alice", "propose", "amendment", file, "--why", "A new laptop")
+    assert "--identity" in proposed.finding("wrong-key")["hint"]
+    accepted.by("alice", "ratify")
+    assert (
+        "--identity" in accepted.by("new", "holdout", "rekey", "sums", status=1).finding("wrong-key")["hint"]
+    )
+    accepted.by("new", "holdout", "rekey", "sums", "--identity", accepted.key("alice"))
+    assert accepted.by("new", "holdout", "open", "sums", "--why", "Check")["cases"] == HOLDOUT
