@@ -58,6 +58,7 @@ def verify(staged: bool, **options: Any) -> Reply:
 @click.option("--license", metavar="LANE/CLASS", help="Require a license for this class.")
 @click.option("--action", type=click.Choice(["propose", "serve"]), help="With --license: the θ to meet.")
 @click.option("--change", metavar="LANE", help="Require an accepted change on this lane.")
+@click.option("--baseline", metavar="REV|SYSTEM", help="With --change: what it has to be compared with.")
 @click.option("--subject", metavar="REV", help="Judge the code of this revision, by today's records.")
 @trust_option
 @key_option

@@ -129,7 +129,8 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         path = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | os.PathLike) else None
         message = f"{error.strerror or error}{f': {path}' if path else ''}"
-        failure = bad_input(message, "Check the path, its permissions and the free space; then try again.")
+        hint = "Check the path, its permissions and the free space; then try again."
+        failure = bad_input(message, "Name a file in it." if isinstance(error, IsADirectoryError) else hint)
     emit(Reply(data=failure.details, findings=failure.findings), as_json)
     return failure.exit_status
 

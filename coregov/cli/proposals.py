@@ -106,7 +106,9 @@ def change(lane: str, **options: Any) -> Reply:
         return _proposed(verbs.propose_change(lane, **options), options)
     except verbs.ChangeRefused as refused:
         data = {"ids": [], **verdict_data(refused.judgement)}
-        return Reply(verdict_blocks(refused.judgement), data, refused.findings)
+        return Reply(
+            [*verdict_blocks(refused.judgement), Line("Nothing was proposed.", "bad")], data, refused.findings
+        )
 
 
 @propose.command()

@@ -189,6 +189,11 @@ def obstacles(standing: Standing, body: Amendment) -> list[Finding]:
         if (set(body.parents) != newest if fault.code == "registry-fork" else fault.path not in voided)
         or fault.code in ("record-removed", "bad-record", "bad-signature")
     ]
+    if not found and not standing.facts.trust.states.keys() >= set(body.parents):
+        message = "this amendment has a parent that isn't in force here"
+        found.append(
+            Finding("registry-fork", message, "Merge the branch that has it, with its ratifications.")
+        )
     if not found and set(body.parents) != newest:
         message = (
             "the registry has moved on since this amendment was proposed, and ratifying it would fork it"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from coregov.findings import Finding, Refused
 from coregov.gates.promotion import SCORED_SPLITS, missing_evidence
 from coregov.gates.splits import validate_splits
-from coregov.gates.verdict import Judgement, judge
+from coregov.gates.verdict import Judgement, Verdict, judge
 from coregov.records.body import short
 from coregov.records.items import Item
 from coregov.records.proposals import Change, Pair, Party, ScoredSplit
@@ -147,11 +147,19 @@ def _verdict_faults(book: Book, body: Change, runs: _Runs) -> Iterator[Finding]:
         for corrected in (True, False):
             judged = _judge(book, body, each, corrected)
             if judged.verdict != body.verdict:
-                used = ", ".join(short(piece.id) for pair in each.values() for piece in pair)
-                yield Finding(
-                    "threshold",
-                    f"the verdict is {judged.verdict}, not {body.verdict}. {judged.reason}",
-                    "Score both sides on `public` and `holdout`, on more items if the gain is unsettled, or "
-                    f"improve the subject. The evidence is {used}.",
-                )
+                message = f"the verdict is {judged.verdict}, not {body.verdict}. {judged.reason}"
+                yield Finding("threshold", message, _next_step(book, body, each, judged.verdict))
                 return
+
+
+def _next_step(book: Book, body: Change, runs: _Runs, verdict: Verdict) -> str:
+    if verdict is Verdict.REPLICATION_MISSING:
+        sides = {"the baseline": body.baseline, "the subject": Party(body.subject)}
+        lacking = [name for name, party in sides.items() if not _with_rows(book, body.lane, party, "holdout")]
+        return (
+            f"Score {' and '.join(lacking) or 'both'} on the holdout, "
+            "or merge the branch that has those results."
+        )
+    used = ", ".join(short(piece.id) for pair in runs.values() for piece in pair)
+    more = "" if verdict in (Verdict.KILL, Verdict.WORSE) else ", or score both sides on more items"
+    return f"Improve the subject{more}. The evidence is {used}."

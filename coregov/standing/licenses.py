@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from coregov.findings import Finding
 from coregov.gates.metrics import NO_CLASS
@@ -22,7 +23,7 @@ def _tally(book: Book, pieces: Sequence[Piece]) -> Mapping[str, ClassTally]:
         for piece in pieces:
             yield from (each for each in piece.body.items or () if piece.favors or each.outcome in _AGAINST)
 
-    return book.once(("tally", *(piece.id for piece in pieces)), lambda: tally(items()))
+    return book.once(("tally", *((piece.id, piece.favors) for piece in pieces)), lambda: tally(items()))
 
 
 def ledger(book: Book, lane: str, subject: str) -> Mapping[str, ClassTally]:
@@ -54,8 +55,17 @@ def drafts(book: Book, lane: str, provisional: bool = False) -> list[License]:
 def decision(book: Book, body: License, action: Action, own: ClassTally | None = None) -> LicenseDecision:
     """The class against an action's θ: on all practice so far, unless a tally is given."""
     lane = book.registry.lanes[body.lane]
-    own = own or ledger(book, body.lane, body.subject).get(body.class_, ClassTally(body.class_))
-    return license_for(own, action, lane.theta, coverage=lane.coverage, provisional=body.provisional)
+    pieces = book.pieces(body.lane, Party(body.subject), "practice")
+    ledgers = [{body.class_: own} if own else _tally(book, pieces)]
+    if own is None and not all(piece.favors for piece in pieces):
+        # Even a right answer can count against a license: its gold may contradict a covered one.
+        ledgers.append(_tally(book, [replace(piece, favors=True) for piece in pieces]))
+    tallies = (each.get(body.class_, ClassTally(body.class_)) for each in ledgers)
+    decisions = [
+        license_for(each, action, lane.theta, coverage=lane.coverage, provisional=body.provisional)
+        for each in tallies
+    ]
+    return min(decisions, key=lambda each: each.licensed)
 
 
 def _short_of(body: License, decided: LicenseDecision) -> Finding:

@@ -16,6 +16,8 @@ from coregov.vcs.history import read_blobs
 from coregov.vcs.repository import Repository
 from coregov.vcs.trees import File
 
+# Stands for the index where a commit is asked for.
+INDEX = ":"
 _MOST_ARGUMENTS = 100
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -51,9 +53,14 @@ class _Tree:
     """The files of a commit that some patterns can reach. A link in a subject brings in what it leads to."""
 
     def __init__(self, repo: Repository, commit: str | None, patterns: Sequence[str]) -> None:
-        listed = trees.files_at(repo, commit, _folders(patterns)) if commit and patterns else []
-        if commit and _folders(patterns) and any(file.mode == trees.SYMLINK for file in listed):
-            listed = trees.files_at(repo, commit)
+        def files(under: Sequence[str]) -> list[File]:
+            if commit == INDEX:
+                return trees.files_in_index(repo, under)
+            return trees.files_at(repo, commit, under) if commit else []
+
+        listed = files(_folders(patterns)) if patterns else []
+        if _folders(patterns) and any(file.mode == trees.SYMLINK for file in listed):
+            listed = files(())
         self._files = {file.path: file for file in listed}
         links = [file for file in listed if file.mode == trees.SYMLINK]
         texts = dict(read_blobs(repo, {link.oid for link in links}))

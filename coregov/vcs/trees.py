@@ -114,3 +114,13 @@ def _without_local_filters(repo: Repository) -> list[str]:
         name for scope, name in zip(fields[::2], fields[1::2], strict=True) if scope in ("local", "worktree")
     )
     return [option for name in own for option in ("--config-env", f"{name}=COREGOV_NOTHING")]
+
+
+def branch_ahead_with(repo: Repository, path: str) -> str | None:
+    """A branch, local or fetched, that descends from HEAD and differs from it at this path."""
+    ask = ("for-each-ref", "--contains=HEAD", "--format=%(refname)", "refs/heads", "refs/remotes")
+    branches = repo.text(*ask, ok=(0, 128, 129)).split()
+    asked = os.fsencode("".join(f"{name}:{path}\n" for name in ("HEAD", *branches)))
+    here, *there = repo.run("cat-file", "--batch-check=%(objectname)", input=asked).splitlines()
+    differing = (name for name, oid in zip(branches, there, strict=True) if oid != here and oid.isalnum())
+    return next((name.split("/", 2)[2] for name in differing), None)

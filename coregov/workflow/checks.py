@@ -12,6 +12,7 @@ from coregov.standing import licenses, notices
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import Claim
 from coregov.vcs import subjects, trees
+from coregov.workflow.baselines import baseline_named
 from coregov.workflow.gather import View
 from coregov.workflow.workspace import Options, Workspace, one_of
 
@@ -38,12 +39,14 @@ def require(
     license: str | None = None,
     action: Action = "propose",
     change: str | None = None,
+    baseline: str | None = None,
     subject: str | None = None,
     **options: Unpack[Options],
 ) -> Required:
     """The deploy gate, for a `domain`, a `license` written LANE/CLASS, or a `change` on a lane.
 
-    `subject` is a revision whose code is judged by today's records.
+    `subject` is a revision whose code is judged by today's records. With no `baseline`, a change against
+    any baseline will do.
     """
     if [domain, license, change].count(None) != 2:
         raise bad_input(
@@ -59,6 +62,14 @@ def require(
     lanes = standing.book.registry.lanes
     present = subjects.subjects_at(workspace.repo, commit, lanes) if commit else standing.facts.subjects
     wanted, candidates, make = _candidates(standing, domain, tier, license, change)
+    if baseline is not None:
+        if change is None:
+            raise bad_input("a baseline goes with a change", "Add `--change LANE`.")
+        against = baseline_named(workspace.repo, standing.book, change, baseline)
+        candidates = [
+            each for each in candidates if isinstance(each.body, Change) and each.body.baseline == against
+        ]
+        wanted += f" against {baseline}"
     fresh = [claim for claim in candidates if _is_about(claim, present)]
     findings = [finding for finding in standing.findings if finding.code != "stale"]
     judged = [
@@ -79,6 +90,10 @@ def require(
         if stray := subjects.stray_files(workspace.repo, paths, submodules=False):
             message = f"{stray.path} is in no commit, so the claim says nothing about it"
             findings.append(warning("untracked", message, "Ship from a clean checkout.", stray.path))
+    if branch := trees.branch_ahead_with(workspace.repo, f"proposals/{claim.id}/retractions"):
+        message = f"{branch} is ahead of this checkout, and has a retraction of this claim"
+        hint = "Gate from the newest records: check that branch out, and name this revision with `--subject`."
+        findings.append(warning("retracted", message, hint))
     return Required(claim, (*faults, *findings))
 
 

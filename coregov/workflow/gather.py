@@ -85,7 +85,7 @@ def gather(repo: Repository, view: View, pin: str | None, identities: "Identitie
         facts = replace(facts, faults=(sparse, *facts.faults))
     lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
     subjects_of = subjects.present_subjects if in_work_tree else subjects.subjects_at
-    return replace(facts, subjects=subjects_of(repo, head, lanes))
+    return replace(facts, subjects=subjects_of(repo, head if view.staged is None else subjects.INDEX, lanes))
 
 
 def _reader(

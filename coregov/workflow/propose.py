@@ -6,15 +6,15 @@ from typing import Unpack
 
 import msgspec
 
-from coregov.findings import Finding, Refused, bad_input, warning
+from coregov.findings import Finding, Refused, warning
 from coregov.gates.promotion import missing_evidence
 from coregov.gates.verdict import Judgement
 from coregov.records.body import short
-from coregov.records.proposals import TIERS, ClaimBody, License, Party, Promotion, Tier, claim_key
+from coregov.records.proposals import TIERS, ClaimBody, License, Promotion, Tier, claim_key
 from coregov.standing import changes, licenses, notices, promotions
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import gate_faults, retractions_by_claim
-from coregov.vcs import subjects
+from coregov.workflow.baselines import baseline_named
 from coregov.workflow.workspace import Options, Workspace, one_of
 
 
@@ -104,7 +104,7 @@ def propose_change(lane: str, *, baseline: str, **options: Unpack[Options]) -> P
     """`baseline` is a system that has evidence on the lane, or else a revision."""
     workspace = Workspace(**options)
     book = workspace.sound().book
-    body = changes.draft(book, lane, _baseline(workspace, lane, baseline))
+    body = changes.draft(book, lane, baseline_named(workspace.repo, book, lane, baseline))
     workspace.authorize(body)
     judgement, lacks = changes.judgement(book, body), list[Finding]()
     earned = _earned(workspace.standing, [body], lacks)
@@ -119,25 +119,6 @@ class ChangeRefused(Refused):
     def __init__(self, judgement: Judgement, *findings: Finding) -> None:
         super().__init__(*findings)
         self.judgement = judgement
-
-
-def _baseline(workspace: Workspace, lane: str, name: str) -> Party:
-    book, entry = workspace.book, workspace.book.registry.lane(lane)
-    if any(book.pieces(lane, Party(system=name), split) for split in ("public", "holdout")):
-        return Party(system=name)
-    commit = workspace.repo.commit_of(name)
-    if commit is None:
-        hint = (
-            "Name a commit, or add a system's results: "
-            f"`coregov evidence add {lane} FILE --split public --system NAME`."
-        )
-        raise bad_input(
-            f"the baseline {name} is neither a revision nor a system with evidence on {lane}", hint
-        )
-    subject = subjects.subjects_at(workspace.repo, commit, {lane: entry})[lane]
-    if isinstance(subject, Finding):
-        raise Refused(*_about(f"in {name}", [subject]))
-    return Party(subject)
 
 
 def _about(what: str, faults: Iterable[Finding]) -> Iterator[Finding]:

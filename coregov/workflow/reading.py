@@ -8,7 +8,7 @@ from coregov.gates.reliability import ClassTally
 from coregov.records.body import Body
 from coregov.records.entries import Lane
 from coregov.records.envelope import Record
-from coregov.records.proposals import ClaimBody, Promotion, Tier
+from coregov.records.proposals import Change, ClaimBody, Promotion, Tier
 from coregov.standing import licenses, promotions
 from coregov.standing.evaluate import Standing
 from coregov.store import registry_file
@@ -53,6 +53,9 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
     commits = {
         lane: commit_with(repo, lanes[lane], subject) for lane, subject in measured.items() if lane in lanes
     }
+    body = record.body
+    if isinstance(body, Change) and body.baseline.subject and body.lane in lanes:
+        commits["its baseline"] = commit_with(repo, lanes[body.lane], body.baseline.subject)
     return Shown(standing, record, commits=commits)
 
 

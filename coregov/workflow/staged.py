@@ -87,6 +87,9 @@ def _would_follow(finding: Finding) -> bool:
 def _is_staged(finding: Finding, paths: set[str]) -> bool:
     """Older faults don't stop a commit, which may be the one that mends them."""
     path = finding.path
+    # A fork has to be committed and shared before a quorum can mend it.
+    if finding.code == "registry-fork":
+        return False
     if path is None or path in paths or not layout.is_governed(path):
         return True
     folder, _, name = path.rpartition("/")

@@ -278,5 +278,6 @@ def find(records: Iterable[Record[B]], prefix: str, what: str) -> Record[B]:
         ids = ", ".join(short(record.id) for record in found[:5])
         raise bad_input(f"{prefix} fits more than one {what}: {ids}", "Give more of the id.")
     raise bad_input(
-        f"there is no {what} {prefix[:80]}", "`coregov status` lists the proposals, with their ids."
+        f"there is no {what} {prefix[:80]}",
+        "`coregov status` lists this branch's proposals. It may be on another.",
     )

@@ -116,7 +116,7 @@ def test_a_clone_gives_the_same_bytes(accepted):
     clone.installed = True
     assert html(clone, 0, "--trust", accepted.root) == html(accepted)
     assert clone("report", "--markdown", "--trust", accepted.root).out == accepted("report", "--markdown").out
-    assert "weakens a bar" in html(accepted) and "1 caveat" in html(accepted)
+    assert "weakens a bar" in html(accepted) and "weakened shapes.half" in html(accepted)
 
 
 def test_a_repository_that_does_not_verify_says_so_first(accepted):

@@ -95,3 +95,13 @@ def test_results_with_ids_alone_cannot_be_both_runs(started):
         started.add(split, [{"id": f"q{row}", "correct": row < 5} for row in range(40)], "--system", "old")
         started.add(split, [{"id": f"q{row}", "correct": row < 35} for row in range(40)])
     assert "id q0" in started.by(*CHANGE, "old", status=1).finding("split-leak")["message"]
+
+
+def test_require_can_name_the_baseline_and_a_missing_run_names_its_side(changed):
+    score(changed, 32, None)
+    assert "Score the subject on" in changed.by(*CHANGE, "before", status=1).finding("threshold")["hint"]
+    score(changed, 32, 30)
+    changed.by(*CHANGE, "before")
+    changed.by("bob", "ratify")
+    changed("require", "--change", "sums", "--baseline", "before")
+    changed("require", "--change", "sums", "--baseline", "HEAD", status=1).finding("not-accepted")

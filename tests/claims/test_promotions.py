@@ -304,3 +304,24 @@ def test_an_old_file_a_partial_run_and_unmatched_holdout_rows_are_caveats_on_the
 def test_commit_says_when_earlier_records_are_left_staged(scored):
     scored.propose()
     assert scored.by("bob", "ratify", "--commit").codes("warning") == {"uncommitted"}
+
+
+def test_require_on_an_old_checkout_warns_of_a_retraction_since(accepted):
+    accepted.by("bob", "retract", accepted.claim, "--why", "Doubts", "--commit")
+    accepted.git("checkout", "--quiet", "HEAD~1")
+    assert "main is ahead" in accepted("require", "math").finding("retracted")["message"]
+
+
+def test_a_squash_merge_is_judged_with_its_own_code_and_may_bring_a_fork(started):
+    started.git("checkout", "--quiet", "-b", "work")
+    started.write("solver/solve.py", "VERSION = 2\n")
+    benchmarked(started, "solver")
+    started.commit()
+    started.git("checkout", "--quiet", "main")
+    started.git("merge", "--squash", "work")
+    assert started("verify", "--staged")["findings"] == []
+    started.git("reset", "--quiet", "--hard")
+    started.amend("[policy]\nquorum = 2")
+    started.commit()
+    started.git("merge", "--squash", "work")
+    assert "registry-fork" in started("verify", "--staged").codes("warning")

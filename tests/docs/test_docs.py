@@ -109,7 +109,7 @@ def test_every_finding_code_is_in_the_reference():
         for node in ast.walk(ast.parse(file.read_bytes()))
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("Finding", "refusal", "warning")
     ]
-    codes = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
+    codes = {call.args[0].value for call in calls if call.args and isinstance(call.args[0], ast.Constant)}
     assert {"bad-record", "unpinned"} <= codes
     assert sorted(code for code in codes if f"`{code}`" not in page("docs/findings.md")) == []
 
