@@ -81,3 +81,9 @@ def test_what_moved_is_named():
         "a.z was {} and is 2",
     ]
     assert list(moved({"z": 2}, {"z": {}})) == ["z was 2 and is {}"]
+
+
+@pytest.mark.parametrize(("metrics", "listed"), [({"a": 0}, True), ({"a": 0, "b": 0}, False)])
+def test_where_a_metric_is_missing_the_hint_lists_those_that_are_there(metrics, listed):
+    verdict = evaluate_promotion("d", "r", {"x": Shape(("a > 0", "b > 0"))}, {"x": {"public": metrics}})
+    assert verdict.findings[0].hint.startswith("The results have a") == listed

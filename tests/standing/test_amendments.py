@@ -301,3 +301,19 @@ def test_a_merge_keeps_what_both_sides_kept_of_a_compromised_key():
     sides = [sim.compromise("bob", parents=[sim.root], good=sim.paths(), why=why) for why in "ab"]
     sim.amend(parents=sides)
     assert sim.state(claim) == "accepted"
+
+
+@pytest.mark.parametrize(("to", "missing"), [(["alice", "bob", "ci"], []), (["bob"], ["keys of alice, ci"])])
+def test_a_reviewer_is_told_who_cannot_open_the_holdout_in_service(to, missing):
+    sim = Simulator()
+    sim.seal(to=["ci"]), sim.seal(to=to)
+    risks = effect_of(sim, sim.amendment()).risks
+    assert [each.message.partition(" to the ")[2] for each in risks if each.code == "wrong-key"] == missing
+
+
+def test_an_amendment_whose_parent_is_not_in_force_asks_for_that_branch():
+    sim = Simulator()
+    body = sim.amendment(parents=[sim.amendment(TWO)], keep=False).body
+    assert ["Merge the branch" in each.hint for each in obstacles(sim.standing, body)] == [True]
+    sim.remove(sim.evidence("dev"))
+    assert codes(obstacles(sim.standing, body)) == ["record-removed"]

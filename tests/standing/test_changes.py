@@ -208,3 +208,17 @@ def test_a_late_withdrawal_of_the_baseline_asks_for_a_new_proposal():
     claim = sim.accept(draft(sim))
     sim.withdraw(sim.evidence("public", subject=OLDER))
     assert "only a new proposal" in sim.judged(claim).faults[0].hint
+
+
+@pytest.mark.parametrize(
+    ("setting", "step"),
+    [
+        ({"holdout": (WEAK, None)}, "Score the subject on the holdout"),
+        ({"holdout": (CLOSE, ALL_RIGHT)}, "Improve the subject, or score both sides on more items."),
+        ({"holdout": (ALL_RIGHT, WEAK)}, "Improve the subject."),
+        ({"holdout": (ALL_RIGHT, "w" * 10), "lane": NO_HARM | {"margin": 0.35}}, "Improve the subject."),
+    ],
+)
+def test_the_next_step_follows_from_the_verdict(setting, step):
+    sim, _ = compared(**setting)
+    assert sim.judged(sim.accept(draft(sim))).faults[0].hint.startswith(step)
