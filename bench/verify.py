@@ -7,8 +7,12 @@ import string
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_private_key
 from governed import git, governed, start
 from timing import COREGOV, Timing, measure, print_table
 
@@ -16,7 +20,7 @@ import coregov
 from coregov.records import envelope
 from coregov.records.keys import parse_public_key
 
-RUNS = 7
+RUNS = 9
 IMPORTS = "import click, git, cryptography"
 HEADERS = ("", "wall", "CPU", "memory", "against the first row", "git processes")
 
@@ -42,12 +46,32 @@ def row(name: str, timing: Timing, floor: float, processes: object = "") -> tupl
     return name, *timing.cells(), f"{timing.wall / floor:.2f}", processes
 
 
-def cold(repo: Path, name: str, floor: float, *arguments: str) -> tuple[object, ...]:
-    timing = measure([COREGOV, *arguments], cwd=repo, runs=RUNS, before=lambda: forget(repo))
-    return row(name, timing, floor, git_processes(repo, *arguments))
+def once(command: list[str | Path], folder: Path) -> float:
+    return measure(command, cwd=folder, runs=1, memory=False).wall
 
 
-def in_toto(folder: Path, links: int) -> Timing:
+def side_by_side(peer: str, floor: Callable[[], float], name: str, repo: Path, *arguments: str) -> None:
+    """The two take turns, so that whatever else the machine is doing slows both alike."""
+    floors, ours = [], []
+    for turn in range(RUNS + 1):
+        floors.append(floor())
+        ours.append(
+            measure([COREGOV, *arguments], cwd=repo, runs=1, before=lambda: forget(repo), memory=not turn)
+        )
+    base = median(floors[1:])
+    timing = Timing(
+        median(each.wall for each in ours[1:]), median(each.cpu for each in ours[1:]), ours[0].memory
+    )
+    print_table(
+        HEADERS,
+        [
+            (peer, f"{base:.2f} s", "", "", "1.00", ""),
+            row(name, timing, base, git_processes(repo, *arguments)),
+        ],
+    )
+
+
+def in_toto(folder: Path, links: int) -> Callable[[], float]:
     """A layout with one step for each link, and no rules, so that in-toto has the least to do."""
     from in_toto.models.layout import Layout, Step
     from in_toto.models.link import Link
@@ -68,8 +92,6 @@ def in_toto(folder: Path, links: int) -> Timing:
     signed = Metablock(signed=layout)
     signed.create_signature(signer)
     signed.dump(folder / "root.layout")
-    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_private_key
-
     public = load_pem_private_key(signer.private_bytes, None).public_key()
     (folder / "key.pub").write_bytes(public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
     command = [
@@ -79,23 +101,24 @@ def in_toto(folder: Path, links: int) -> Timing:
         "--verification-keys",
         "key.pub",
     ]
-    return measure(command, cwd=folder, runs=RUNS)
+    return lambda: once(command, folder)
 
 
-def bare_signatures(repo: Path) -> float:
+def bare_signatures(repo: Path) -> Callable[[], float]:
     """The seconds that one core takes for the signature checks alone, with all else at hand."""
     keys = {key.id: key for file in repo.parent.glob("*.pub") for key in [parse_public_key(file.read_text())]}
     records = [envelope.parse("", file.read_bytes()).claims for file in repo.rglob("*.json")]
     checks = [
         (keys[r.signer].material.verify, r.signature, envelope.signed_bytes(r.payload)) for r in records
     ]
-    times = []
-    for _ in range(3):
+
+    def timed() -> float:
         began = time.perf_counter()
         for check, signature, message in checks:
             check(signature, message)
-        times.append(time.perf_counter() - began)
-    return sorted(times)[1]
+        return time.perf_counter() - began
+
+    return timed
 
 
 def seal_and_stage(repo: Path) -> None:
@@ -136,21 +159,14 @@ def main() -> None:
         home = Path(folder)
         small, large = governed(home / "small", 1_000), governed(home / "large", 10_000)
         peer = in_toto(home / "in-toto", 1_000)
-        rows = [row("`in-toto-verify`, 1,000 links", peer, peer.wall)]
-        print_table(HEADERS, [*rows, cold(small, "`verify`, 1,000 records", peer.wall, "verify")])
-
-        floor = bare_signatures(large)
-        rows = [("10,000 signature checks on one core", f"{floor:.2f} s", "", "", "1.00", "")]
-        print_table(
-            HEADERS, [*rows, cold(large, "`verify`, 10,000 records in 10,000 commits", floor, "verify")]
-        )
-
-        imports = measure([sys.executable, "-c", IMPORTS], runs=RUNS)
-        rows = [row(f"`python -c '{IMPORTS}'`", imports, imports.wall)]
+        side_by_side("`in-toto-verify`, 1,000 links", peer, "`verify`, 1,000 records", small, "verify")
+        name = "`verify`, 10,000 records in 10,000 commits"
+        side_by_side("10,000 signature checks on one core", bare_signatures(large), name, large, "verify")
+        imports = partial(once, [sys.executable, "-c", IMPORTS], home)
         for repo, size in ((small, "1,000"), (large, "10,000")):
             seal_and_stage(repo)
-            rows.append(cold(repo, f"`verify --staged`, {size} records", imports.wall, "verify", "--staged"))
-        print_table(HEADERS, rows)
+            name = f"`verify --staged`, {size} records"
+            side_by_side(f"`python -c '{IMPORTS}'`", imports, name, repo, "verify", "--staged")
 
         one, many = licenses(home / "one", 1), licenses(home / "many", 500)
         for verb, at in (("propose", 0), ("ratify", 2)):

@@ -15,7 +15,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NoReturn, TypeVar, cast
 
 _T = TypeVar("_T")
+_R = TypeVar("_R")
 _WORTH_SHARING = 200
+_WORTH_HALVING = 4_000
 _UNKNOWN, _NO, _YES = 0, 1, 2
 
 _allowed = False
@@ -27,8 +29,8 @@ def allow() -> None:
 
 
 @contextlib.contextmanager
-def _child(work: Callable[[], object]) -> Iterator[None]:
-    """Run `work` in a child, if there may be one. It is stopped and waited for when the block ends."""
+def _child(work: Callable[[], object]) -> Iterator[bool]:
+    """Run `work` in a child if there may be one, and say so. It is stopped when the block ends."""
     pid = None
     try:
         if _allowed and threading.active_count() == 1:
@@ -41,7 +43,7 @@ def _child(work: Callable[[], object]) -> Iterator[None]:
                     _be_child(work, mask)
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        yield
+        yield bool(pid)
     finally:
         if pid:
             os.kill(pid, signal.SIGTERM)
@@ -81,8 +83,13 @@ def ahead(work: Callable[[], _T]) -> Iterator[Callable[[], _T]]:
             yield result
 
 
-def each_holds(test: Callable[[_T], bool], items: Sequence[_T]) -> list[bool]:
-    """`test` of each item. This process starts from the first, and a child from the last, until they meet."""
+def each_holds(
+    test: Callable[[_T], bool], items: Sequence[_T], meanwhile: Callable[[], object] = lambda: None
+) -> list[bool]:
+    """`test` of each item. This process starts from the first, and a child from the last, until they meet.
+
+    If there is a child, this process first tries `meanwhile`: work that is worth a gamble, and may fail.
+    """
     with mmap.mmap(-1, len(items) + 1) as verdicts:
 
         def judge(places: range) -> None:
@@ -91,8 +98,21 @@ def each_holds(test: Callable[[_T], bool], items: Sequence[_T]) -> list[bool]:
                     verdicts[place] = _YES if test(items[place]) else _NO
 
         places = range(len(items))
-        with (
+        shared = (
             _child(lambda: judge(places[::-1])) if len(items) >= _WORTH_SHARING else contextlib.nullcontext()
-        ):
+        )
+        with shared as helped:
+            if helped:
+                with contextlib.suppress(Exception):
+                    meanwhile()
             judge(places)
         return [verdict == _YES for verdict in verdicts[:-1]]
+
+
+def mapped(function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+    """`function` of each item, with the later half in a child."""
+    if len(items) < _WORTH_HALVING:
+        return list(map(function, items))
+    middle = len(items) // 2
+    with ahead(lambda: list(map(function, items[middle:]))) as later:
+        return [*map(function, items[:middle]), *later()]

@@ -1,9 +1,11 @@
 """`coregov holdout audit`."""
 
 import os
+from typing import Any
 
 import click
 
+from coregov.cli.options import identity_option, key_option, trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.render.audit import audit_blocks, audit_data
 
@@ -12,8 +14,11 @@ from coregov.render.audit import audit_blocks, audit_data
 @click.argument("lane", required=False)
 @click.option("--cases", metavar="FILE", help="Search for the cases in FILE: JSONL, a JSON array or CSV.")
 @click.option("--field", metavar="NAME", help="The field of FILE that holds the text of a case.")
+@trust_option
+@key_option
+@identity_option
 @replies
-def audit(lane: str | None, cases: str | None, field: str | None) -> Reply:
+def audit(lane: str | None, cases: str | None, field: str | None, **options: Any) -> Reply:
     """Search all of history for holdout cases. Needs no key.
 
     Without --cases, it searches for the sealed holdouts, or LANE's alone. With --cases, it works in any
@@ -32,5 +37,5 @@ def audit(lane: str | None, cases: str | None, field: str | None) -> Reply:
             raise click.UsageError("--field goes with --cases", click.get_current_context())
         from coregov.workflow.holdouts import audit_holdouts
 
-        report = audit_holdouts(lane)
+        report = audit_holdouts(lane, **options)
     return Reply(audit_blocks(report), audit_data(report), report.findings)

@@ -5,7 +5,8 @@ that is short, or made from a template, is one tile: its parts also turn up in i
 and only the whole tells it from them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from coregov.fingerprints.format import LONGEST, SHORTEST, TILE, Hashes, parse, well_formed
 from coregov.fingerprints.index import Index
@@ -17,25 +18,29 @@ _OWN_IN_TILE = 8
 # Shared text of this length, at either end of a case, is an instruction or a passage.
 _FRAME = 32
 
+_Mapped = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
-def fingerprint_cases(salt: str, cases: Sequence[str], others: Iterable[str] = ()) -> tuple[str, ...]:
+
+def fingerprint_cases(
+    salt: str, cases: Sequence[str], others: Iterable[str] = (), mapped: _Mapped = map
+) -> tuple[str, ...]:
     """A fingerprint for each case; "" for one that can't be searched for.
 
     `others` are the cases of the lane's other splits. What a case shares with them is no secret.
+    `mapped` may share the work out.
     """
     from coregov.fingerprints.shared import own_letters
 
     if not cases:
         return ()
     hashes = Hashes(salt)
-    texts = [letters_of(case) for case in cases]
+    texts = list(mapped(letters_of, cases))
     distinct = list(dict.fromkeys(texts))
     public = list(dict.fromkeys(map(letters_of, others)))
     before, after = _common_start(distinct), _common_start([text[::-1] for text in distinct])
-    prints = {
-        text: _fingerprint(hashes, text, own, before, after)
-        for text, own in zip(distinct, own_letters(distinct + public), strict=False)
-    }
+    pairs = list(zip(distinct, own_letters(distinct + public), strict=False))
+    each = mapped(lambda pair: _fingerprint(hashes, pair[0], pair[1], before, after), pairs)
+    prints: dict[bytes, str] = dict(zip(distinct, each, strict=True))
     if public:
         wholes = Index(salt, (made for made in prints.values() if ":" in made))
         known = {tile for _, tile in wholes.find(b"\0".join(public))}

@@ -1,27 +1,14 @@
-"""How an answer was checked, which bounds what it can earn."""
+"""Whether an answer with no gold is convergent. One that is merely consistent earns nothing."""
 
 import itertools
 from collections import Counter
-from typing import Literal
 
 from coregov.arithmetic.numbers import last_number, number
 from coregov.arithmetic.trace import Replayed, replay
 from coregov.records.canonical import fold
-from coregov.records.items import Checks, Item, Work
+from coregov.records.items import Checks, Work
 
-Check = Literal["gold", "convergent", "consistency"]
 _ALL = Checks(round_trip=True, units=True, no_contradiction=True)
-
-
-def check_of(item: Item) -> Check | None:
-    """The strongest check that an item's answer had, if it has an answer and any check."""
-    if item.outcome in ("correct", "wrong"):
-        return "gold"
-    if item.outcome != "unchecked" or item.work is None:
-        return None
-    if converges(item.work):
-        return "convergent"
-    return "consistency" if item.work.checks and item.work.checks.no_contradiction else None
 
 
 def converges(work: Work | None) -> bool:

@@ -29,7 +29,7 @@ class Metric:
 
     parts: tuple[str | None, ...]
 
-    @property
+    @functools.cached_property
     def family(self) -> tuple[str | None, ...]:
         """The parts up to the last wildcard."""
         stars = [place for place, part in enumerate(self.parts) if part is None]
@@ -48,7 +48,7 @@ class Comparison:
     operator: str
     right: Operand
 
-    @property
+    @functools.cached_property
     def metrics(self) -> list[Metric]:
         return [side for side in (self.left, self.right) if isinstance(side, Metric)]
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
+from coregov import limits
 from coregov.records import canonical, layout
 from coregov.records.body import Body, Id
 from coregov.records.evidence import Evidence, Withdrawal
@@ -38,6 +39,19 @@ B_co = TypeVar("B_co", bound=Body, covariant=True)
 B = TypeVar("B", bound=Body)
 
 
+class _Written(msgspec.Struct):
+    payload: dict[str, Any]
+    signature: bytes
+
+
+_WRITTEN = msgspec.json.Decoder(_Written)
+_SMALL = 1 << 16
+
+
+def _line(payload: bytes, signature: bytes) -> bytes:
+    return b'{"payload":%b,"signature":"%b"}\n' % (payload, base64.b64encode(signature))
+
+
 class _Parsed(msgspec.Struct):
     """Parsing through a struct compiles the union once, and not for each record."""
 
@@ -63,7 +77,7 @@ class Record(Generic[B_co]):
         return str(self.body.__struct_config__.tag)
 
     def to_bytes(self) -> bytes:
-        return b'{"payload":%b,"signature":"%b"}\n' % (self.payload, base64.b64encode(self.signature))
+        return _line(self.payload, self.signature)
 
     def to_dsse(self) -> dict[str, Any]:
         return {
@@ -88,8 +102,26 @@ def signed_bytes(payload: bytes) -> bytes:
     return b"DSSEv1 %d %b %d %b" % (len(PAYLOAD_TYPE), PAYLOAD_TYPE.encode(), len(payload), payload)
 
 
-def parse(path: str, data: bytes) -> Unverified:
-    """Raises ValueError, saying why this is no record."""
+def _as_written(data: bytes) -> tuple[dict[str, Any], bytes, bytes] | None:
+    """The parts of a file that is exactly as coregov writes it, which is far quicker to tell.
+
+    Whatever parser gave the fields, bytes that equal their canonical form have no other reading.
+    """
+    if len(data) > _SMALL or data.count(b"{") + data.count(b"[") > limits.NESTING:
+        return None
+    try:
+        document = _WRITTEN.decode(data)
+        payload = canonical.encode(document.payload)
+    except ValueError:
+        return None
+    return (
+        (document.payload, payload, document.signature)
+        if data == _line(payload, document.signature)
+        else None
+    )
+
+
+def _parts(data: bytes) -> tuple[dict[str, Any], bytes, bytes]:
     document = canonical.decode(data)
     if type(document) is not dict or document.keys() != {"payload", "signature"}:
         raise ValueError("a record is an object with exactly `payload` and `signature`")
@@ -99,7 +131,12 @@ def parse(path: str, data: bytes) -> Unverified:
     signature = base64.b64decode(written)
     if base64.b64encode(signature).decode() != written:
         raise ValueError("the signature is not plain base64")
-    payload = canonical.encode(fields)
+    return fields, canonical.encode(fields), signature
+
+
+def parse(path: str, data: bytes) -> Unverified:
+    """Raises ValueError, saying why this is no record."""
+    fields, payload, signature = _as_written(data) or _parts(data)
     identifier = canonical.sha256(payload)
     version = fields.pop("format", None)
     if type(version) is not int or version != FORMAT:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from coregov.records.envelope import Record
 from coregov.records.evidence import Evidence
-from coregov.standing.book import Book, Piece
+from coregov.standing.book import Book
 
 
 def _subjects_by_file(book: Book) -> dict[tuple[str, str], set[str]]:
@@ -28,7 +28,7 @@ def doubts(book: Book, record: Record[Evidence]) -> Iterator[str]:
         and by_file.get((body.lane, source.sha256), set()) - {body.subject}
     ):
         yield f"{results} come from a file that was also recorded for other code."
-    metrics = Piece(record, False).metrics
+    metrics = body.metrics or {"total": len(body.items or ())}
     total, whole = metrics.get("total"), source.expected or metrics.get("dataset_size")
     if type(total) is int and type(whole) is int and total != whole:
         yield f"{results} are of {total:,} items, and the set has {whole:,}."

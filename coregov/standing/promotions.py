@@ -9,7 +9,7 @@ from coregov.records.body import short
 from coregov.records.canonical import digest
 from coregov.records.entries import Domain
 from coregov.records.proposals import Party, Promotion, ScoredSplit, Tier
-from coregov.standing import cleanliness, expert
+from coregov.standing import cleanliness
 from coregov.standing.book import Book, Piece
 from coregov.trust.registry import unknown_domain
 
@@ -61,6 +61,9 @@ def faults(book: Book, body: Promotion) -> Iterator[Finding]:
     if body.tier != "benchmarked":
         yield from _required_shapes(book, body.domain, domain)
     if body.tier == "expert":
+        # Most repositories have no such claim, and needn't load the obligations.
+        from coregov.standing import expert
+
         subject = body.subjects.get(domain.expert.lane if domain.expert else "", "")
         yield from expert.assess(book, body.domain, subject).findings
 

@@ -11,7 +11,7 @@ from coregov.gates.promotion import unknown_lane
 from coregov.records.envelope import B_co, Record
 from coregov.records.proposals import Change, ClaimBody, License, Party, Promotion, Retraction, claim_key
 from coregov.records.registry import Amendment
-from coregov.standing import changes, licenses, promotions
+from coregov.standing import promotions
 from coregov.standing.book import Book
 from coregov.standing.quorum import Quorum, quorum_of
 from coregov.trust.authority import Authority
@@ -55,6 +55,8 @@ def _faults(view: Book, body: ClaimBody) -> Iterable[Finding]:
         return promotions.faults(view, body)
     if body.lane not in view.registry.lanes:
         return [unknown_lane(body.lane)]
+    from coregov.standing import changes, licenses
+
     return licenses.faults(view, body) if isinstance(body, License) else changes.faults(view, body)
 
 

@@ -68,7 +68,8 @@ def _walk(top: str, folders: Sequence[str]) -> dict[str, os.DirEntry[str]]:
 
 def _content(path: str) -> bytes | None:
     with io.FileIO(path) as stream:
-        return stream.readall() if os.fstat(stream.fileno()).st_size <= limits.RECORD_BYTES else None
+        size = os.fstat(stream.fileno()).st_size
+        return stream.read(size) if size <= limits.RECORD_BYTES else None
 
 
 def from_work_tree(repo: Repository, folders: Sequence[str] = layout.FOLDERS) -> Files:

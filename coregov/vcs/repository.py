@@ -138,3 +138,8 @@ class Repository:
 
     def config(self, name: str) -> str | None:
         return self.text("config", "--get", name, ok=(0, 1)) or None
+
+    def settings(self, section: str) -> dict[str, str]:
+        """All of one section of git's config."""
+        found = os.fsdecode(self.run("config", "-z", "--get-regexp", f"^{section}\\.", ok=(0, 1))).split("\0")
+        return {name: value for name, _, value in (each.partition("\n") for each in found[:-1])}

@@ -2,6 +2,7 @@
 
 import os
 
+from coregov import parallel
 from coregov.findings import Finding, warning
 from coregov.fingerprints.format import SHORTEST
 from coregov.fingerprints.report import AuditReport, Sighting, audit_findings, listed
@@ -26,7 +27,7 @@ def audit_file(
     scope = Scope(refs=True, index=True)
     inputs = [case.input for case in read_cases(cases, field)]
     with walked_ahead(repo, scope) as stock:
-        fingerprints = fingerprint_cases(_SALT, inputs)
+        fingerprints = fingerprint_cases(_SALT, inputs, mapped=parallel.mapped)
         found = audit(repo, _SALT, {"cases": fingerprints}, scope, stock)
     leaks = [sighting for sighting in found.sightings if sighting.leak]
     findings = [*map(_leaked, leaks[:_LEAK_FINDINGS]), *audit_findings(found)]

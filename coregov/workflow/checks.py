@@ -8,7 +8,7 @@ from coregov.findings import Answered, Finding, bad_input, warning
 from coregov.records.body import short
 from coregov.records.entries import Action
 from coregov.records.proposals import TIERS, Change, License, Tier
-from coregov.standing import licenses, notices
+from coregov.standing import notices
 from coregov.standing.evaluate import Standing
 from coregov.standing.proposals import Claim
 from coregov.vcs import subjects, trees
@@ -73,14 +73,7 @@ def require(
     fresh = [claim for claim in candidates if _is_about(claim, present)]
     findings = [finding for finding in standing.findings if finding.code != "stale"]
     judged = [
-        (
-            claim,
-            list(licenses.serving_faults(standing.view(claim), claim.body, action))
-            if isinstance(claim.body, License)
-            else [],
-        )
-        for claim in fresh
-        if claim.state == "accepted"
+        (claim, _serving_faults(standing, claim, action)) for claim in fresh if claim.state == "accepted"
     ]
     if not judged:
         return Required(None, (*_why_not(wanted, candidates, fresh, present, make), *findings))
@@ -95,6 +88,14 @@ def require(
         hint = "Gate from the newest records: check that branch out, and name this revision with `--subject`."
         findings.append(warning("retracted", message, hint))
     return Required(claim, (*faults, *findings))
+
+
+def _serving_faults(standing: Standing, claim: Claim, action: Action) -> list[Finding]:
+    if not isinstance(claim.body, License):
+        return []
+    from coregov.standing import licenses
+
+    return list(licenses.serving_faults(standing.view(claim), claim.body, action))
 
 
 def _is_about(claim: Claim, present: Mapping[str, str | Finding]) -> bool:

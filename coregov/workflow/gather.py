@@ -1,12 +1,14 @@
 """All the reading that an evaluation needs, done once, into one frozen Facts."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from coregov import parallel
 from coregov.findings import Finding
+from coregov.fingerprints.report import Audit
 from coregov.holdout.audit import audit
 from coregov.records import canonical, layout
 from coregov.records.body import Body
@@ -17,7 +19,7 @@ from coregov.standing.seals import Seals
 from coregov.store import reading, writing
 from coregov.trust.establish import establish
 from coregov.trust.shelf import Shelf
-from coregov.trust.signatures import authenticate
+from coregov.trust.signatures import Checked, authenticate
 from coregov.vcs import subjects, trees
 from coregov.vcs.history import Scope
 from coregov.vcs.repository import Repository
@@ -25,6 +27,8 @@ from coregov.workflow.lost import with_lost
 
 if TYPE_CHECKING:
     from coregov.holdout.age import Identities
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -40,64 +44,95 @@ class View:
     every_ref: bool = False
 
 
-def gather(repo: Repository, view: View, pin: str | None, identities: "Identities | None" = None) -> Facts:
-    head = view.commit or repo.commit_of("HEAD")
-    in_work_tree = view.commit is None and view.staged is None and not repo.bare
-    tips = (head, repo.commit_of("MERGE_HEAD") if in_work_tree and view.history else None)
-    ancestry = Scope(commits=tuple(filter(None, tips)))
-    scope = (
-        replace(ancestry, refs=view.every_ref, index=in_work_tree)
-        if view.staged is None
-        else Scope(staged=True)
-    )
-    read = _reader(repo, view, head, in_work_tree)
-    files = read(["registry", "holdouts"])
-    guess = _guessed_search(files)
+def gather(
+    repo: Repository,
+    view: View,
+    pin: str | None,
+    identities: "Identities | None",
+    conclude: Callable[[Facts], _T],
+) -> _T:
+    """What `conclude` makes of the facts.
+
+    While a child checks the signatures, it is also given the facts as they are if all of them hold. That
+    conclusion is used only if they do.
+    """
+    source = _Source(repo, view, pin, identities)
+    files = source.read(["registry", "holdouts"])
+    guess, hoped = _guessed_search(files), list[_T]()
     with ExitStack() as stack:
-        early = (
-            stack.enter_context(parallel.ahead(lambda: audit(repo, *guess, scope))) if view.history else None
+        searching = parallel.ahead(lambda: audit(repo, *guess, source.scope))
+        early = {_frozen(guess): functools.cache(stack.enter_context(searching))} if view.history else {}
+        files += source.read(["proposals"])
+
+        def hope() -> None:
+            claimed = Checked(tuple(file.claims for file in files.records), ())
+            hoped.append(conclude(source.facts(files, claimed, early)))
+
+        checked = authenticate(
+            files.records, each_holds=functools.partial(parallel.each_holds, meanwhile=hope)
         )
-        files += read(["proposals"])
-        checked = authenticate(files.records, each_holds=parallel.each_holds)
+        return hoped[0] if hoped and not checked.findings else conclude(source.facts(files, checked, early))
+
+
+class _Source:
+    def __init__(
+        self, repo: Repository, view: View, pin: str | None, identities: "Identities | None"
+    ) -> None:
+        self.repo, self.view, self.pin, self.identities = repo, view, pin, identities
+        self.head = view.commit or repo.commit_of("HEAD")
+        self.in_work_tree = view.commit is None and view.staged is None and not repo.bare
+        merging = self.in_work_tree and (repo.git_dir / "MERGE_HEAD").exists()
+        tips = (self.head, repo.commit_of("MERGE_HEAD") if merging else None)
+        self.ancestry = Scope(commits=tuple(filter(None, tips)))
+        whole = replace(self.ancestry, refs=view.every_ref, index=self.in_work_tree)
+        self.scope = whole if view.staged is None else Scope(staged=True)
+        if self.in_work_tree:
+            writing.recover(repo)
+
+    def read(self, folders: Sequence[str]) -> reading.Files:
+        if self.in_work_tree:
+            return reading.from_work_tree(self.repo, folders)
+        if self.view.staged is not None:
+            return reading.from_git(self.repo, trees.files_in_index(self.repo, folders))
+        return reading.from_git(self.repo, trees.files_at(self.repo, self.head, folders) if self.head else ())
+
+    def facts(
+        self, files: reading.Files, checked: Checked, early: Mapping[object, Callable[[], Audit]]
+    ) -> Facts:
+        """`early` has the audit that was started ahead, by what it searches for."""
+        repo, view = self.repo, self.view
         facts = Facts(
             checked.authentic,
-            pin,
-            establish(checked.authentic, pin),
+            self.pin,
+            establish(checked.authentic, self.pin),
             (*files.faults, *checked.findings),
             ciphertexts={path: canonical.sha256(data) for path, data in files.ciphertexts.items()},
         )
         again: Mapping[str, Sequence[str]] = {}
-        if identities and facts.trust.authority and files.ciphertexts:
+        if self.identities and facts.trust.authority and files.ciphertexts:
             from coregov.workflow.opening import open_seals
 
-            facts, again = open_seals(
-                repo, facts, files.ciphertexts, identities, None if in_work_tree else head
-            )
-        search = _search(facts, again)
-        found = early() if early and search == guess else None
-    if view.history:
-        facts = replace(facts, audit=found or audit(repo, *search, scope))
-        if not facts.audit.incomplete:
-            facts = with_lost(repo, facts, files, ancestry, view.staged)
-    if facts.removed and in_work_tree and repo.config("core.sparseCheckout") == "true":
-        hint = f"Run `git sparse-checkout add {' '.join(layout.FOLDERS)}`."
-        sparse = Finding("history-incomplete", "this checkout is sparse, and may leave records out", hint)
-        facts = replace(facts, faults=(sparse, *facts.faults))
-    lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
-    subjects_of = subjects.present_subjects if in_work_tree else subjects.subjects_at
-    return replace(facts, subjects=subjects_of(repo, head if view.staged is None else subjects.INDEX, lanes))
+            commit = None if self.in_work_tree else self.head
+            facts, again = open_seals(repo, facts, files.ciphertexts, self.identities, commit)
+        if view.history:
+            search = _search(facts, again)
+            started = early.get(_frozen(search))
+            facts = replace(facts, audit=started() if started else audit(repo, *search, self.scope))
+            if not facts.audit.incomplete:
+                facts = with_lost(repo, facts, files, self.ancestry, view.staged)
+        if facts.removed and self.in_work_tree and repo.config("core.sparseCheckout") == "true":
+            hint = f"Run `git sparse-checkout add {' '.join(layout.FOLDERS)}`."
+            sparse = Finding("history-incomplete", "this checkout is sparse, and may leave records out", hint)
+            facts = replace(facts, faults=(sparse, *facts.faults))
+        lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
+        subjects_of = subjects.present_subjects if self.in_work_tree else subjects.subjects_at
+        return replace(
+            facts, subjects=subjects_of(repo, self.head if view.staged is None else subjects.INDEX, lanes)
+        )
 
 
-def _reader(
-    repo: Repository, view: View, head: str | None, in_work_tree: bool
-) -> Callable[[Sequence[str]], reading.Files]:
-    """The function that reads some of the three folders."""
-    if in_work_tree:
-        writing.recover(repo)
-        return lambda folders: reading.from_work_tree(repo, folders)
-    if view.staged is not None:
-        return lambda folders: reading.from_git(repo, trees.files_in_index(repo, folders))
-    return lambda folders: reading.from_git(repo, trees.files_at(repo, head, folders) if head else ())
+def _frozen(search: tuple[str, Mapping[str, Sequence[str]]]) -> object:
+    return search[0], tuple(search[1].items())
 
 
 def watched_fingerprints(seals: Seals) -> dict[str, Sequence[str]]:

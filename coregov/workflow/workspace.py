@@ -66,10 +66,14 @@ class Workspace:
         self.repo = Repository.discover(options.get("directory", "."))
         self.options = options
 
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        return self.repo.settings("coregov")
+
     def _file(self, name: str, given: PathName | None) -> Path | None:
         if chosen := given or os.environ.get(f"COREGOV_{name.upper()}"):
             return Path(chosen)
-        configured = self.repo.config(f"coregov.{name}")
+        configured = self._settings.get(f"coregov.{name}")
         return self.repo.top / os.path.expanduser(configured) if configured else None
 
     @cached_property
@@ -104,13 +108,13 @@ class Workspace:
     def pin(self) -> str | None:
         pin = self.options.get("trust")
         if pin is None:
-            pin = os.environ.get("COREGOV_TRUST") or self.repo.config("coregov.trust")
+            pin = os.environ.get("COREGOV_TRUST") or self._settings.get("coregov.trust") or None
         if pin is not None and not re.fullmatch(r"[0-9a-f]{1,64}", pin := pin.strip().lower()):
             raise bad_input(f"the pin `{pin[:80]}` is not an id", "`coregov registry` prints the id to pin.")
         return pin
 
     def evaluate(self, view: View, identities: "Identities | None" = None) -> Standing:
-        return evaluate(gather(self.repo, view, self.pin, identities))
+        return gather(self.repo, view, self.pin, identities, evaluate)
 
     @cached_property
     def audited(self) -> Standing:

@@ -1,29 +1,24 @@
 import pytest
 from support.practice import ALL_CHECKS, convergent_row, convergent_work, step
 
-from coregov.gates.checks import check_of, same_answer
-from coregov.records.items import Item
+from coregov.gates.checks import converges, same_answer
 
 ADD_FIRST, MULTIPLY_FIRST = convergent_row(3)["derivations"]
 REORDERED = [MULTIPLY_FIRST[1], MULTIPLY_FIRST[0], MULTIPLY_FIRST[2]]
 PADDED = [*ADD_FIRST, step("add", [1], 4, 31), step("subtract", [2], 4, 27)]
 
 
-def check(outcome="unchecked", **changes):
-    return check_of(Item("k", outcome, work=convergent_work(**changes)))
+def check(**changes):
+    return converges(convergent_work(**changes))
 
 
-def test_the_three_kinds():
-    assert (check("correct"), check("wrong"), check()) == ("gold", "gold", "convergent")
-    assert check(checks={"no_contradiction": True}) == "consistency"
-    assert check("refused") is check("error") is check_of(Item("k", "unchecked")) is None
+def test_two_sound_derivations_with_all_checks_converge():
+    assert check()
 
 
 @pytest.mark.parametrize("name", ALL_CHECKS)
 def test_convergence_needs_each_check(name):
-    assert check(checks={**ALL_CHECKS, name: False}) == (
-        None if name == "no_contradiction" else "consistency"
-    )
+    assert not check(checks={**ALL_CHECKS, name: False})
 
 
 @pytest.mark.parametrize(
@@ -43,7 +38,7 @@ def test_convergence_needs_each_check(name):
     ],
 )
 def test_a_coincidence_does_not_converge(changes):
-    assert check(**changes) == "consistency"
+    assert not check(**changes)
 
 
 def test_answers_are_compared_as_numbers_where_one_is_a_number():

@@ -6,7 +6,7 @@ import pytest
 from support.practice import convergent_row, convergent_work, step
 
 from coregov.findings import BadInput
-from coregov.gates.checks import check_of, converges, same_answer
+from coregov.gates.checks import converges, same_answer
 from coregov.gates.metrics import derive_metrics, exact
 from coregov.gates.reliability import ClassTally, conservative_floor, license_for, propose_from_ledger, tally
 from coregov.gates.repeats import join
@@ -62,7 +62,6 @@ def test_padding_makes_no_second_derivation_in_either_order():
         converges(convergent_work(derivations=each)) for each in ([plain, padded], [padded, plain])
     )
     assert not converges(None)
-    assert check_of(answered("unchecked", "1")) is None
     assert same_answer("It is 27.", "27")
 
 
