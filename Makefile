@@ -18,7 +18,7 @@ demo: compiled
 	$(BIN)/coregov demo
 
 test: compiled
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 .PHONY: test-long
 test-long: compiled

@@ -24,6 +24,8 @@ def plain_environment(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", str(config))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        # Each start of numpy would otherwise spin up a thread for each core.
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         yield
 
 
