@@ -46,7 +46,7 @@ def _files_of(repo: Repository, lane: Lane, subject: str) -> list[File]:
         return subjects.files_of(repo, commit, lane.subject)
     raise refusal(
         "bad-subject",
-        f"the subject {short(subject)} is in none of the last {limits.COMMITS_SEARCHED:,} commits",
+        f"the subject {short(subject)} is in none of the last {limits.COMMITS_SEARCHED:,} changes",
         "Check out a revision that has the measured code, and the lane's `run` and `build` as they were.",
     )
 

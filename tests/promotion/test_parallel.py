@@ -20,7 +20,9 @@ def even(number):
     return number % 2 == 0
 
 assert parallel.each_holds(even, range(1000)) == [True, False] * 500
+assert parallel.each_holds(even, range(1000), meanwhile=lambda: 1 / 0) == [True, False] * 500
 assert parallel.each_holds(even, []) == []
+assert parallel.mapped(even, range(9001, 0, -1)) == [False, True] * 4500 + [False]
 with parallel.ahead(lambda: [even(0)] * 100_000) as result:
     assert result() == [True] * 100_000
 with parallel.ahead(lambda: bytes(10**7)):
