@@ -17,7 +17,7 @@ from coregov.vcs.repository import GitFailed, Repository
 # Left alone, git maps whole packs and loads any blob under 512 MB before it writes a byte.
 LITTLE_MEMORY = (
     *("-c", "core.bigFileThreshold=8m", "-c", "core.deltaBaseCacheLimit=16m"),
-    *("-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=16m"),
+    *("-c", "core.packedGitWindowSize=1m", "-c", "core.packedGitLimit=16m"),
 )
 _NO_TREE = {b"blob", b"commit", b"tag"}
 _LINES_BYTES = 1 << 17
@@ -65,7 +65,8 @@ def stored(repo: Repository) -> Stored:
     sizes, tree_bytes = array("Q"), 0
     form = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(deltabase)"
     ask = ("cat-file", "--batch-all-objects", "--unordered", "--buffer", form)
-    with repo.stream(*LITTLE_MEMORY, *ask) as out:
+    # The listing follows deltas all over a pack. It runs alone, so it can have more of the pack mapped.
+    with repo.stream(*LITTLE_MEMORY, "-c", "core.packedGitLimit=56m", *ask) as out:
         for lines in whole_lines(out):
             fields = lines.replace(b" missing\n", b" missing 0 0\n").split()
             kinds = fields[1::4]
