@@ -1,10 +1,10 @@
 """What an audit found. Cases are named by row number, from 0, and never by their text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coregov.findings import Finding, warning
+from coregov.words import listed
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,6 @@ class AuditReport:
     unscannable: int
     findings: tuple[Finding, ...]
     notes: tuple[str, ...] = ()
-
-
-def listed(names: Sequence[object], most: int = 5) -> str:
-    """The first few of `names`, and how many more there are."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
 
 
 def audit_findings(audit: Audit) -> list[Finding]:

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from coregov.findings import errors
-from coregov.fingerprints.report import AuditReport, Sighting, listed
+from coregov.fingerprints.report import AuditReport, Sighting
 from coregov.records.body import short
 from coregov.render.blocks import Block, Line, Table, heading
+from coregov.words import counted, listed
 
 _LEAK_ROWS, _FRAGMENT_ROWS = 40, 10
 
@@ -32,17 +33,14 @@ def audit_blocks(report: AuditReport) -> Iterator[Block]:
     if leaks:
         leaked = len({(leak.holdout, row) for leak in leaks for row in leak.cases})
         yield Line(
-            f"Leaked: {leaked:,} of {_cases(report.cases)}.", "bad" if errors(report.findings) else "warn"
+            f"Leaked: {leaked:,} of {counted(report.cases, 'case')}.",
+            "bad" if errors(report.findings) else "warn",
         )
     elif report.audit.incomplete or errors(report.findings) or not searched:
         yield Line("No leak was seen, but the audit can't vouch for these cases.", "warn")
     else:
         unread = ", in what could be read" if report.audit.not_read else ""
-        yield Line(f"No leak: searched history for {_cases(searched)}{unread}.", "good")
-
-
-def _cases(count: int) -> str:
-    return "1 case" if count == 1 else f"{count:,} cases"
+        yield Line(f"No leak: searched history for {counted(searched, 'case')}{unread}.", "good")
 
 
 def _by_class(report: AuditReport) -> tuple[list[Sighting], list[Sighting]]:

@@ -5,7 +5,7 @@ import os
 from coregov import parallel
 from coregov.findings import Finding, warning
 from coregov.fingerprints.format import SHORTEST
-from coregov.fingerprints.report import AuditReport, Sighting, audit_findings, listed
+from coregov.fingerprints.report import AuditReport, Sighting, audit_findings
 from coregov.fingerprints.tiles import fingerprint_cases
 from coregov.holdout.audit import audit
 from coregov.holdout.stock import walked_ahead
@@ -13,6 +13,7 @@ from coregov.importers.cases import read_cases
 from coregov.records.body import short
 from coregov.vcs.history import Scope
 from coregov.vcs.repository import Repository
+from coregov.words import listed
 
 # These fingerprints are never published, so the salt has nothing to keep apart.
 _SALT = "coregov holdout audit --cases"

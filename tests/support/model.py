@@ -237,15 +237,12 @@ class View:
             cited = [each for each in pieces if each in proposal.cites]
             if not cited or any(each in withdrawn or not self.grants(each) for each in cited):
                 return False
-            if split == "holdout":
-                if not self.holdout_is_clean(proposal, cited[0].cases):
-                    return False
-                pieces = [each for each in pieces if each.cases & cited[0].cases]
+            if split == "holdout" and not self.holdout_is_clean(proposal, cited[0].cases):
+                return False
+            # All evidence for a subject counts, even on another holdout, where this one's drops don't bear.
             for each in pieces:
-                if (
-                    each not in excused
-                    and Fraction(len(each.right - lost), len(each.cases)) < self.state.rules.bar
-                ):
+                right = each.right - lost if each.cases & cited[0].cases else each.right
+                if each not in excused and Fraction(len(right), len(each.cases)) < self.state.rules.bar:
                     return False
         return True
 
