@@ -158,3 +158,8 @@ def make(body: B, signer: str, root: str | None, sign: Callable[[bytes], bytes])
     identifier = canonical.sha256(payload)
     path = layout.path_of(body, identifier)
     return Record(identifier, path, signer, root or identifier, body, payload, sign(signed_bytes(payload)))
+
+
+def unsigned(body: B, signer: str, root: str) -> Record[B]:
+    """The record as it would be, to learn its id or its effect without a key."""
+    return make(body, signer, root, lambda _: b"")

@@ -45,7 +45,7 @@ def _under(standing: Standing, state: State) -> Authority:
 
 def _supposed(standing: Standing, body: Amendment, entries: Entries) -> Authority:
     """Raises Refused if the amendment could never take force."""
-    unsigned = envelope.make(body, "", standing.authority.root, lambda _: b"")
+    unsigned = envelope.unsigned(body, "", standing.authority.root)
     state = build_state(unsigned, _parents(standing, body), {**standing.authority.shelf.entries, **entries})
     if not isinstance(state, State):
         raise Refused(*(replace(fault, path=None) for fault in state))

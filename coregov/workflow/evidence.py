@@ -57,8 +57,9 @@ def add_evidence(
     )
     body = imported(workspace, lane, split, party, results, seal)
     workspace.authorize(body)
-    repeated = workspace.sign(body).id in workspace.book.authority.shelf.by_id
-    scoring = [access.scoring(workspace, seal, party, "import")] if seal and not repeated else []
+    scoring = []
+    if seal and workspace.unsigned(body).id not in workspace.book.authority.shelf.by_id:
+        scoring.append(access.scoring(workspace, seal, party, "import"))
     return record(workspace, body, results.warnings, scoring)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from coregov.findings import Finding, Refused, refusal
-from coregov.records import envelope
 from coregov.records.body import short
 from coregov.records.proposals import Ratification
 from coregov.records.registry import Amendment
@@ -81,7 +80,7 @@ def ratify(
 
 def _claims_after(workspace: Workspace, body: Ratification) -> dict[str, Claim]:
     """Amendments come first, so the claims that follow are also judged under the one just chosen."""
-    supposed = envelope.make(body, workspace.key.public.id, workspace.book.authority.root, lambda _: b"")
+    supposed = workspace.unsigned(body)
     return {claim.id: claim for claim in evaluate(with_records(workspace.standing.facts, [supposed])).claims}
 
 

@@ -185,25 +185,25 @@ class Workspace:
                 "not-authorized", message, "`coregov registry` shows who may. Use their key, or amend it."
             )
 
-    def sign(self, body: B, root: str | None = None) -> Record[B]:
+    def unsigned(self, body: B) -> Record[B]:
+        return envelope.unsigned(body, self.key.public.id, self.book.authority.root)
+
+    def sign(self, body: B) -> Record[B]:
         """Sign without writing. What is signed always reads back as a record."""
-        return signed(self.key, body, root or self.book.authority.root)
+        return signed(self.key, body, self.book.authority.root)
 
     def anew(self, body: _Result) -> _Result:
         """The body, citing any withdrawal of the same results, so that recording them again counts."""
-        root = self.book.authority.root
-        while found := self.book.withdrawals(envelope.make(body, self.key.public.id, root, lambda _: b"").id):
+        while found := self.book.withdrawals(self.unsigned(body).id):
             body = msgspec.structs.replace(body, again=(*body.again, found[0].id))
         return body
 
-    def write(
-        self, bodies: Sequence[B], message: str, files: Mapping[str, bytes] | None = None
-    ) -> list[Record[B]]:
+    def write(self, bodies: Sequence[B], message: str) -> list[Record[B]]:
         """Authorize, sign, write and stage. `message` is for the commit, if one is wanted."""
         for body in bodies:
             self.authorize(body)
         records = [self.sign(body) for body in bodies]
-        self.store(records, message, files)
+        self.store(records, message)
         return records
 
     def store(
