@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import coregov
-from coregov.records import canonical, envelope
-from coregov.records.body import Body
-from coregov.records.evidence import Evidence
-from coregov.records.items import Source
-from coregov.records.proposals import Promotion, Ratification
-from coregov.store.keyfiles import load_signing_key
+from coregov.commands.keyfiles import load_signing_key
+from coregov.verifier.records import canonical, envelope
+from coregov.verifier.records.body import Body
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.items import Source
+from coregov.verifier.records.proposals import Promotion, Ratification
 
 REGISTRY = """
 [agents.ci]

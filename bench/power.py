@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy
 from timing import print_table
 
-from coregov.gates import stats
-from coregov.gates.verdict import Outcome, Verdict, decide, no_regression, replicate
+from coregov.verifier.gates import stats
+from coregov.verifier.gates.verdict import Outcome, Verdict, decide, no_regression, replicate
 
 SIZES = (100, 200, 500, 1000, 2000, 5000)
 TRIALS = 20_000

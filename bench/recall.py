@@ -14,13 +14,13 @@ from unittest import mock
 from histories import new_repository, sources
 from timing import print_table
 
-from coregov.fingerprints import rule
-from coregov.fingerprints.match import match_texts
-from coregov.fingerprints.report import Sighting
-from coregov.fingerprints.tiles import fingerprint_cases
-from coregov.holdout.audit import audit
-from coregov.vcs.history import Scope
-from coregov.vcs.repository import Repository
+from coregov.leaks import rule
+from coregov.leaks.match import match_texts
+from coregov.leaks.report import Sighting
+from coregov.leaks.tiles import fingerprint_cases
+from coregov.verifier.audit import audit
+from coregov.verifier.git import Repository
+from coregov.verifier.history import Scope
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import planting

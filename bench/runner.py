@@ -11,10 +11,10 @@ from pathlib import Path
 
 from timing import print_table
 
-from coregov.records.entries import Lane
-from coregov.records.items import Case
-from coregov.runner.laboratory import Laboratory
-from coregov.runner.rows import cases_digest, distinct
+from coregov.measuring.laboratory import Laboratory
+from coregov.measuring.rows import cases_digest, distinct
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.records.items import Case
 
 SIZES = (10_000, 100_000)
 RUNS = 5

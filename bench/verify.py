@@ -17,8 +17,8 @@ from governed import git, governed, start
 from timing import COREGOV, Timing, measure, print_table
 
 import coregov
-from coregov.records import envelope
-from coregov.records.keys import parse_public_key
+from coregov.verifier.records import envelope
+from coregov.verifier.records.keys import parse_public_key
 
 RUNS = 9
 IMPORTS = "import click, git, cryptography"

@@ -1,33 +1,33 @@
+from .commands.amend import propose_amendment
+from .commands.audit_file import audit_file
+from .commands.checks import require, verify
+from .commands.evidence import add_evidence, evidence_digest
+from .commands.harness import announce_scoring, exec_holdout
+from .commands.holdouts import audit_holdouts, drop_cases, open_holdout
+from .commands.propose import propose, propose_change, propose_license, propose_promotion
+from .commands.prove import prove
+from .commands.queries import export, lane_ledger, registry, show, status
+from .commands.ratify import ratify
+from .commands.replay import replay
+from .commands.result_files import inspect_results, ledger_of_file, verdict_of_files
+from .commands.retract import retract
+from .commands.run import run
+from .commands.seal import rekey_holdout, seal_holdout
+from .commands.setup import init, install_hook, keygen
+from .commands.staged import verify_staged
 from .findings import BadInput, CoregovError, Finding, Refused
-from .gates.promotion import derive_evidence_digest, evaluate_promotion
-from .gates.reliability import (
+from .verifier.gates.promotion import derive_evidence_digest, evaluate_promotion
+from .verifier.gates.reliability import (
     ClassTally,
     RatifiableProposal,
     conservative_floor,
     license_for,
     propose_from_ledger,
 )
-from .gates.shapes import STANDARD_SHAPES
-from .gates.splits import validate_splits
-from .gates.verdict import Outcome, Verdict, decide, replicate
-from .records.entries import Shape, Theta
-from .workflow.amend import propose_amendment
-from .workflow.audit_file import audit_file
-from .workflow.checks import require, verify
-from .workflow.evidence import add_evidence, evidence_digest
-from .workflow.harness import announce_scoring, exec_holdout
-from .workflow.holdouts import audit_holdouts, drop_cases, open_holdout
-from .workflow.propose import propose, propose_change, propose_license, propose_promotion
-from .workflow.prove import prove
-from .workflow.ratify import ratify
-from .workflow.reading import export, lane_ledger, registry, show, status
-from .workflow.replay import replay
-from .workflow.result_files import inspect_results, ledger_of_file, verdict_of_files
-from .workflow.retract import retract
-from .workflow.run import run
-from .workflow.seal import rekey_holdout, seal_holdout
-from .workflow.setup import init, install_hook, keygen
-from .workflow.staged import verify_staged
+from .verifier.gates.shapes import STANDARD_SHAPES
+from .verifier.gates.splits import validate_splits
+from .verifier.gates.verdict import Outcome, Verdict, decide, replicate
+from .verifier.records.entries import Shape, Theta
 
 __all__ = [
     "STANDARD_SHAPES",

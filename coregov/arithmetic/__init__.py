@@ -1,1 +1,1 @@
-"""The built-in domain, arithmetic word problems: its verifier and its generators."""
+"""The public home of the bundled generator of word problems."""

@@ -29,13 +29,13 @@ def audit(lane: str | None, cases: str | None, field: str | None, **options: Any
     if cases is not None:
         if lane:
             raise click.UsageError("give a LANE or --cases, not both", click.get_current_context())
-        from coregov.workflow.audit_file import audit_file
+        from coregov.commands.audit_file import audit_file
 
         report = audit_file(cases, field=field)
     else:
         if field is not None:
             raise click.UsageError("--field goes with --cases", click.get_current_context())
-        from coregov.workflow.holdouts import audit_holdouts
+        from coregov.commands.holdouts import audit_holdouts
 
         report = audit_holdouts(lane, **options)
     return Reply(audit_blocks(report), audit_data(report), report.findings)

@@ -25,7 +25,7 @@ def verify(staged: bool, **options: Any) -> Reply:
     if staged:
         if options["revision"] is not None:
             raise click.UsageError("Give --staged or --rev, not both.", click.get_current_context())
-        from coregov.workflow.staged import verify_staged
+        from coregov.commands.staged import verify_staged
 
         check = verify_staged(trust=options["trust"])
         line = (
@@ -34,12 +34,12 @@ def verify(staged: bool, **options: Any) -> Reply:
             else Line("The staged changes are refused.", "bad")
         )
         return Reply([line], {"records": check.records}, check.findings)
-    from coregov.workflow import checks
+    from coregov.commands import checks
 
-    standing = checks.verify(**options)
-    authority, faults = standing.facts.trust.authority, len(errors(standing.findings))
-    records = len(authority.shelf) if authority else 0
-    accepted = [claim for claim in standing.claims if claim.state == "accepted"]
+    verification = checks.verify(**options)
+    authority, faults = verification.facts.trust.authority, len(errors(verification.findings))
+    records = len(authority.records) if authority else 0
+    accepted = [claim for claim in verification.claims if claim.state == "accepted"]
     stale = sum(claim.stale for claim in accepted)
     line = Line(
         f"Verified {records:,} records. Accepted claims: "
@@ -49,7 +49,7 @@ def verify(staged: bool, **options: Any) -> Reply:
     if faults:
         line = Line(f"Not verified: {faults:,} fault{'s' * (faults > 1)}.", "bad")
     ids = {"root": authority.root, "registry": authority.state.id} if authority else {}
-    return Reply([line], {"records": records, **ids}, standing.findings)
+    return Reply([line], {"records": records, **ids}, verification.findings)
 
 
 @click.command()
@@ -66,8 +66,8 @@ def verify(staged: bool, **options: Any) -> Reply:
 @replies
 def require(**options: Any) -> Reply:
     """The deploy gate: exit 0 only if `verify` holds, and the claim is accepted and not stale."""
-    from coregov.records.body import short
-    from coregov.workflow import checks
+    from coregov.commands import checks
+    from coregov.verifier.records.body import short
 
     if (options["tier"] and not options["domain"]) or (options["action"] and not options["license"]):
         raise click.UsageError(

@@ -5,13 +5,13 @@ import shlex
 import click
 
 from coregov.cli.reply import Reply, replies
-from coregov.records.body import short
-from coregov.records.canonical import plain
+from coregov.demo import walkthrough as demonstration
+from coregov.demo.steps import DOMAIN, LANE
 from coregov.render import terminal
 from coregov.render.blocks import Block, heading
 from coregov.render.obligations import obligation_table
-from coregov.workflow import demo as demonstration
-from coregov.workflow.example import DOMAIN, LANE
+from coregov.verifier.records.body import short
+from coregov.verifier.records.canonical import plain
 
 
 @click.command()

@@ -7,9 +7,9 @@ import click
 from coregov.cli.options import next_step, signs, split_choice, trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.cli.results import column_option, select_option
-from coregov.records.body import short
+from coregov.commands.evidence import Recorded, add_evidence, evidence_digest
 from coregov.render.results import metrics_blocks
-from coregov.workflow.evidence import Recorded, add_evidence, evidence_digest
+from coregov.verifier.records.body import short
 
 system_option = click.option(
     "--system", metavar="NAME", help="The results are another system's, as a baseline."

@@ -10,13 +10,13 @@ from coregov.cli.evidence import recorded_reply, system_option
 from coregov.cli.options import next_step, signs, why_option
 from coregov.cli.reply import Reply, replies
 from coregov.cli.results import column_option, select_option
-from coregov.records.body import short
+from coregov.commands.harness import announce_scoring, exec_holdout
+from coregov.commands.holdouts import drop_cases, open_holdout
+from coregov.commands.seal import Sealed, rekey_holdout, seal_holdout
 from coregov.render import terminal
-from coregov.standing.cleanliness import rows_in_words
+from coregov.verifier.evidence.holdout_validity import rows_in_words
+from coregov.verifier.records.body import short
 from coregov.words import listed
-from coregov.workflow.harness import announce_scoring, exec_holdout
-from coregov.workflow.holdouts import drop_cases, open_holdout
-from coregov.workflow.seal import Sealed, rekey_holdout, seal_holdout
 
 
 def _claims(words: str, ids: Sequence[str]) -> list[str]:

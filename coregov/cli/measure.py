@@ -8,13 +8,13 @@ import click
 from coregov.cli.evidence import recorded_reply
 from coregov.cli.options import next_step, signs, split_choice, workers_option
 from coregov.cli.reply import Reply, replies
-from coregov.records.body import short
-from coregov.records.canonical import plain
+from coregov.commands import prove as proving
+from coregov.commands import replay as replaying
+from coregov.commands import run as running
 from coregov.render.blocks import Block, Line
 from coregov.render.obligations import obligation_blocks
-from coregov.workflow import prove as proving
-from coregov.workflow import replay as replaying
-from coregov.workflow import run as running
+from coregov.verifier.records.body import short
+from coregov.verifier.records.canonical import plain
 
 
 @click.command()

@@ -14,7 +14,7 @@ from coregov.render import terminal
 from coregov.render.blocks import printable
 
 if TYPE_CHECKING:
-    from coregov.workflow.workspace import Question
+    from coregov.commands.workspace import Question
 
 key_option = click.option(
     "--key", metavar="FILE", help="The key. Else COREGOV_KEY, else git config coregov.key."
@@ -54,7 +54,7 @@ def signs(function: Callable[..., Reply]) -> Callable[..., Reply]:
         reply = function(confirm=functools.partial(_ask, yes), **options)
         if not options["commit"]:
             return reply
-        from coregov.workflow.staged import left_staged
+        from coregov.commands.staged import left_staged
 
         return dataclasses.replace(reply, findings=[*reply.findings, *left_staged()])
 
@@ -64,11 +64,11 @@ def signs(function: Callable[..., Reply]) -> Callable[..., Reply]:
 def _ask(yes: bool, question: "Question") -> bool:
     """Standard output is kept for the result alone where a program reads it."""
     err = click.get_current_context().params.get("as_json", False) or not question.proposals
-    if question.standing is not None:
+    if question.verification is not None:
         from coregov.render.records import proposal_blocks
 
         for proposal in question.proposals:
-            terminal.show([*proposal_blocks(question.standing, proposal), ""], err=err)
+            terminal.show([*proposal_blocks(question.verification, proposal), ""], err=err)
     click.echo(f"{printable(question.text)} [y/N] {'y' * yes}", nl=yes, err=True)
     if yes:
         return True

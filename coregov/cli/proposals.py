@@ -7,17 +7,17 @@ import click
 
 from coregov.cli.options import next_step, signs, tier_choice, why_option, workers_option
 from coregov.cli.reply import Reply, replies
-from coregov.records.body import short
-from coregov.records.proposals import License
+from coregov.commands import amend
+from coregov.commands import propose as verbs
+from coregov.commands import ratify as ratifying
+from coregov.commands import retract as retracting
 from coregov.render.blocks import Block, Line, heading
 from coregov.render.claims import awaited_words, state_words
 from coregov.render.records import effect_blocks, effect_data, title_of
 from coregov.render.results import verdict_blocks, verdict_data
+from coregov.verifier.records.body import short
+from coregov.verifier.records.proposals import License
 from coregov.words import listed
-from coregov.workflow import amend
-from coregov.workflow import propose as verbs
-from coregov.workflow import ratify as ratifying
-from coregov.workflow import retract as retracting
 
 
 def _offers(proposed: verbs.Proposed, options: dict[str, Any]) -> Iterator[Block]:

@@ -7,12 +7,12 @@ import click
 
 from coregov.cli.options import trust_option
 from coregov.cli.reply import Reply, replies
+from coregov.commands import queries
 from coregov.findings import Refused
 from coregov.render import records
 from coregov.render.markdown import markdown
 from coregov.render.page import page
 from coregov.render.report import banner, sections
-from coregov.workflow import reading
 
 
 @click.command()
@@ -25,15 +25,15 @@ def report(file: str | None, summary: bool, **options: Any) -> Reply:
     if summary == (file is not None):
         raise click.UsageError("Give one of --html FILE and --markdown.", click.get_current_context())
     try:
-        standing = reading.status(**options)
-        data, findings = records.verification(standing)
-        first = banner(standing.findings, standing)
+        verification = queries.status(**options)
+        data, findings = records.verified_data(verification)
+        first = banner(verification.findings, verification)
     except Refused as refused:
         # With no registry to trust there is still a report, so that an earlier good one isn't left standing.
-        standing, findings = None, list(refused.findings)
+        verification, findings = None, list(refused.findings)
         data, first = {"verified": False}, banner(findings, None)
     if file is None:
-        text = markdown(first, standing)
+        text = markdown(first, verification)
         return Reply(text.splitlines(), {"markdown": text, **data}, findings)
-    Path(file).write_bytes(page(first, [] if standing is None else sections(standing)).encode())
+    Path(file).write_bytes(page(first, [] if verification is None else sections(verification)).encode())
     return Reply([f"Wrote {file}. {first.title}."], {"path": file, **data}, findings)

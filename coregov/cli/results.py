@@ -7,13 +7,13 @@ import click
 
 from coregov.cli.options import trust_option
 from coregov.cli.reply import Reply, replies
+from coregov.commands.result_files import inspect_results, ledger_of_file, verdict_of_files
 from coregov.findings import Finding
-from coregov.gates.reliability import ClassTally
-from coregov.gates.verdict import Verdict
-from coregov.records.canonical import plain
-from coregov.records.entries import Theta
 from coregov.render.results import ledger_blocks, ledger_data, metrics_blocks, verdict_blocks, verdict_data
-from coregov.workflow.result_files import inspect_results, ledger_of_file, verdict_of_files
+from coregov.verifier.gates.reliability import ClassTally
+from coregov.verifier.gates.verdict import Verdict
+from coregov.verifier.records.canonical import plain
+from coregov.verifier.records.entries import Theta
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
@@ -85,7 +85,7 @@ def ledger(lane: str | None, file: str | None, trust: str | None, **reading: Any
     if file is not None and lane is None:
         classes, theta, coverage = ledger_of_file(file, warnings=warnings, **reading), Theta(), 0.0
     elif lane is not None and file is None and not any(reading.values()):
-        from coregov.workflow.reading import lane_ledger
+        from coregov.commands.queries import lane_ledger
 
         classes, entry = lane_ledger(lane, trust=trust)
         theta, coverage = entry.theta, entry.coverage

@@ -8,8 +8,8 @@ import click
 
 from coregov.cli.options import key_option, next_step, trust_option
 from coregov.cli.reply import Reply, replies
+from coregov.commands import setup
 from coregov.render.blocks import Block, Line
-from coregov.workflow import setup
 
 
 @click.command()

@@ -13,7 +13,7 @@ from coregov.cli.reply import Reply, replies
 @replies
 def schema(kind: str) -> Reply:
     """Print the JSON Schema of a record, or of the registry file."""
-    from coregov.store import schemas
+    from coregov.commands import schemas
 
     made = schemas.record() if kind == "record" else schemas.registry()
     return Reply(json.dumps(made, indent=1).splitlines(), {"schema": made})

@@ -4,10 +4,10 @@ from typing import IO, Any
 
 from coregov import limits
 from coregov.findings import bad_input
+from coregov.importers.contract import Reading
 from coregov.importers.inputs import check_depth
-from coregov.importers.reading import Reading
 from coregov.importers.text import read_bounded
-from coregov.records import canonical
+from coregov.verifier.records import canonical
 
 _HINT = 'Give a JSON object of metrics, such as {"accuracy": 0.97}, or a file with a row for each item.'
 

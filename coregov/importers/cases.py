@@ -18,8 +18,8 @@ from coregov.importers.inputs import (
 )
 from coregov.importers.tables import listed, plain_name, table_records
 from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, read_bounded
-from coregov.records.canonical import fold
-from coregov.records.items import Case
+from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.items import Case
 
 _NAME_THE_FIELD = (
     "Name the field that holds a case's text, as the lane's `input` (an amendment sets it) or, "

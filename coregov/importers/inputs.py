@@ -7,7 +7,7 @@ from typing import Any
 from coregov import limits
 from coregov.findings import bad_input
 from coregov.importers.tables import plain_name
-from coregov.records.canonical import deeper_than
+from coregov.verifier.records.canonical import deeper_than
 
 INPUT_NAMES = ("input", "question", "prompt", "problem", "query", "messages", "instruction", "text")
 ANSWER_NAMES = ("answer", "target", "expected", "gold", "solution", "label")

@@ -9,12 +9,12 @@ import msgspec
 
 from coregov import limits
 from coregov.findings import bad_input, warning
+from coregov.importers.contract import Options, Reading, choose, graded, nothing_scored, shaped
 from coregov.importers.documents import Trimmers, keeping
 from coregov.importers.inputs import input_text, place
-from coregov.importers.reading import Options, Reading, choose, graded, nothing_scored, shaped
 from coregov.importers.text import Record
-from coregov.records.canonical import fold
-from coregov.records.items import Item
+from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.items import Item
 
 # A log that was cut off has only the first of these headers. A large sample is a folder.
 _HEADERS = ("_journal/start.json", "header.json")

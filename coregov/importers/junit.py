@@ -7,9 +7,9 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from coregov import limits
 from coregov.findings import BadInput, bad_input
-from coregov.importers.reading import Reading
+from coregov.importers.contract import Reading
 from coregov.importers.text import too_long
-from coregov.records.items import Item, ItemOutcome
+from coregov.verifier.records.items import Item, ItemOutcome
 
 # Surefire writes the attempts that failed before a pass as `flaky…`. They are repeats, so they count.
 _CHILDREN: dict[str, ItemOutcome] = {

@@ -8,11 +8,11 @@ import msgspec
 
 from coregov.findings import warning
 from coregov.importers import aggregate
+from coregov.importers.contract import Options, Reading, choose, graded, nothing_scored, shaped
 from coregov.importers.inputs import id_text, place, text_among
-from coregov.importers.reading import Options, Reading, choose, graded, nothing_scored, shaped
 from coregov.importers.text import Record
-from coregov.records.canonical import fold
-from coregov.records.items import Item
+from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.items import Item
 
 
 class _Sample(msgspec.Struct):

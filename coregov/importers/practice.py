@@ -8,8 +8,8 @@ import msgspec
 from coregov import limits
 from coregov.findings import bad_input
 from coregov.importers.inputs import check_depth, input_text
-from coregov.records import canonical
-from coregov.records.items import Checks, ItemOutcome, Work
+from coregov.verifier.records import canonical
+from coregov.verifier.records.items import Checks, ItemOutcome, Work
 
 CAUSES = ("skill", "knowledge", "ambiguity")
 _HINT = (

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 
 from coregov.findings import bad_input, warning
-from coregov.gates.splits import quotable
+from coregov.importers.contract import Options, Reading, choose, shaped
 from coregov.importers.documents import Trimmers, keeping
 from coregov.importers.inputs import text_among
-from coregov.importers.reading import Options, Reading, choose, shaped
 from coregov.importers.text import Record
-from coregov.records.canonical import fold
-from coregov.records.items import Item, ItemOutcome
+from coregov.verifier.gates.splits import quotable
+from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.items import Item, ItemOutcome
 
 _FAILED_ASSERTION, _CRASHED = 1, 2
 

@@ -10,16 +10,16 @@ from operator import attrgetter
 from typing import IO, Any
 
 from coregov.findings import Finding, bad_input, warning
-from coregov.gates.metrics import derive_metrics
-from coregov.gates.repeats import grouped, join
 from coregov.importers import aggregate, inspect_ai, lm_eval, promptfoo, rows, swebench
+from coregov.importers.contract import Options, Reading
 from coregov.importers.documents import Document, array_records
 from coregov.importers.inputs import place
-from coregov.importers.reading import Options, Reading
 from coregov.importers.tables import listed, table_records
 from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, opened
-from coregov.records.canonical import fold
-from coregov.records.items import Item, Source
+from coregov.verifier.gates.metrics import derive_metrics
+from coregov.verifier.gates.repeats import grouped, join
+from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.items import Item, Source
 
 
 @dataclass(frozen=True)

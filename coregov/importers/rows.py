@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from coregov.findings import bad_input, warning
+from coregov.importers.contract import Keyed, Options, Reading, graded, nothing_scored
 from coregov.importers.inputs import INPUT_NAMES, field_named, id_text, input_text, place
 from coregov.importers.practice import refusal_cause, work_of
-from coregov.importers.reading import Keyed, Options, Reading, graded, nothing_scored
 from coregov.importers.tables import listed, plain_name
 from coregov.importers.text import Record
-from coregov.records.items import Item, ItemOutcome
+from coregov.verifier.records.items import Item, ItemOutcome
 
 RESULTS = ("outcome", "correct", "score")
 COLUMNS = ("id", "input", *RESULTS, "class", "refusal", "answer", "gold", "checks", "derivations")

@@ -4,9 +4,9 @@ import msgspec
 
 from coregov import limits
 from coregov.findings import bad_input
-from coregov.importers.reading import Reading, shaped
+from coregov.importers.contract import Reading, shaped
 from coregov.importers.text import Record
-from coregov.records.items import Item, ItemOutcome
+from coregov.verifier.records.items import Item, ItemOutcome
 
 
 class _Report(msgspec.Struct):

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from coregov import limits
 from coregov.findings import bad_input
-from coregov.gates.splits import quotable
 from coregov.importers.text import Record
+from coregov.verifier.gates.splits import quotable
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 30

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from coregov.findings import errors
-from coregov.fingerprints.report import AuditReport, Sighting
-from coregov.records.body import short
+from coregov.leaks.report import AuditReport, Sighting
 from coregov.render.blocks import Block, Line, Table, heading
+from coregov.verifier.records.body import short
 from coregov.words import counted, listed
 
 _LEAK_ROWS, _FRAGMENT_ROWS = 40, 10

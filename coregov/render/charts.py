@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from coregov.gates.obligations.answers import Curve
-from coregov.gates.verdict import Judgement
+from coregov.expert.obligations.answers import Curve
 from coregov.render.blocks import printable
+from coregov.verifier.gates.verdict import Judgement
 
 
 @dataclass(frozen=True)

@@ -3,24 +3,27 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from coregov.commands import registry_edits
+from coregov.commands.caveats import caveats
 from coregov.findings import Refused
-from coregov.gates.promotion import splits_of
-from coregov.gates.shapes import check_shape
-from coregov.records.body import short
-from coregov.records.envelope import Record
-from coregov.records.evidence import Evidence, Withdrawal
-from coregov.records.holdouts import Seal
-from coregov.records.proposals import Change, License, Party, Promotion, Retraction
 from coregov.render.blocks import Block, Line, Table, Tone, heading
 from coregov.render.obligations import obligation_blocks
 from coregov.render.results import ledger_blocks, verdict_blocks
-from coregov.standing import changes, expert, licenses, promotions
-from coregov.standing.book import Book, seals_under
-from coregov.standing.doubts import doubts
-from coregov.standing.evaluate import Standing
-from coregov.standing.proposals import Claim, Proposal
-from coregov.trust import edits
-from coregov.trust.authority import Authority
+from coregov.verifier.claims import change as changes
+from coregov.verifier.claims import expert_tier
+from coregov.verifier.claims import license as licenses
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.claims.states import Claim, Proposal
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.evidence.evidence_index import EvidenceIndex, seals_under
+from coregov.verifier.gates.promotion import splits_of
+from coregov.verifier.gates.shapes import check_shape
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence, Withdrawal
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.proposals import Change, License, Party, Promotion, Retraction
+from coregov.verifier.trust.authority import Authority
 from coregov.words import counted
 
 _TONES: dict[str, Tone] = {"accepted": "good", "pending": "warn", "lapsed": "bad", "retracted": "dim"}
@@ -56,51 +59,51 @@ def signature_blocks(authority: Authority, proposal: Proposal[Any]) -> Iterator[
     yield from (Line(f"Doesn't hold: {fault.message}", "bad") for fault in proposal.faults)
 
 
-def claim_blocks(standing: Standing, claim: Claim) -> Iterator[Block]:
-    book, body = standing.view(claim), claim.body
+def claim_blocks(verification: Verification, claim: Claim) -> Iterator[Block]:
+    view, body = verification.view(claim), claim.body
     yield heading(f"{claim.record.kind.capitalize()} {short(claim.id)}: {body.title}")
-    yield from signature_blocks(book.authority, claim)
-    if all(lane in book.registry.lanes for lane in body.subjects):
-        yield from figure_blocks(book, claim)
-        yield from caveat_blocks(book, claim)
+    yield from signature_blocks(view.authority, claim)
+    if all(lane in view.registry.lanes for lane in body.subjects):
+        yield from figure_blocks(view, claim)
+        yield from caveat_blocks(view, claim)
 
 
-def figure_blocks(book: Book, claim: Claim) -> Iterator[Block]:
+def figure_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
     body = claim.body
     if isinstance(body, Promotion):
-        yield from promotion_blocks(book, body)
+        yield from promotion_blocks(view, body)
     elif isinstance(body, License):
-        yield from _license(book, body)
+        yield from _license(view, body)
     else:
-        yield from _change(book, body)
+        yield from _change(view, body)
 
 
-def promotion_blocks(book: Book, body: Promotion) -> Iterator[Block]:
-    yield _scores(book, body)
+def promotion_blocks(view: EvidenceIndex, body: Promotion) -> Iterator[Block]:
+    yield _scores(view, body)
     yield f"Evidence digest {body.digest}, with the revision label {body.revision}."
-    domain = book.registry.domains.get(body.domain)
+    domain = view.registry.domains.get(body.domain)
     if body.tier == "expert" and domain and domain.expert:
         yield from obligation_blocks(
-            expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
+            expert_tier.assess(view, body.domain, body.subjects.get(domain.expert.lane, ""))
         )
 
 
-def unclaimed_blocks(book: Book, draft: Promotion) -> Iterator[Block]:
+def unclaimed_blocks(view: EvidenceIndex, draft: Promotion) -> Iterator[Block]:
     yield Line(
         f"No claim has been made about {draft.domain}. `coregov propose` says what it has earned.", "warn"
     )
     if any(draft.evidence.values()):
-        yield from promotion_blocks(book, draft)
+        yield from promotion_blocks(view, draft)
 
 
-def _scores(book: Book, body: Promotion) -> Table:
+def _scores(view: EvidenceIndex, body: Promotion) -> Table:
     rows = []
     for lane, subject in body.subjects.items():
-        shape = book.registry.shapes[book.registry.lanes[lane].shape]
+        shape = view.registry.shapes[view.registry.lanes[lane].shape]
         for piece in (
-            each for split in splits_of(body.tier) for each in book.pieces(lane, Party(subject), split)
+            each for split in splits_of(body.tier) for each in view.pieces(lane, Party(subject), split)
         ):
-            metrics = promotions.judged_metrics(book, piece, corrected=True)
+            metrics = promotions.judged_metrics(view, piece, corrected=True)
             count = f"{metrics['correct']} of {metrics['total']}" if piece.body.items else "aggregate"
             rows += [
                 (lane, piece.body.split, count, result.seen, result.rule, "yes" if result.holds else "NO")
@@ -109,14 +112,14 @@ def _scores(book: Book, body: Promotion) -> Table:
     return Table(("lane", "split", "correct", "score", "bar", "holds"), rows)
 
 
-def _license(book: Book, body: License) -> Iterator[Block]:
-    lane = book.registry.lanes[body.lane]
+def _license(view: EvidenceIndex, body: License) -> Iterator[Block]:
+    lane = view.registry.lanes[body.lane]
     floor = "t2_precision" if body.provisional else "reliability"
     yield (
         f"Proposed at {floor} {body.reliability:.9f}: {body.correct} correct, {body.wrong} wrong, "
         f"{body.refused} refused."
     )
-    own = licenses.ledger(book, body.lane, body.subject).get(body.class_)
+    own = licenses.ledger(view, body.lane, body.subject).get(body.class_)
     if own:
         yield from ledger_blocks({body.class_: own}, lane.theta, lane.coverage)
     if own and body.provisional:
@@ -127,9 +130,9 @@ def _license(book: Book, body: License) -> Iterator[Block]:
         )
 
 
-def _change(book: Book, body: Change) -> Iterator[Block]:
+def _change(view: EvidenceIndex, body: Change) -> Iterator[Block]:
     try:
-        yield from verdict_blocks(changes.judgement(book, body))
+        yield from verdict_blocks(changes.judgement(view, body))
     except Refused:
         yield "Its runs can't be compared."
 
@@ -142,16 +145,16 @@ def origin(evidence: Evidence) -> str:
     return " ".join(filter(None, (how, source.format, source.version, source.model and f"({source.model})")))
 
 
-def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
+def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
     """Where the evidence came from, how the holdouts were used, and what happened to the bars."""
-    authority, body = book.authority, claim.body
+    authority, body = view.authority, claim.body
     for lane, subject in body.subjects.items():
-        when = "as it is now" if book.facts.subjects.get(lane) == subject else "as it was before it changed"
+        when = "as it is now" if view.facts.subjects.get(lane) == subject else "as it was before it changed"
         yield (
-            f"On {lane} it is about {', '.join(book.registry.lanes[lane].subject)} {when} (subject "
+            f"On {lane} it is about {', '.join(view.registry.lanes[lane].subject)} {when} (subject "
             f"{short(subject)})."
         )
-    cited = authority.shelf.cited_by(body)
+    cited = authority.records.cited_by(body)
     yield Table(
         ("evidence", "lane", "split", "about", "origin", "signed by"),
         [
@@ -167,9 +170,9 @@ def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
             for e in [each.body]
         ],
     )
-    yield from (Line(doubt, "warn") for each in cited for doubt in doubts(book, each))
+    yield from (Line(doubt, "warn") for each in cited for doubt in caveats(view, each))
     domain = (
-        book.registry.domains.get(body.domain)
+        view.registry.domains.get(body.domain)
         if isinstance(body, Promotion) and body.tier == "expert"
         else None
     )
@@ -184,13 +187,13 @@ def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
         )
     seals = seals_under(authority, body)
     for seal in seals:
-        yield from holdout_lines(book, seal)
-    if seals and (unread := book.facts.audit.not_read):
+        yield from holdout_lines(view, seal)
+    if seals and (unread := view.facts.audit.not_read):
         yield Line(
             f"The audit couldn't read {counted(len(unread), 'thing')} in history, such as {unread[0].path}.",
             "warn",
         )
-    for earlier in filter(None, map(authority.shelf.by_id.get, body.after)):
+    for earlier in filter(None, map(authority.records.by_id.get, body.after)):
         if isinstance(earlier.body, Retraction | Withdrawal):
             what = (
                 "It follows a retraction"
@@ -198,14 +201,14 @@ def caveat_blocks(book: Book, claim: Claim) -> Iterator[Block]:
                 else f"It sets aside the evidence {short(earlier.body.evidence)}, withdrawn"
             )
             yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
-    yield from _amended_bars(book, claim)
+    yield from _amended_bars(view, claim)
 
 
-def holdout_lines(book: Book, seal: Record[Seal]) -> Iterator[Block]:
-    holdouts, body = book.holdouts, seal.body
+def holdout_lines(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
+    holdouts, body = view.holdouts, seal.body
     related = [each for each in holdouts.seals.known.values() if holdouts.shares_cases(seal, each.id)]
     holders = {
-        book.authority.owners.get(key, "an unregistered key") for e in related for key in e.body.recipients
+        view.authority.owners.get(key, "an unregistered key") for e in related for key in e.body.recipients
     }
     scored = holdouts.scored(seal)
     systems = sum(party.system is not None for party in scored)
@@ -218,7 +221,7 @@ def holdout_lines(book: Book, seal: Record[Seal]) -> Iterator[Block]:
         f"{counted(systems, 'other system')}, "
         f"in {counted(len(holdouts.accesses(seal)), 'access', 'accesses')}."
     )
-    dropped, costly = holdouts.dropped(seal), holdouts.dropped(seal, book.claim)
+    dropped, costly = holdouts.dropped(seal), holdouts.dropped(seal, view.claim)
     index = holdouts.seals.index(seal)
     blind = index.fingerprints.count("") if index else 0
     notes = [
@@ -233,16 +236,16 @@ def holdout_lines(book: Book, seal: Record[Seal]) -> Iterator[Block]:
     yield from (Line(f"  {note}", "warn") for note in notes if note)
 
 
-def _amended_bars(book: Book, claim: Claim) -> Iterator[Block]:
+def _amended_bars(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
     lanes = claim.body.subjects
     labels = {
         "policy",
         *(f"lanes.{lane}" for lane in lanes),
-        *(f"shapes.{book.registry.lanes[n].shape}" for n in lanes),
+        *(f"shapes.{view.registry.lanes[n].shape}" for n in lanes),
     }
     labels |= {f"domains.{claim.body.domain}"} if isinstance(claim.body, Promotion) else set()
     lines = [
-        line for label, line in book.once("amended", lambda: _bar_history(book.authority)) if label in labels
+        line for label, line in view.once("amended", lambda: _bar_history(view.authority)) if label in labels
     ]
     yield from lines or [Line("Its bars haven't been amended since they were registered.")]
 
@@ -252,12 +255,12 @@ def _bar_history(authority: Authority) -> Sequence[tuple[str, Line]]:
     for state, amendment in authority.amendments:
         for before in (states[parent].registry for parent in amendment.parents):
             said = f"Amendment {short(state.id)} ({amendment.why})"
-            weaker = list(edits.weakenings(before, state.registry))
+            weaker = list(registry_edits.weakenings(before, state.registry))
             lines += [(label, Line(f"{said} weakened {label}: {words}", "warn")) for label, words in weaker]
             lines += [
                 (label, Line(f"{said} changed {words}"))
                 for label in sorted(before.entries.keys() & state.registry.entries.keys())
-                for words in edits.differences(
+                for words in registry_edits.differences(
                     label, before.entries[label].value, state.registry.entries[label].value
                 )
             ]

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from coregov.records.body import short
 from coregov.render import claims, records, report
 from coregov.render.blocks import Block, Line, Table, heading, printable
-from coregov.standing.evaluate import Standing
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.records.body import short
 from coregov.words import counted
 
 _IN_FULL = 3
@@ -50,8 +50,8 @@ def _more(rest: Sequence[object], noun: str) -> Iterator[str]:
         yield f"And {counted(len(rest), f'more {noun}')}: `coregov status` lists them all."
 
 
-def _pending(standing: Standing) -> Iterator[str]:
-    pending = [each for each in report.ordered(standing.proposals) if each.state == "pending"]
+def _pending(verification: Verification) -> Iterator[str]:
+    pending = [each for each in report.ordered(verification.proposals) if each.state == "pending"]
     if not pending:
         yield "Nothing awaits ratification."
         return
@@ -62,7 +62,7 @@ def _pending(standing: Standing) -> Iterator[str]:
     yield from _blocks([heading("Pending"), Table(("Id", "Proposal", "State", "Awaits"), rows)])
     yield from _more(pending[report.SHOWN :], "proposal")
     for each in pending[:_IN_FULL]:
-        blocks = _blocks(records.proposal_blocks(standing, each))
+        blocks = _blocks(records.proposal_blocks(verification, each))
         yield f"<details><summary>What {short(each.id)} asks reviewers to sign</summary>"
         yield from blocks[:_ROWS]
         if blocks[_ROWS:]:
@@ -70,11 +70,13 @@ def _pending(standing: Standing) -> Iterator[str]:
         yield "</details>"
 
 
-def markdown(banner: report.Banner, standing: Standing | None) -> str:
+def markdown(banner: report.Banner, verification: Verification | None) -> str:
     paragraphs = [f"## {banner.title}", *_blocks(banner.blocks)]
-    if standing is not None:
-        paragraphs += _pending(standing)
-        if every := report.ordered(standing.claims):
-            paragraphs += _blocks([heading("Claims"), report.claim_table(standing, every[: report.SHOWN])])
+    if verification is not None:
+        paragraphs += _pending(verification)
+        if every := report.ordered(verification.claims):
+            paragraphs += _blocks(
+                [heading("Claims"), report.claim_table(verification, every[: report.SHOWN])]
+            )
             paragraphs += _more(every[report.SHOWN :], "claim")
     return "\n\n".join(paragraphs) + "\n"

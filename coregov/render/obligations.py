@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from coregov.gates.obligations.answers import Curve
-from coregov.gates.obligations.judgement import Assessment, Obligation
-from coregov.gates.obligations.sealed import OUTCOMES, Matrix
+from coregov.expert.obligations.answers import Curve
+from coregov.expert.obligations.judgement import Assessment, Obligation
+from coregov.expert.obligations.sealed import OUTCOMES, Matrix
 from coregov.render.blocks import Block, Table, heading
 
 

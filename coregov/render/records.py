@@ -4,13 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from coregov.commands import amendment_effects
+from coregov.commands.amendment_effects import Effect
 from coregov.findings import Finding, Refused, errors, warning
-from coregov.records.body import Body, short
-from coregov.records.envelope import Record
-from coregov.records.evidence import Evidence
-from coregov.records.holdouts import Seal
-from coregov.records.proposals import Party
-from coregov.records.registry import Amendment
 from coregov.render.blocks import Block, Line, Table, heading
 from coregov.render.claims import (
     awaited_words,
@@ -21,11 +17,15 @@ from coregov.render.claims import (
     state_words,
 )
 from coregov.render.results import metrics_blocks
-from coregov.standing import amendments
-from coregov.standing.amendments import Effect
-from coregov.standing.book import Piece
-from coregov.standing.evaluate import Standing
-from coregov.standing.proposals import Proposal
+from coregov.verifier.claims.states import Proposal
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.records.body import Body, short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.registry import Amendment
 from coregov.words import counted
 
 
@@ -38,13 +38,13 @@ def effect_blocks(effect: Effect) -> Iterator[Block]:
     yield from (Line(f"Stops standing: {claim}", "warn") for claim in effect.stops)
 
 
-def effect_of(standing: Standing, proposal: Proposal[Amendment]) -> Effect | None:
+def effect_of(verification: Verification, proposal: Proposal[Amendment]) -> Effect | None:
     """What an amendment did, or would do now. None for one that can never take force."""
-    states = standing.facts.trust.states
+    states = verification.facts.trust.states
     if proposal.state == "accepted":
-        return amendments.amended(standing.authority, states[proposal.id], proposal.body)
+        return amendment_effects.amended(verification.authority, states[proposal.id], proposal.body)
     try:
-        return None if proposal.stale else amendments.effect(standing, proposal.body)
+        return None if proposal.stale else amendment_effects.effect(verification, proposal.body)
     except Refused:
         return None
 
@@ -57,42 +57,42 @@ def effect_data(effect: Effect | None) -> dict[str, Any]:
     )
 
 
-def proposal_blocks(standing: Standing, proposal: Proposal[Any]) -> Iterator[Block]:
+def proposal_blocks(verification: Verification, proposal: Proposal[Any]) -> Iterator[Block]:
     if not isinstance(proposal.body, Amendment):
-        yield from claim_blocks(standing, proposal)
+        yield from claim_blocks(verification, proposal)
         return
     yield heading(f"Amendment {short(proposal.id)}: {proposal.body.why}")
-    yield from signature_blocks(standing.authority, proposal)
-    if effect := effect_of(standing, proposal):
+    yield from signature_blocks(verification.authority, proposal)
+    if effect := effect_of(verification, proposal):
         yield from effect_blocks(effect)
         yield from (Line(f"Risk: {risk.message}", "warn") for risk in effect.risks)
     else:
         yield "It can't take force. Propose it again, on the newest registry."
 
 
-def record_blocks(standing: Standing, record: Record[Body]) -> Iterator[Block]:
-    if proposal := next((each for each in standing.proposals if each.id == record.id), None):
-        yield from proposal_blocks(standing, proposal)
+def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[Block]:
+    if proposal := next((each for each in verification.proposals if each.id == record.id), None):
+        yield from proposal_blocks(verification, proposal)
         return
-    book = standing.book
+    view = verification.evidence
     yield heading(
-        f"{record.kind.capitalize()} {short(record.id)}, signed by {book.authority.name(record.signer)}"
+        f"{record.kind.capitalize()} {short(record.id)}, signed by {view.authority.name(record.signer)}"
     )
     yield Line(record.path, "dim")
-    yield from (Line(each.message, "warn") for each in standing.findings if each.path == record.path)
-    if record.id in book.authority.void:
+    yield from (Line(each.message, "warn") for each in verification.findings if each.path == record.path)
+    if record.id in view.authority.void:
         yield Line("An amendment voids it.", "warn")
-    for each in book.withdrawals(record.id):
-        yield Line(f"Withdrawn by {book.authority.name(each.signer)}: {each.body.why}", "warn")
-    if evidence := book.authority.shelf.get(record.id, Evidence):
+    for each in view.withdrawals(record.id):
+        yield Line(f"Withdrawn by {view.authority.name(each.signer)}: {each.body.why}", "warn")
+    if evidence := view.authority.records.get(record.id, Evidence):
         about = evidence.body
         yield (
             f"{Party(about.subject, about.system)} on the {about.split} split of {about.lane}, "
             f"{origin(about)}."
         )
-        yield from metrics_blocks(Piece(evidence, False).metrics)
-    elif seal := book.authority.shelf.get(record.id, Seal):
-        yield from holdout_lines(book, seal)
+        yield from metrics_blocks(CountedEvidence(evidence, False).metrics)
+    elif seal := view.authority.records.get(record.id, Seal):
+        yield from holdout_lines(view, seal)
     else:
         fields = (
             (name, json.dumps(value, ensure_ascii=False))
@@ -103,7 +103,7 @@ def record_blocks(standing: Standing, record: Record[Body]) -> Iterator[Block]:
         )
 
 
-def proposal_data(standing: Standing, proposal: Proposal[Any]) -> dict[str, Any]:
+def proposal_data(verification: Verification, proposal: Proposal[Any]) -> dict[str, Any]:
     return {
         "id": proposal.id,
         "kind": proposal.record.kind,
@@ -111,18 +111,18 @@ def proposal_data(standing: Standing, proposal: Proposal[Any]) -> dict[str, Any]
         "title": title_of(proposal),
         "stale": proposal.stale,
         "self_ratified": proposal.quorum.self_ratified,
-        "proposer": standing.authority.name(proposal.record.signer),
+        "proposer": verification.authority.name(proposal.record.signer),
         "ratifiers": list(proposal.quorum.people),
         "quorum": proposal.quorum.needed,
         "awaiting": list(proposal.awaited) if proposal.state == "pending" else [],
     }
 
 
-def record_data(standing: Standing, record: Record[Body]) -> dict[str, Any]:
+def record_data(verification: Verification, record: Record[Body]) -> dict[str, Any]:
     data = {"id": record.id, "kind": record.kind, "path": record.path, "payload": json.loads(record.payload)}
-    for proposal in (each for each in standing.proposals if each.id == record.id):
-        data |= proposal_data(standing, proposal)
-        data |= effect_data(effect_of(standing, proposal)) if isinstance(record.body, Amendment) else {}
+    for proposal in (each for each in verification.proposals if each.id == record.id):
+        data |= proposal_data(verification, proposal)
+        data |= effect_data(effect_of(verification, proposal)) if isinstance(record.body, Amendment) else {}
     return data
 
 
@@ -130,19 +130,19 @@ def title_of(proposal: Proposal[Any]) -> str:
     return str(proposal.body.why if isinstance(proposal.body, Amendment) else proposal.body.title)
 
 
-def status_data(standing: Standing) -> dict[str, Any]:
-    best = {name: standing.highest(name) for name in standing.book.registry.domains}
+def status_data(verification: Verification) -> dict[str, Any]:
+    best = {name: verification.highest(name) for name in verification.evidence.registry.domains}
     return {
         "domains": {
             name: {"tier": claim.body.tier if claim else "none", "stale": bool(claim and claim.stale)}
             for name, claim in best.items()
         },
-        "proposals": [proposal_data(standing, proposal) for proposal in standing.proposals],
+        "proposals": [proposal_data(verification, proposal) for proposal in verification.proposals],
     }
 
 
-def status_blocks(standing: Standing) -> Iterator[Block]:
-    best = {name: standing.highest(name) for name in standing.book.registry.domains}
+def status_blocks(verification: Verification) -> Iterator[Block]:
+    best = {name: verification.highest(name) for name in verification.evidence.registry.domains}
     if best:
         rows = [
             (name, c.body.tier, state_words(c), short(c.id)) if c else (name, "none", "", "")
@@ -150,7 +150,7 @@ def status_blocks(standing: Standing) -> Iterator[Block]:
         ]
         yield Table(("domain", "tier", "state", "claim"), rows)
         yield ""
-    proposals = sorted(standing.proposals, key=lambda each: (each.record.kind, title_of(each)))
+    proposals = sorted(verification.proposals, key=lambda each: (each.record.kind, title_of(each)))
     if proposals:
         yield Table(
             ("id", "kind", "what", "state", "awaits"),
@@ -167,9 +167,9 @@ def _awaits(proposal: Proposal[Any]) -> str:
     return "its gate doesn't hold: see `coregov show`" if proposal.faults else awaited_words(proposal)
 
 
-def verification(standing: Standing) -> tuple[dict[str, Any], list[Finding]]:
+def verified_data(verification: Verification) -> tuple[dict[str, Any], list[Finding]]:
     """For commands that only look: they succeed even where `verify` fails, and say so."""
-    faults = errors(standing.findings)
+    faults = errors(verification.findings)
     data = {"verified": not faults, "faults": sorted({fault.code for fault in faults})}
     if not faults:
         return data, []

@@ -5,20 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from coregov.findings import Finding, Refused, errors
-from coregov.gates.reliability import license_for
-from coregov.records.body import short
-from coregov.records.entries import Reviewer
-from coregov.records.evidence import Evidence
-from coregov.records.proposals import TIERS, Change, License, Promotion
 from coregov.render import claims, records
 from coregov.render.blocks import Block, Line, Table, heading
 from coregov.render.charts import Chart, Deltas, Depths, Gauge, Gauges
 from coregov.render.obligations import obligation_blocks
 from coregov.render.results import verdict_blocks
-from coregov.standing import changes, expert, licenses
-from coregov.standing.book import Book
-from coregov.standing.evaluate import Standing
-from coregov.standing.proposals import Claim, Proposal
+from coregov.verifier.claims import change as changes
+from coregov.verifier.claims import expert_tier
+from coregov.verifier.claims import license as licenses
+from coregov.verifier.claims.states import Claim, Proposal
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.gates.reliability import license_for
+from coregov.verifier.records.body import short
+from coregov.verifier.records.entries import Reviewer
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.proposals import TIERS, Change, License, Promotion
 from coregov.words import counted
 
 # A longer list goes on behind a fold, or is cut where there can be none.
@@ -59,7 +61,7 @@ class Banner:
     blocks: Sequence[Block]
 
 
-def banner(findings: Sequence[Finding], standing: Standing | None) -> Banner:
+def banner(findings: Sequence[Finding], verification: Verification | None) -> Banner:
     """With no `standing`, there is no registry to report on."""
     faults = errors(findings)
     # Each stale claim is marked where it is listed.
@@ -67,13 +69,13 @@ def banner(findings: Sequence[Finding], standing: Standing | None) -> Banner:
     blocks: list[Block] = []
     if faults:
         blocks.append(f"It has {counted(len(faults), 'fault')}, so rely on none of this.")
-    if standing is not None:
-        authority, pin = standing.authority, standing.facts.pin
+    if verification is not None:
+        authority, pin = verification.authority, verification.facts.pin
         against = f"the pin {short(pin)}" if pin else "no pin"
-        accepted = [claim for claim in standing.claims if claim.state == "accepted"]
+        accepted = [claim for claim in verification.claims if claim.state == "accepted"]
         stale = sum(claim.stale for claim in accepted)
         blocks += [
-            f"{counted(len(authority.shelf), 'signed record')}, checked against {against}. "
+            f"{counted(len(authority.records), 'signed record')}, checked against {against}. "
             f"Accepted claims: {len(accepted):,}{f', {stale:,} of them about earlier code' * bool(stale)}.",
             Line(f"Root {authority.root}", "dim"),
         ]
@@ -98,9 +100,9 @@ def ordered(proposals: Sequence[Proposal[Any]]) -> list[Proposal[Any]]:
     return sorted(proposals, key=place)
 
 
-def _gauge(book: Book, body: License, state: str) -> Gauge | None:
-    lane = book.registry.lanes.get(body.lane)
-    tally = lane and licenses.ledger(book, body.lane, body.subject).get(body.class_)
+def _gauge(view: EvidenceIndex, body: License, state: str) -> Gauge | None:
+    lane = view.registry.lanes.get(body.lane)
+    tally = lane and licenses.ledger(view, body.lane, body.subject).get(body.class_)
     if not (lane and tally):
         return None
     decision = license_for(tally, "propose", lane.theta, provisional=body.provisional)
@@ -108,15 +110,15 @@ def _gauge(book: Book, body: License, state: str) -> Gauge | None:
     return Gauge(label, state, decision.measured, decision.required, lane.theta.needed(body.class_, "serve"))
 
 
-def _deltas(book: Book, body: Change) -> Deltas | None:
+def _deltas(view: EvidenceIndex, body: Change) -> Deltas | None:
     try:
-        return Deltas(changes.judgement(book, body))
+        return Deltas(changes.judgement(view, body))
     except Refused:
         return None
 
 
-def _promotion(book: Book, body: Promotion) -> str:
-    scores = next(claims.promotion_blocks(book, body))
+def _promotion(view: EvidenceIndex, body: Promotion) -> str:
+    scores = next(claims.promotion_blocks(view, body))
     assert isinstance(scores, Table)
     if len(body.subjects) > 1:
         return f"{_TIERS[body.tier]}, in {len(body.subjects)} lanes"
@@ -126,39 +128,39 @@ def _promotion(book: Book, body: Promotion) -> str:
     return f"{_TIERS[body.tier]}: {', '.join(dict.fromkeys(seen))}"
 
 
-def worth(standing: Standing, claim: Claim) -> str:
+def worth(verification: Verification, claim: Claim) -> str:
     """A claim's figures, in a line."""
-    book, body = standing.view(claim), claim.body
+    view, body = verification.view(claim), claim.body
     if claim.retractions:
         return f"Nothing. Retracted: {claim.retractions[0].body.why}"
     if claim.faults:
         return f"Nothing: {claim.faults[0].message}"
     if isinstance(body, Promotion):
-        figures = _promotion(book, body)
+        figures = _promotion(view, body)
     elif isinstance(body, License):
-        gauge = _gauge(book, body, claim.state)
+        gauge = _gauge(view, body, claim.state)
         figures = f"Reliability at least {gauge.shown}, against θ = {gauge.propose}" if gauge else ""
     else:
-        deltas = _deltas(book, body)
+        deltas = _deltas(view, body)
         runs = deltas.judgement.runs if deltas else ()
         figures = ", ".join(f"{run.delta:+.3f} on {counted(run.n, f'{run.name} item')}" for run in runs)
-    caveats = (block for block in claims.caveat_blocks(book, claim) if isinstance(block, Line))
+    caveats = (block for block in claims.caveat_blocks(view, claim) if isinstance(block, Line))
     warnings = [line.text for line in caveats if line.tone == "warn"]
-    origins = dict.fromkeys(map(claims.origin, _cited(book, claim)))
+    origins = dict.fromkeys(map(claims.origin, _cited(view, claim)))
     more = f" And {counted(len(warnings) - 1, 'more caveat')}." if warnings[1:] else ""
     return "; ".join(filter(None, (figures, *origins))) + (f". {warnings[0]}{more}" if warnings else "")
 
 
-def _cited(book: Book, claim: Claim) -> Iterator[Evidence]:
-    return (record.body for record in book.authority.shelf.cited_by(claim.body))
+def _cited(view: EvidenceIndex, claim: Claim) -> Iterator[Evidence]:
+    return (record.body for record in view.authority.records.cited_by(claim.body))
 
 
-def claim_table(standing: Standing, some: Sequence[Claim]) -> Table:
+def claim_table(verification: Verification, some: Sequence[Claim]) -> Table:
     rows = [
         (
             claim.body.title,
             claims.state_words(claim),
-            worth(standing, claim),
+            worth(verification, claim),
             ", ".join(claim.quorum.people) or "nobody yet",
         )
         for claim in some
@@ -171,23 +173,23 @@ def _folded(parts: Sequence[Part], noun: str) -> list[Part]:
     return [*parts[:SHOWN], *([Fold(counted(len(rest), f"more {noun}"), rest)] if rest else [])]
 
 
-def _claims(standing: Standing, every: Sequence[Claim]) -> Iterator[Part]:
+def _claims(verification: Verification, every: Sequence[Claim]) -> Iterator[Part]:
     if not every:
         yield "No claim has been made."
         return
-    yield claim_table(standing, every[:SHOWN])
+    yield claim_table(verification, every[:SHOWN])
     if rest := every[SHOWN:]:
-        yield Fold(counted(len(rest), "more claim"), [claim_table(standing, rest)])
+        yield Fold(counted(len(rest), "more claim"), [claim_table(verification, rest)])
 
 
-def _obligations(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
+def _obligations(verification: Verification, live: Sequence[Claim]) -> Iterator[Part]:
     for claim in live:
-        body, book = claim.body, standing.view(claim)
+        body, view = claim.body, verification.view(claim)
         if not (isinstance(body, Promotion) and body.tier == "expert"):
             continue
-        domain = book.registry.domains.get(body.domain)
+        domain = view.registry.domains.get(body.domain)
         if domain and domain.expert:
-            assessment = expert.assess(book, body.domain, body.subjects.get(domain.expert.lane, ""))
+            assessment = expert_tier.assess(view, body.domain, body.subjects.get(domain.expert.lane, ""))
             yield heading(f"{body.title} ({claims.state_words(claim)})")
             # The claim's title stands in for the first heading, and charts for the tables of depths.
             _, table, *figures = obligation_blocks(replace(assessment, curves=()))
@@ -199,9 +201,9 @@ def _obligations(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
             yield from figures
 
 
-def _licenses(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
+def _licenses(verification: Verification, live: Sequence[Claim]) -> Iterator[Part]:
     found = (
-        _gauge(standing.view(claim), claim.body, claims.state_words(claim))
+        _gauge(verification.view(claim), claim.body, claims.state_words(claim))
         for claim in live
         if isinstance(claim.body, License)
     )
@@ -213,28 +215,28 @@ def _licenses(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
             yield Fold(f"{len(rest):,} more, with at least as much to spare", [Gauges(rest, least)])
 
 
-def _changes(standing: Standing, live: Sequence[Claim]) -> Iterator[Part]:
+def _changes(verification: Verification, live: Sequence[Claim]) -> Iterator[Part]:
     for claim in live:
-        if isinstance(claim.body, Change) and (deltas := _deltas(standing.view(claim), claim.body)):
+        if isinstance(claim.body, Change) and (deltas := _deltas(verification.view(claim), claim.body)):
             yield heading(f"{claim.body.title} ({claims.state_words(claim)})")
             yield deltas
             yield from verdict_blocks(deltas.judgement)
 
 
-def _holdouts(book: Book) -> Iterator[Part]:
-    seals = book.holdouts.seals
+def _holdouts(view: EvidenceIndex) -> Iterator[Part]:
+    seals = view.holdouts.seals
     for seal in sorted(seals.counted, key=lambda each: (each.body.lane, not seals.serves(each), each.id)):
         yield heading(
             f"{seal.body.lane}, seal {short(seal.id)}{', out of service' * (not seals.serves(seal))}"
         )
-        yield from claims.holdout_lines(book, seal)
-    for name, lane in sorted(book.registry.lanes.items()):
+        yield from claims.holdout_lines(view, seal)
+    for name, lane in sorted(view.registry.lanes.items()):
         if lane.holdout == "external":
             yield Line(f"Somebody else keeps the holdout of {name}, so its use isn't known.", "warn")
 
 
-def _registry(standing: Standing) -> Iterator[Part]:
-    authority = standing.authority
+def _registry(verification: Verification) -> Iterator[Part]:
+    authority = verification.authority
     rows = [
         (
             each.name,
@@ -249,23 +251,26 @@ def _registry(standing: Standing) -> Iterator[Part]:
     founder = authority.name(authority.history[0].record.signer)
     yield f"{founder} started it, as {short(authority.root)}. In force is {short(authority.state.id)}."
     folds: list[Part] = []
-    for each in reversed(standing.amendments):
-        effect = records.effect_of(standing, each)
+    for each in reversed(verification.amendments):
+        effect = records.effect_of(verification, each)
         mark = ", weakens a bar" * bool(effect and effect.weakens)
         summary = f"{each.body.why} ({claims.state_words(each)}{mark})"
-        folds.append(Fold(summary, list(records.proposal_blocks(standing, each))))
+        folds.append(Fold(summary, list(records.proposal_blocks(verification, each))))
     yield from _folded(folds, "amendment") or ["It has never been amended."]
 
 
-def sections(standing: Standing) -> list[Section]:
+def sections(verification: Verification) -> list[Section]:
     """Those that have something to show."""
-    every = ordered(standing.claims)
+    every = ordered(verification.claims)
     standing_claims = [claim for claim in every if claim.state != "retracted"]
     # A stale claim is charted only until the present code has one with the same target.
     renewed = {claim.body.target for claim in standing_claims if not claim.stale}
     live = [claim for claim in standing_claims if not (claim.stale and claim.body.target in renewed)]
     in_full = [
-        Fold(f"{claim.body.title} ({claims.state_words(claim)})", list(claims.claim_blocks(standing, claim)))
+        Fold(
+            f"{claim.body.title} ({claims.state_words(claim)})",
+            list(claims.claim_blocks(verification, claim)),
+        )
         for claim in every
     ]
     found = [
@@ -273,31 +278,31 @@ def sections(standing: Standing) -> list[Section]:
             "Claims",
             "Only an accepted claim grants anything: reviewers signed it, and its evidence meets the bars "
             "now. A stale one is about earlier code. Imported results are their signer's word.",
-            list(_claims(standing, every)),
+            list(_claims(verification, every)),
         ),
         Section(
             "Obligations",
             "Ten checks that a score comes from reasoning, and not from memory. Anyone can work out a "
             "recomputed one from the records. An attested one rests in part on the word of those named.",
-            list(_obligations(standing, live)),
+            list(_obligations(verification, live)),
         ),
         Section(
             "Licenses",
             "A class of problems is licensed when its reliability, a cautious lower bound on the share of "
             "right answers in practice, reaches the bar θ.",
-            list(_licenses(standing, live)),
+            list(_licenses(verification, live)),
         ),
         Section(
             "Changes",
             "The difference in score from a baseline, on the same items, with its confidence interval.",
-            list(_changes(standing, live)),
+            list(_changes(verification, live)),
         ),
         Section(
             "Holdouts",
             "Test cases that are kept encrypted. The more they are used, the less a score on them says.",
-            list(_holdouts(standing.book)),
+            list(_holdouts(verification.evidence)),
         ),
-        Section("Registry", "Who may sign, and how the rules have changed.", list(_registry(standing))),
+        Section("Registry", "Who may sign, and how the rules have changed.", list(_registry(verification))),
         Section(
             "Evidence",
             "Each claim in full: its scores against the bars, its signatures and its caveats.",

@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from coregov.gates.reliability import ClassTally, LicenseDecision, license_for
-from coregov.gates.verdict import Judgement, Run, Verdict
-from coregov.records.entries import Theta
 from coregov.render.blocks import Block, Line, Table
+from coregov.verifier.gates.reliability import ClassTally, LicenseDecision, license_for
+from coregov.verifier.gates.verdict import Judgement, Run, Verdict
+from coregov.verifier.records.entries import Theta
 
 _BUCKET = ("n", "correct", "refused", "fabricated")
 _THETA = Theta()

@@ -5,8 +5,8 @@ import pytest
 from markdown_it import MarkdownIt
 from support.team import HOLDOUT, PUBLIC, results
 
-from coregov.gates.obligations.answers import Curve, Point
-from coregov.gates.obligations.judgement import NAMES
+from coregov.expert.obligations.answers import Curve, Point
+from coregov.expert.obligations.judgement import NAMES
 from coregov.render import charts, markdown
 from coregov.render.blocks import printable
 

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from support.forge import TOP
 from support.team import HOLDOUT, PUBLIC, REGISTRY, results
 
-from coregov.records.envelope import AnyBody
+from coregov.verifier.records.envelope import AnyBody
 
 
 def validator(kind):

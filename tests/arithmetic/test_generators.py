@@ -5,15 +5,15 @@ from importlib import resources
 
 import pytest
 
-from coregov.arithmetic.adversary import FAMILIES, adversarial
-from coregov.arithmetic.graph import BadGraph
-from coregov.arithmetic.problems import problems
-from coregov.arithmetic.story import depth_of, story_of
-from coregov.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS, vary
 from coregov.example.solving import Solver
-from coregov.gates.obligations.traces import arithmetic_fault
-from coregov.records.items import Case
-from coregov.records.pack import Pack
+from coregov.expert.arithmetic.adversary import FAMILIES, adversarial
+from coregov.expert.arithmetic.graph import BadGraph
+from coregov.expert.arithmetic.problems import problems
+from coregov.expert.arithmetic.story import depth_of, story_of
+from coregov.expert.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS, vary
+from coregov.expert.obligations.traces import arithmetic_fault
+from coregov.verifier.records.items import Case
+from coregov.verifier.records.pack import Pack
 
 PACK = json.loads(resources.files("coregov.example").joinpath("pack.json").read_text())
 SOLVER = Solver(**PACK)

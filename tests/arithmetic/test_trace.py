@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coregov import limits
-from coregov.arithmetic.graph import computes_the_same
-from coregov.arithmetic.numbers import last_number, number, quantities, written
-from coregov.arithmetic.trace import NotReplayed, Replayed, replay
-from coregov.gates.scoring import matches
-from coregov.records.pack import Pack
+from coregov.expert.arithmetic.graph import computes_the_same
+from coregov.expert.arithmetic.trace import NotReplayed, Replayed, replay
+from coregov.verifier.gates.numbers import last_number, number, quantities, written
+from coregov.verifier.gates.scoring import matches
+from coregov.verifier.records.pack import Pack
 
 TEXT = "Ada has 12 figs, buys three more, and shares them among 5 people."
 

@@ -11,8 +11,8 @@ from support.auditing import CASES, FINGERPRINTS, SALT, audited, leaks
 from support.shell import Shell
 
 from coregov import parallel, progress
-from coregov.holdout import sharing
-from coregov.workflow.audit_file import audit_file
+from coregov.commands.audit_file import audit_file
+from coregov.verifier import sharing
 
 
 @pytest.fixture
@@ -157,7 +157,7 @@ def test_numpy_is_left_alone_without_holdouts_and_for_a_small_commit(leaky):
     leaky.git("add", "new.txt")
     script = f"""
 import sys
-from coregov.holdout.audit import Repository, Scope, audit
+from coregov.verifier.audit import Repository, Scope, audit
 repo = Repository.discover()
 audit(repo, {SALT!r}, {{}}, Scope(refs=True))
 staged = audit(repo, {SALT!r}, {{"lane": {FINGERPRINTS}}}, Scope(staged=True))

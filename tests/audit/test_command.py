@@ -11,8 +11,8 @@ from support.planting import lines, zipped
 from support.shell import Shell
 
 from coregov import progress
-from coregov.fingerprints.letters import letters, letters_of
-from coregov.workflow.audit_file import audit_file
+from coregov.commands.audit_file import audit_file
+from coregov.leaks.letters import letters, letters_of
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import pytest
 from support.auditing import CASES, FINGERPRINTS, SALT, leaked_rows, seen_in
 from support.planting import TEXT_FORMS, as_csv, made_up
 
-from coregov.fingerprints import index
-from coregov.fingerprints.edits import changed_parts
-from coregov.fingerprints.format import parse, well_formed
-from coregov.fingerprints.letters import letters, letters_of
-from coregov.fingerprints.match import match_texts
-from coregov.fingerprints.tiles import describes, fingerprint_cases
+from coregov.leaks import index
+from coregov.leaks.edits import changed_parts
+from coregov.leaks.format import parse, well_formed
+from coregov.leaks.letters import letters, letters_of
+from coregov.leaks.match import match_texts
+from coregov.leaks.tiles import describes, fingerprint_cases
 
 AWKWARD = [
     "У Марии было двенадцать яблок. Её брат съел четыре, а ещё три она отдала соседу. Сколько осталось?",

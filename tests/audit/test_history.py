@@ -10,10 +10,10 @@ from support.auditing import CASES, EVERYTHING, audited, leaks
 from support.planting import PLACES
 from support.shell import Shell
 
-from coregov.fingerprints.report import audit_findings
-from coregov.holdout import stock
-from coregov.vcs.history import Scope, locate, read_blobs
-from coregov.vcs.repository import Repository
+from coregov.leaks.report import audit_findings
+from coregov.verifier import stock
+from coregov.verifier.git import Repository
+from coregov.verifier.history import Scope, locate, read_blobs
 
 STAGED = Scope(staged=True)
 

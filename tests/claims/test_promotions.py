@@ -278,7 +278,7 @@ def test_a_sparse_checkout_is_told_how_to_get_the_records(accepted):
     accepted("require", "math")
 
 
-def doubts(result):
+def caveats(result):
     return [each["message"] for each in result["findings"] if each["code"] == "doubtful"]
 
 
@@ -289,7 +289,7 @@ def test_an_old_file_a_partial_run_and_unmatched_holdout_rows_are_caveats_on_the
     team.commit()
     assert team("show", team.claim)["commits"] == {"sums": old}
     team.amend('[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\ncases = { public = "public.jsonl" }')
-    said = doubts(team.add("public", results(PUBLIC, 18))) + doubts(
+    said = caveats(team.add("public", results(PUBLIC, 18))) + caveats(
         team.add("holdout", [{"correct": 1}] * 20)
     )
     for doubt, words in zip(

@@ -13,7 +13,7 @@ from support.team import HOLDOUT, PUBLIC, results
 
 import coregov
 from coregov.cli import main
-from coregov.records.entries import SECTIONS
+from coregov.verifier.records.entries import SECTIONS
 
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]

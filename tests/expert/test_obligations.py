@@ -7,16 +7,16 @@ import pytest
 from msgspec.structs import replace
 from support.solvers import RUN, example_cases, solver_files
 
-from coregov.gates.obligations.dossier import Dossier, Held, Holdout
-from coregov.gates.obligations.judgement import judge
-from coregov.records.entries import Lane
-from coregov.records.evidence import Evidence
-from coregov.records.expert import Baseline, Command, Expert, Minimum
-from coregov.records.items import Case, Item, Source
-from coregov.records.proposals import Party
-from coregov.records.trials import Trial
-from coregov.runner import experiments
-from coregov.runner.laboratory import Laboratory
+from coregov.expert import experiments
+from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
+from coregov.expert.obligations.judgement import judge
+from coregov.measuring.laboratory import Laboratory
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.expert import Baseline, Command, Expert, Minimum
+from coregov.verifier.records.items import Case, Item, Source
+from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.trials import Trial
 
 SUBJECT, SALT, OTHER = "5" * 64, "a" * 64, "b" * 64
 DIGESTS = {"dev": "1" * 64, "public": "2" * 64, "holdout": "3" * 64}
@@ -61,9 +61,9 @@ def bodies():
     return found
 
 
-def dossier(bodies, **changes):
+def inputs(bodies, **changes):
     held = [Held(name, "ada", body) for name, body in bodies.items() if body]
-    whole = Dossier(
+    whole = ObligationInputs(
         *("math", SALT, SUBJECT, LANE, EXPERT),
         Holdout(80, (), [(Party(SUBJECT), "run"), (Party(system="model"), "import")]),
         evidence=[each for each in held if isinstance(each.body, Evidence) and each.body.subject],
@@ -74,14 +74,14 @@ def dossier(bodies, **changes):
 
 
 def failing(bodies, **changes):
-    assessment = judge(dossier(bodies, **changes))
+    assessment = judge(inputs(bodies, **changes))
     assert [each.number for each in assessment.obligations] == list(range(1, 11))
     assert all(finding.hint for finding in assessment.findings)
     return {each.number: each.detail for each in assessment.obligations if not each.holds}
 
 
 def test_the_ten_hold_for_the_example_solver_in_their_order(bodies):
-    obligations = judge(dossier(bodies)).obligations
+    obligations = judge(inputs(bodies)).obligations
     assert [(each.name, each.holds, each.attested_by) for each in obligations] == [
         ("sealed holdout", True, ()),
         ("surface variation", True, ()),
@@ -118,7 +118,7 @@ def test_with_nothing_on_record_none_holds():
 )
 def test_each_record_is_needed_and_has_to_be_in_favor(bodies, missing, numbers):
     assert list(failing(bodies | {missing: None})) == numbers
-    whole = dossier(bodies)
+    whole = inputs(bodies)
     disfavored = {
         kind: [dataclasses.replace(held, favors=held.id != missing) for held in getattr(whole, kind)]
         for kind in ("evidence", "trials", "baseline")
@@ -299,7 +299,7 @@ def test_the_cap_is_inclusive(bodies):
 
 def test_only_what_the_holdout_alone_can_show_awaits_it(bodies):
     before = bodies | {"holdout": None, "perturbed holdout": None, "baseline": None}
-    awaiting = [each.number for each in judge(dossier(before)).obligations if each.awaits_holdout]
+    awaiting = [each.number for each in judge(inputs(before)).obligations if each.awaits_holdout]
     assert awaiting == [3, 4, 5, 6, 10]
 
 

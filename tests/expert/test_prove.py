@@ -9,14 +9,14 @@ from support.experts import DOMAIN, broken
 from support.solvers import example_cases
 
 import coregov
-from coregov.records.evidence import Evidence
-from coregov.records.proposals import Ratification
-from coregov.records.trials import Trial
-from coregov.standing import promotions
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.proposals import Ratification
+from coregov.verifier.records.trials import Trial
 
 
 def shelved(team, kind, **fields):
-    records = coregov.status(directory=team.path).authority.shelf.of(kind)
+    records = coregov.status(directory=team.path).authority.records.of(kind)
     return [
         each for each in records if all(getattr(each.body, name) == value for name, value in fields.items())
     ]
@@ -40,7 +40,9 @@ def test_prove_runs_each_thing_once_and_the_holdout_last(proved, monkeypatch):
         "the holdout run",
         "the perturbation trial on holdout",
     ]
-    monkeypatch.setattr("coregov.runner.program.carry_out", lambda *_: pytest.fail("a process was started"))
+    monkeypatch.setattr(
+        "coregov.measuring.program.carry_out", lambda *_: pytest.fail("a process was started")
+    )
     again = proved.prove(status=0)
     assert again["ran"] == []
     assert again["obligations"] == proved.first["obligations"]
@@ -96,7 +98,9 @@ def test_a_hand_signed_pass_over_failing_rows_is_refused(proved):
         "obligation-4"
         in proved.by("ci", "propose", "promotion", "math", "--tier", "expert", status=1).codes()
     )
-    claim = proved.forge("ci", promotions.draft(coregov.status(directory=proved.path).book, "math", "expert"))
+    claim = proved.forge(
+        "ci", promotions.draft(coregov.status(directory=proved.path).evidence, "math", "expert")
+    )
     proved.forge("bob", Ratification(claim.id, replayed=True))
     assert "1 wrong answer" in proved("verify", status=1).finding("obligation-4")["message"]
     assert proved.state(claim.id) == "lapsed"

@@ -7,7 +7,7 @@ import pytest
 from support.children import clear, snapshot
 from support.team import HOLDOUT, PUBLIC, results
 
-from coregov.records.proposals import Retraction
+from coregov.verifier.records.proposals import Retraction
 
 BAD_NAMES = [
     "..",

@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 from support.experts import DOMAIN, LANE, PEOPLE
 from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
 
+from coregov.commands import registry_file
 from coregov.findings import BadInput
-from coregov.gates.rules import parse_fallback, parse_rule
-from coregov.gates.shapes import check_shape, loosened
-from coregov.records import canonical, envelope
-from coregov.records.entries import Shape
-from coregov.store import registry_file
-from coregov.trust import soundness
-from coregov.trust.registry import Registry
+from coregov.verifier.gates.rules import parse_fallback, parse_rule
+from coregov.verifier.gates.shapes import check_shape, loosened
+from coregov.verifier.records import canonical, envelope
+from coregov.verifier.records.entries import Shape
+from coregov.verifier.trust import soundness
+from coregov.verifier.trust.registry import Registry
 
 SIGNS = {
     "<": operator.lt,

@@ -14,9 +14,9 @@ from support.children import capped, clear, in_child
 from support.experts import Experts
 from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
 
-from coregov.records import canonical, envelope, layout
-from coregov.records.holdouts import Drop
-from coregov.store.keyfiles import load_signing_key
+from coregov.commands.keyfiles import load_signing_key
+from coregov.verifier.records import canonical, envelope, layout
+from coregov.verifier.records.holdouts import Drop
 
 
 class Forger:

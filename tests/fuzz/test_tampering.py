@@ -6,8 +6,8 @@ from typing import get_args
 import pytest
 from support.oddities import places, record_files
 
-from coregov.records import envelope
-from coregov.trust.signatures import authenticate
+from coregov.verifier.records import envelope
+from coregov.verifier.trust.signatures import authenticate
 
 KINDS = [kind.__struct_config__.tag for kind in get_args(envelope.AnyBody)]
 

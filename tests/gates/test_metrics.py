@@ -1,9 +1,9 @@
 import pytest
 from support.practice import items
 
-from coregov.gates.metrics import derive_metrics, without_credit
-from coregov.gates.repeats import join
-from coregov.records.items import Item
+from coregov.verifier.gates.metrics import derive_metrics, without_credit
+from coregov.verifier.gates.repeats import join
+from coregov.verifier.records.items import Item
 
 
 def test_errors_and_refusals_stay_in_the_denominator():

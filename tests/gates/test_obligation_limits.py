@@ -10,9 +10,9 @@ from support.dossiers import (
     adversarial,
     baseline,
     determinism,
-    dossier,
     edit,
     imported,
+    inputs,
     provenance,
     run,
     variants,
@@ -20,11 +20,11 @@ from support.dossiers import (
 from support.practice import step
 from support.simulator import NOWHERE, SUBJECT
 
-from coregov.gates.obligations.dossier import Holdout, generator_id, verifier_id
-from coregov.gates.obligations.judgement import NAMES, _obligation, judge
-from coregov.records.expert import Adversary, Command, Minimum
-from coregov.records.proposals import Party
-from coregov.records.trials import Probe
+from coregov.expert.obligations.inputs import Holdout, generator_id, verifier_id
+from coregov.expert.obligations.judgement import NAMES, _obligation, judge
+from coregov.verifier.records.expert import Adversary, Command, Minimum
+from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.trials import Probe
 
 PUBLIC, SURFACE, DEV = LEAST["public"], LEAST["surface"], LEAST["varied dev"]
 HOSTILE, REPEATS = LEAST["adversarial"], LEAST["determinism"]
@@ -264,7 +264,7 @@ CASES = {
 
 
 def judged(number, changes):
-    return _obligation(number, NAMES[number - 1], dossier(changes))
+    return _obligation(number, NAMES[number - 1], inputs(changes))
 
 
 @pytest.mark.parametrize(
@@ -280,7 +280,7 @@ def test_at_the_limit(number, changes, cause):
 
 def test_the_ten_hold_on_the_least_and_say_what_they_saw_and_on_whose_word():
     assert [
-        (each.number, each.holds, each.detail, *each.attested_by) for each in judge(dossier()).obligations
+        (each.number, each.holds, each.detail, *each.attested_by) for each in judge(inputs()).obligations
     ] == [
         (1, True, "30 cases, clean; nothing scored but this subject and the baseline"),
         (2, True, "the lowest of 4 renderings keeps 1.000 of the public score"),
@@ -305,15 +305,15 @@ def test_a_baseline_that_was_scored_again_is_mentioned():
 
 
 def test_with_nothing_on_record_none_holds():
-    assessment = judge(dossier(dict.fromkeys(LEAST) | {"seal": Holdout()}))
+    assessment = judge(inputs(dict.fromkeys(LEAST) | {"seal": Holdout()}))
     assert [each.code for each in assessment.findings] == [f"obligation-{n}" for n in range(1, 11)]
-    assert judge(dossier({"public": None})).renderings == ()
+    assert judge(inputs({"public": None})).renderings == ()
     assert not any(each.awaits_holdout for each in assessment.obligations)
 
 
 def test_an_obligation_awaits_the_holdout_only_if_all_else_holds():
     def awaiting(changes):
-        return [each.number for each in judge(dossier(changes)).obligations if each.awaits_holdout]
+        return [each.number for each in judge(inputs(changes)).obligations if each.awaits_holdout]
 
     unscored = {"holdout": None, "varied holdout": None}
     assert (awaiting({}), awaiting(unscored)) == ([], [3, 4, 5, 6, 7, 10])
@@ -330,7 +330,7 @@ def test_a_fault_on_the_holdout_asks_for_new_cases():
 
 def test_the_registry_can_tighten():
     minimum = Minimum(cases=31, variants=31, depth=5, families=9, runs=101)
-    assessment = judge(dossier({"expert": {"minimum": minimum}}))
+    assessment = judge(inputs({"expert": {"minimum": minimum}}))
     assert [each.number for each in assessment.obligations if not each.holds] == [1, 2, 4, 5, 6, 8, 9]
 
 
@@ -341,9 +341,9 @@ def test_the_figures_are_those_of_the_worse_run_that_favors():
         "old": run("holdout", "r"),
     }
     surfaces = {"c": edit(SURFACE, "probes", answer="0"), "d": replace(SURFACE, probes=(), cases=NOWHERE)}
-    assessment = judge(dossier(worse | surfaces))
+    assessment = judge(inputs(worse | surfaces))
     assert assessment.counts == {"public": {"correct": 30}, "holdout": {"correct": 27, "refused": 3}}
     assert (assessment.matrix.conceded, assessment.matrix.subject_correct) == (0.1, 27)
-    assert judge(dossier({"baseline": baseline("u" * 30)})).matrix.total == 30
+    assert judge(inputs({"baseline": baseline("u" * 30)})).matrix.total == 30
     assert [each.correct for each in assessment.renderings] == [29, 30, 30, 30]
     assert [point.reaches for point in assessment.curves[1].points] == [False, True, True, True]

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from coregov.gates.promotion import derive_evidence_digest, evaluate_promotion, moved
-from coregov.gates.shapes import STANDARD_SHAPES
-from coregov.records.entries import Shape
+from coregov.verifier.gates.promotion import derive_evidence_digest, evaluate_promotion, moved
+from coregov.verifier.gates.shapes import STANDARD_SHAPES
+from coregov.verifier.records.entries import Shape
 
 SHAPE = STANDARD_SHAPES["accuracy_shape"]
 GOOD = {"public": {"accuracy": 1.0}, "holdout": {"accuracy": 0.95}}

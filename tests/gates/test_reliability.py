@@ -5,9 +5,15 @@ import pytest
 from support.practice import convergent_work, items
 
 from coregov.findings import BadInput
-from coregov.gates.reliability import ClassTally, conservative_floor, license_for, propose_from_ledger, tally
-from coregov.records.entries import ClassTheta, Theta
-from coregov.records.items import Item, Work
+from coregov.verifier.gates.reliability import (
+    ClassTally,
+    conservative_floor,
+    license_for,
+    propose_from_ledger,
+    tally,
+)
+from coregov.verifier.records.entries import ClassTheta, Theta
+from coregov.verifier.records.items import Item, Work
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,18 @@ import pytest
 from support.practice import convergent_row, convergent_work, step
 
 from coregov.findings import BadInput
-from coregov.gates.checks import converges, same_answer
-from coregov.gates.metrics import derive_metrics, exact
-from coregov.gates.reliability import ClassTally, conservative_floor, license_for, propose_from_ledger, tally
-from coregov.gates.repeats import join
-from coregov.records.entries import Theta
-from coregov.records.items import Item, Work
+from coregov.verifier.gates.convergence import converges, same_answer
+from coregov.verifier.gates.metrics import derive_metrics, exact
+from coregov.verifier.gates.reliability import (
+    ClassTally,
+    conservative_floor,
+    license_for,
+    propose_from_ledger,
+    tally,
+)
+from coregov.verifier.gates.repeats import join
+from coregov.verifier.records.entries import Theta
+from coregov.verifier.records.items import Item, Work
 
 
 def answered(outcome, answer=None, gold=None, **fields):

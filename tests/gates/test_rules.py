@@ -1,7 +1,7 @@
 import pytest
 
 from coregov import limits
-from coregov.gates.rules import Comparison, Metric, parse_fallback, parse_rule
+from coregov.verifier.gates.rules import Comparison, Metric, parse_fallback, parse_rule
 
 A, B = Metric(("a",)), Metric(("b",))
 

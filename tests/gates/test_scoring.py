@@ -1,6 +1,6 @@
 import pytest
 
-from coregov.gates.scoring import matches, scorable
+from coregov.verifier.gates.scoring import matches, scorable
 
 
 @pytest.mark.parametrize(

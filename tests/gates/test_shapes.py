@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from coregov.gates.shapes import STANDARD_SHAPES, check_shape, loosened
-from coregov.records.entries import Shape
+from coregov.verifier.gates.shapes import STANDARD_SHAPES, check_shape, loosened
+from coregov.verifier.records.entries import Shape
 
 # For each shape: the lowest value of each metric that passes.
 BARS = {

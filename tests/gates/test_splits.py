@@ -1,7 +1,7 @@
 import pytest
 
 from coregov.findings import Refused
-from coregov.gates.splits import validate_splits
+from coregov.verifier.gates.splits import validate_splits
 
 
 def test_the_first_shared_id_is_named():

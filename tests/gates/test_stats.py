@@ -6,7 +6,7 @@ import numpy
 import pytest
 from scipy import stats as scipy
 
-from coregov.gates import stats
+from coregov.verifier.gates import stats
 
 
 def bounds(n, gains, losses, alpha=0.05):

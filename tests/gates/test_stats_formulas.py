@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from coregov.gates import stats
+from coregov.verifier.gates import stats
 
 Z = 1.959963985
 

@@ -1,8 +1,8 @@
 import pytest
 
 from coregov.findings import BadInput, Refused
-from coregov.gates.verdict import Outcome, Verdict, decide, judge, no_regression, replicate
-from coregov.records.items import Item
+from coregov.verifier.gates.verdict import Outcome, Verdict, decide, judge, no_regression, replicate
+from coregov.verifier.records.items import Item
 
 STRONG, SMALL, NOISY = Outcome(0.1, True), Outcome(0.049, True), Outcome(0.1, False)
 FLAT, FALLEN = Outcome(0, False), Outcome(-0.001, True)

@@ -3,9 +3,9 @@
 import pytest
 
 from coregov.findings import BadInput, Refused
-from coregov.gates.splits import validate_splits
-from coregov.gates.verdict import Outcome, judge
-from coregov.records.items import Item
+from coregov.verifier.gates.splits import validate_splits
+from coregov.verifier.gates.verdict import Outcome, judge
+from coregov.verifier.records.items import Item
 
 
 def side(outcomes, name=""):

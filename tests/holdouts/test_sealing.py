@@ -4,9 +4,9 @@ import msgspec
 import pytest
 from support.team import HOLDOUT, PUBLIC, cases, results
 
-from coregov.fingerprints.tiles import fingerprint_cases
-from coregov.holdout import age
-from coregov.records import canonical, layout
+from coregov.commands import age
+from coregov.leaks.tiles import fingerprint_cases
+from coregov.verifier.records import canonical, layout
 
 SEALED = '[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\nfingerprints = "sealed"'
 

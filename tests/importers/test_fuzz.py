@@ -12,13 +12,13 @@ from support import logs
 from support.practice import convergent_row
 
 from coregov.findings import BadInput
-from coregov.gates.reliability import tally
 from coregov.importers import documents
 from coregov.importers.cases import parse_cases
 from coregov.importers.results import read_results
-from coregov.records import canonical
-from coregov.records.items import Item
 from coregov.render.results import metrics_blocks
+from coregov.verifier.gates.reliability import tally
+from coregov.verifier.records import canonical
+from coregov.verifier.records.items import Item
 
 SECRET = "a secret question?"
 DOCUMENTS = [

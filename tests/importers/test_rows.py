@@ -6,9 +6,9 @@ import pytest
 from support.logs import counts
 from support.practice import convergent_row
 
-from coregov.gates.reliability import tally
 from coregov.importers.results import read_results
-from coregov.records.items import Item
+from coregov.verifier.gates.reliability import tally
+from coregov.verifier.records.items import Item
 
 CLEAN = [Item("1", "correct", class_="add"), Item("2", "wrong", class_="add", score=0.25), Item("3", "wrong")]
 

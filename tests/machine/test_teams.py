@@ -17,8 +17,8 @@ from support.team import PUBLIC, results
 
 import coregov
 from coregov.findings import Refused
-from coregov.records.proposals import Ratification, Retraction
-from coregov.standing import promotions
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.records.proposals import Ratification, Retraction
 
 # Another seed gives the long mode other games.
 LONG_SEED = int(os.environ.get("COREGOV_GAMES_SEED", "100"))
@@ -116,7 +116,7 @@ class Teams(RuleBasedStateMachine):
         game = self.game
         try:
             body = promotions.draft(
-                coregov.verify(directory=game.team.path).book, "math", tier, game.fresh("r")
+                coregov.verify(directory=game.team.path).evidence, "math", tier, game.fresh("r")
             )
         except Refused:
             return

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from coregov.records.proposals import Retraction
+from coregov.verifier.records.proposals import Retraction
 
 SCRIPT = """
 import os, sys

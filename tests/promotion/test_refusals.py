@@ -8,9 +8,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from support.team import HOLDOUT, PUBLIC, Team, results
 
-from coregov.records.keys import parse_public_key
-from coregov.records.proposals import Ratification
-from coregov.records.registry import Amendment, Entry
+from coregov.verifier.records.keys import parse_public_key
+from coregov.verifier.records.proposals import Ratification
+from coregov.verifier.records.registry import Amendment, Entry
 
 
 def run_hint(team, finding):

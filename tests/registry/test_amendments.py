@@ -4,8 +4,8 @@ import msgspec
 import pytest
 from support.team import PUBLIC, REGISTRY, Team, cases, results
 
-from coregov.records.proposals import Ratification
-from coregov.records.registry import Amendment
+from coregov.verifier.records.proposals import Ratification
+from coregov.verifier.records.registry import Amendment
 
 
 def propose(team, text, *more, by="alice", status=0):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from coregov.runner.program import Recipe, prepared
+from coregov.measuring.program import Recipe, prepared
 
 PRELUDE = """
 import json, os, sys, time

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coregov.findings import BadInput
-from coregov.records import canonical
-from coregov.records.items import Case, Checks
-from coregov.runner import rows
-from coregov.runner.exchange import CRASHED, Exchange
-from coregov.runner.protocol import Answer, Declined, Failed, read_line
+from coregov.measuring import rows
+from coregov.measuring.exchange import CRASHED, Exchange
+from coregov.measuring.protocol import Answer, Declined, Failed, read_line
+from coregov.verifier.records import canonical
+from coregov.verifier.records.items import Case, Checks
 
 
 @pytest.mark.parametrize(

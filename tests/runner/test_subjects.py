@@ -11,9 +11,9 @@ import pytest
 
 from coregov import progress
 from coregov.findings import BadInput, Refused
-from coregov.runner import exchange
-from coregov.runner.program import prepared
-from coregov.runner.protocol import Answer
+from coregov.measuring import exchange
+from coregov.measuring.program import prepared
+from coregov.measuring.protocol import Answer
 
 ECHO = "for case in cases: say(case)"
 ECHOED = [Answer(str(number)) for number in range(6)]

@@ -1,10 +1,10 @@
 """Audits of a test's repository, through the Python interface."""
 
-from coregov.fingerprints.match import match_texts
-from coregov.fingerprints.tiles import fingerprint_cases
-from coregov.holdout.audit import audit
-from coregov.vcs.history import Scope
-from coregov.vcs.repository import Repository
+from coregov.leaks.match import match_texts
+from coregov.leaks.tiles import fingerprint_cases
+from coregov.verifier.audit import audit
+from coregov.verifier.git import Repository
+from coregov.verifier.history import Scope
 from support.planting import made_up
 
 SALT = "salt"

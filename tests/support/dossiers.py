@@ -2,17 +2,17 @@
 
 from msgspec.structs import replace
 
-from coregov.arithmetic.trace import PLAIN_PACK
-from coregov.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS
-from coregov.gates.obligations.dossier import Dossier, Held, Holdout, generator_id, verifier_id
-from coregov.gates.obligations.generated import RENDERINGS
-from coregov.records.canonical import case_digest, digest
-from coregov.records.entries import Lane
-from coregov.records.evidence import Evidence
-from coregov.records.expert import Baseline, Expert
-from coregov.records.items import Item, Source, Work
-from coregov.records.proposals import Party
-from coregov.records.trials import Measurement, Note, Probe, Rerun, Trial
+from coregov.expert.arithmetic.trace import PLAIN_PACK
+from coregov.expert.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS
+from coregov.expert.obligations.generated import RENDERINGS
+from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs, generator_id, verifier_id
+from coregov.verifier.records.canonical import case_digest, digest
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.expert import Baseline, Expert
+from coregov.verifier.records.items import Item, Source, Work
+from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.trials import Measurement, Note, Probe, Rerun, Trial
 from support.practice import step
 from support.simulator import NOWHERE, OUTCOMES, SUBJECT, rows
 
@@ -119,7 +119,7 @@ LEAST = {
 }
 
 
-def dossier(changes=None):
+def inputs(changes=None):
     """LEAST with other records, or with None for none. A record whose name starts with `old` doesn't favor.
 
     Each is signed by its own name. `expert`, `lane` and `seal` set the rest of the dossier.
@@ -133,7 +133,7 @@ def dossier(changes=None):
         if body
     ]
     evidence = [each for each in held if isinstance(each.body, Evidence)]
-    return Dossier(
+    return ObligationInputs(
         *("math", SALT, SUBJECT, lane, expert, seal),
         evidence=[each for each in evidence if each.body.subject],
         trials=[each for each in held if isinstance(each.body, Trial)],

@@ -10,9 +10,9 @@ import shlex
 from dataclasses import replace
 from fractions import Fraction
 
-from coregov.records import envelope, layout
-from coregov.records.canonical import case_digest
-from coregov.records.keys import parse_public_key
+from coregov.verifier.records import envelope, layout
+from coregov.verifier.records.canonical import case_digest
+from coregov.verifier.records.keys import parse_public_key
 from support import model
 from support.team import HOLDOUT, cases
 

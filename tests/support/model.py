@@ -161,7 +161,7 @@ class View:
     def ever_let(self, key, act):
         return any(rules.lets(key, act) for rules in self.ever)
 
-    def grants(self, record):
+    def authorized_now(self, record):
         return record in self.branch.records and (
             self.state.rules.lets(record.key, ACTS[type(record)]) or record in self.state.kept
         )
@@ -170,13 +170,13 @@ class View:
         people = {
             self.person(each.key)
             for each in self.all(Ratification)
-            if each.target is proposal and self.grants(each)
+            if each.target is proposal and self.authorized_now(each)
         }
         return len(people - (set() if rules.self_ratify else {self.person(proposal.key)})) >= rules.quorum
 
     def has_quorum(self, proposal):
         earlier = self.state.decided.get(proposal)
-        return self.grants(proposal) and (
+        return self.authorized_now(proposal) and (
             self.reaches(proposal, self.state.rules)
             or (earlier is not None and self.reaches(proposal, earlier))
         )
@@ -204,7 +204,7 @@ class View:
         return [each for each in self.all(Drop) if self.ever_let(each.key, "seal")]
 
     def in_service(self):
-        seals = [each for each in self.all(Seal) if self.grants(each)]
+        seals = [each for each in self.all(Seal) if self.authorized_now(each)]
         return [each for each in seals if not any(each in other.replaces for other in seals)]
 
     def leaked(self):
@@ -213,7 +213,7 @@ class View:
         return frozenset().union(*(cases for cases, _ in self.branch.leaks)) - dropped
 
     def holdout_is_clean(self, proposal, cases):
-        seals = [each for each in self.all(Seal) if self.grants(each)]
+        seals = [each for each in self.all(Seal) if self.authorized_now(each)]
         own = [each for each in seals if each.cases == cases]
         later = [each for each in seals if each.replaces.intersection(own)]
         served = all(proposal in each.spares for each in later) if later else len(self.in_service()) == 1
@@ -223,9 +223,15 @@ class View:
 
     def gate(self, proposal):
         withdrawn = {each.target for each in self.retractions()}
-        excused = {each.target for each in self.retractions() if each in proposal.knew and self.grants(each)}
+        excused = {
+            each.target for each in self.retractions() if each in proposal.knew and self.authorized_now(each)
+        }
         lost = frozenset().union(
-            *(each.cases for each in self.drops() if proposal not in each.spares or not self.grants(each))
+            *(
+                each.cases
+                for each in self.drops()
+                if proposal not in each.spares or not self.authorized_now(each)
+            )
         )
         for split in ["public"] + ["holdout"] * (proposal.tier == "audit-passed"):
             pieces = [
@@ -235,7 +241,7 @@ class View:
                 and self.ever_let(each.key, "record")
             ]
             cited = [each for each in pieces if each in proposal.cites]
-            if not cited or any(each in withdrawn or not self.grants(each) for each in cited):
+            if not cited or any(each in withdrawn or not self.authorized_now(each) for each in cited):
                 return False
             if split == "holdout" and not self.holdout_is_clean(proposal, cited[0].cases):
                 return False
@@ -247,7 +253,7 @@ class View:
         return True
 
     def state_of(self, proposal):
-        if not self.grants(proposal):
+        if not self.authorized_now(proposal):
             return None
         if self.retracted(proposal):
             return "retracted"
@@ -270,7 +276,7 @@ def amendment(branch, identifier, key, rules, good=frozenset()):
         record
         for record in branch.records
         if type(record) in ACTS
-        and all(view.grants(record) for view in before)
+        and all(view.authorized_now(record) for view in before)
         and not rules.lets(record.key, ACTS[type(record)])
         and (record.key not in state.exposes() or record in good)
     }

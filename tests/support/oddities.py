@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from hypothesis import HealthCheck, settings
 
-from coregov.records import layout
-from coregov.records.trials import Rerun, Trial
+from coregov.verifier.records import layout
+from coregov.verifier.records.trials import Rerun, Trial
 from support.practice import convergent_row
 from support.team import HOLDOUT, PUBLIC, results
 

@@ -1,6 +1,6 @@
 """Items and practice rows for the tests of the gates and the importers."""
 
-from coregov.records.items import Checks, Item, Work
+from coregov.verifier.records.items import Checks, Item, Work
 
 ALL_CHECKS = {"round_trip": True, "units": True, "no_contradiction": True}
 

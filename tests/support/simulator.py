@@ -10,21 +10,22 @@ from dataclasses import replace
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from coregov.fingerprints.report import Audit, FoundKey, Sighting
-from coregov.records import canonical, envelope, layout
-from coregov.records.evidence import Evidence, Withdrawal
-from coregov.records.holdouts import Access, CaseIndex, Drop, Seal
-from coregov.records.items import Item, Source
-from coregov.records.keys import public_key
-from coregov.records.proposals import Party, Ratification, Retraction
-from coregov.records.registry import Amendment, Entry, Root
-from coregov.records.trials import Measurement
-from coregov.standing import amendments, promotions
-from coregov.standing.book import Book
-from coregov.standing.evaluate import evaluate
-from coregov.standing.facts import Facts, Gone, Opened
-from coregov.trust.establish import establish
-from coregov.trust.registry import Registry
+from coregov.commands import amendment_effects
+from coregov.leaks.report import Audit, FoundKey, Sighting
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.evaluate import evaluate
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.facts import Facts, Opened, RemovedRecord
+from coregov.verifier.records import canonical, envelope, layout
+from coregov.verifier.records.evidence import Evidence, Withdrawal
+from coregov.verifier.records.holdouts import Access, CaseIndex, Drop, Seal
+from coregov.verifier.records.items import Item, Source
+from coregov.verifier.records.keys import public_key
+from coregov.verifier.records.proposals import Party, Ratification, Retraction
+from coregov.verifier.records.registry import Amendment, Entry, Root
+from coregov.verifier.records.trials import Measurement
+from coregov.verifier.trust.establish import establish
+from coregov.verifier.trust.registry import Registry
 
 SUBJECT, OLDER, NOWHERE = "5" * 64, "4" * 64, "0" * 64
 COMMIT = "c" * 40
@@ -151,17 +152,17 @@ class Simulator:
         )
 
     @property
-    def standing(self):
+    def verification(self):
         return evaluate(self.facts)
 
     @property
-    def book(self):
+    def view(self):
         facts = self.facts
-        return Book.of(facts, facts.trust.authority)
+        return EvidenceIndex.of(facts, facts.trust.authority)
 
     def judged(self, record):
         """The proposal as it stands, or None if it doesn't count."""
-        return next((each for each in self.standing.proposals if each.id == record.id), None)
+        return next((each for each in self.verification.proposals if each.id == record.id), None)
 
     def state(self, record):
         """Its state, then the code of each fault: `accepted`, or `lapsed threshold`."""
@@ -169,7 +170,7 @@ class Simulator:
         return proposal and " ".join([proposal.state, *codes(proposal.faults)])
 
     def findings(self):
-        return sorted(f"{each.severity} {each.code}" for each in self.standing.findings)
+        return sorted(f"{each.severity} {each.code}" for each in self.verification.findings)
 
     def paths(self):
         """The records so far, as `--good REV` would list them."""
@@ -182,7 +183,9 @@ class Simulator:
         state = registry(changes, base)
         self._add_entries(by, state)
         body = Amendment(parents, state.digests, **{"why": "A reason", **fields})
-        record = self.sign(by, amendments.with_keeps(self.standing, body, {}, good) if keep else body)
+        record = self.sign(
+            by, amendment_effects.with_keeps(self.verification, body, {}, good) if keep else body
+        )
         self._registries[record.id] = state
         return record
 
@@ -259,10 +262,10 @@ class Simulator:
         self.audit = replace(self.audit, keys=(*self.audit.keys, FoundKey(text, commit, "key.pem")))
 
     def remove(self, record):
-        self.removed.append(Gone(record, COMMIT))
+        self.removed.append(RemovedRecord(record, COMMIT))
 
     def draft(self, tier="benchmarked", domain="math", revision=None):
-        return promotions.draft(self.book, domain, tier, revision)
+        return promotions.draft(self.view, domain, tier, revision)
 
     def accept(self, body, *, by="ci", ratifiers=("bob",), **fields):
         """Propose a claim and ratify it, whether or not it holds."""

@@ -6,7 +6,7 @@ import os
 import sys
 from importlib import resources
 
-from coregov.arithmetic.problems import problems
+from coregov.expert.arithmetic.problems import problems
 
 RUN = [os.path.realpath(sys.executable), "-S", "main.py"]
 

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 import coregov
-from coregov.records import envelope
-from coregov.store.keyfiles import load_signing_key
+from coregov.commands.keyfiles import load_signing_key
+from coregov.verifier.records import envelope
 from support.shell import Shell
 
 REGISTRY = """

@@ -3,10 +3,10 @@
 import pytest
 from support.simulator import AGE, NOWHERE, SUBJECT, Simulator, ids, key, member, public
 
-from coregov.records.body import Body
-from coregov.records.evidence import Withdrawal
-from coregov.records.proposals import Change, License, Pair, Party, Ratification, Retraction
-from coregov.records.trials import Trial
+from coregov.verifier.records.body import Body
+from coregov.verifier.records.evidence import Withdrawal
+from coregov.verifier.records.proposals import Change, License, Pair, Party, Ratification, Retraction
+from coregov.verifier.records.trials import Trial
 
 STAFF = {
     "reviewers.keeper": member("keeper", "registry"),
@@ -71,7 +71,7 @@ def test_an_objection_names_its_cause():
 
 def counts(sim, record):
     authority = sim.authority
-    return {way for way in ("grants", "takes") if getattr(authority, way)(record)}
+    return {way for way in ("authorized_now", "ever_authorized") if getattr(authority, way)(record)}
 
 
 LOSSES = {
@@ -92,7 +92,7 @@ def test_what_came_before_a_loss_of_rights_is_kept_and_what_comes_after_only_tak
     (backdated,) = sim.ratify(claim, "bob", replayed=True)
     sim.amend({"lanes.sums": {"budget": 9}})
     assert amendment.body.keeps == ids(before)
-    assert (counts(sim, before), counts(sim, backdated)) == ({"grants", "takes"}, {"takes"})
+    assert (counts(sim, before), counts(sim, backdated)) == ({"authorized_now", "ever_authorized"}, {"takes"})
 
 
 def test_a_keep_gives_no_right_that_the_signer_never_had():
@@ -109,7 +109,7 @@ def test_a_void_record_neither_grants_nor_takes(kept):
     if kept:
         sim.amend(LOSSES["removed"])
     sim.amend(void=ids(record))
-    assert (counts(sim, record), counts(sim, other)) == (set(), {"grants", "takes"})
+    assert (counts(sim, record), counts(sim, other)) == (set(), {"authorized_now", "ever_authorized"})
 
 
 @pytest.mark.parametrize("rotated_first", [False, True])
@@ -120,9 +120,9 @@ def test_a_compromise_keeps_only_what_was_there_at_the_good_revision(rotated_fir
     sim.amend({"reviewers.carol": None} | (LOSSES["rotated"] if rotated_first else {}))
     sim.compromise("bob", good=good)
     assert [counts(sim, each) for each in (early, late, carols)] == [
-        {"grants", "takes"},
-        {"takes"},
-        {"grants", "takes"},
+        {"authorized_now", "ever_authorized"},
+        {"ever_authorized"},
+        {"authorized_now", "ever_authorized"},
     ]
 
 
@@ -132,14 +132,14 @@ def test_a_keep_from_a_branch_that_did_not_know_of_a_compromise_falls():
     left, right = sim.compromise("bob"), sim.amend(LOSSES["rotated"], parents=[sim.root])
     assert right.body.keeps == ids(record)
     sim.amend(parents=[left, right])
-    assert counts(sim, record) == {"takes"}
+    assert counts(sim, record) == {"ever_authorized"}
 
 
 def test_a_proposer_retracts_with_a_newer_key():
     sim = Simulator()
     claim = sim.benchmarked()
     sim.amend({"agents.ci": {"keys": [key("ci2")]}, "agents.bot": member("bot")})
-    assert "takes" in counts(sim, sim.retract(claim, by="ci2"))
+    assert "ever_authorized" in counts(sim, sim.retract(claim, by="ci2"))
     assert counts(sim, sim.retract(claim, by="bot")) == set()
     assert counts(sim, sim.ratify(claim, "ci2")[0]) == set()
 

@@ -3,7 +3,7 @@
 import pytest
 from support.simulator import EXPERT, TEAM, edited, registry
 
-from coregov.trust.edits import changes, join, weakenings
+from coregov.commands.registry_edits import changes, join, weakenings
 
 BASE = edited(
     TEAM,

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from support.simulator import NOWHERE, Simulator, but, codes, ids, key, member
 
-from coregov.records import layout
-from coregov.trust.establish import establish
+from coregov.verifier.records import layout
+from coregov.verifier.trust.establish import establish
 
 TWO_KEEPERS = {"reviewers.bob": member("bob", "eval", "registry")}
 TIGHTER = {"policy": {"quorum": 2}}
@@ -71,9 +71,9 @@ def test_the_order_of_the_files_changes_nothing():
     sim = Simulator()
     sim.benchmarked()
     sim.amend(TIGHTER), sim.amend(ADD_DAVE)
-    forwards = ids(*sim.authority.history), ids(*sim.authority.shelf)
+    forwards = ids(*sim.authority.history), ids(*sim.authority.records)
     sim.records.reverse()
-    assert (ids(*sim.authority.history), ids(*sim.authority.shelf)) == forwards
+    assert (ids(*sim.authority.history), ids(*sim.authority.records)) == forwards
 
 
 def test_an_amendment_of_a_pending_amendment_takes_no_force():
@@ -244,8 +244,8 @@ def test_records_that_do_not_belong_are_errors():
     }
     assert "another repository" in sim.trust.findings[0].message
     assert sim.state(claim) == "pending"
-    assert not sim.standing
-    assert codes(sim.standing.damage) == ["bad-record", "bad-record", "unknown-signer"]
+    assert not sim.verification
+    assert codes(sim.verification.damage) == ["bad-record", "bad-record", "unknown-signer"]
 
 
 def test_another_repository_cannot_ratify_an_amendment():

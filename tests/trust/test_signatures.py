@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from support.simulator import Simulator, member
 
-from coregov.records.envelope import Unverified
-from coregov.records.registry import Entry
-from coregov.trust.signatures import authenticate
+from coregov.verifier.records.envelope import Unverified
+from coregov.verifier.records.registry import Entry
+from coregov.verifier.trust.signatures import authenticate
 
 
 def checked(records, known=()):

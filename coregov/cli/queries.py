@@ -1,0 +1,65 @@
+"""`status`, `show`, `registry` and `export`."""
+
+import json
+from typing import Any
+
+import click
+
+from coregov.cli.options import trust_option
+from coregov.cli.reply import Reply, replies
+from coregov.commands import queries
+from coregov.render import records
+from coregov.render.claims import unclaimed_blocks
+
+
+@click.command()
+@trust_option
+@replies
+def status(**options: Any) -> Reply:
+    """List each domain's tier and every proposal, and say who is awaited."""
+    verification = queries.status(**options)
+    data, findings = records.verified_data(verification)
+    return Reply(records.status_blocks(verification), records.status_data(verification) | data, findings)
+
+
+@click.command()
+@click.argument("name", metavar="ID|DOMAIN")
+@trust_option
+@replies
+def show(name: str, **options: Any) -> Reply:
+    """Show a record; for a claim, what it is worth."""
+    shown = queries.show(name, **options)
+    data, findings = records.verified_data(shown.verification)
+    if shown.record is None:
+        blocks = unclaimed_blocks(shown.verification.evidence, shown.draft) if shown.draft else ()
+        return Reply(blocks, {"id": None, "state": None, **data}, findings)
+    data |= records.record_data(shown.verification, shown.record)
+    places = (
+        f"The measured code of {lane} is in commit {commit}."
+        if commit
+        else f"No recent commit has the measured code of {lane}."
+        for lane, commit in shown.commits.items()
+    )
+    text = [*records.record_blocks(shown.verification, shown.record), *places]
+    return Reply(text, {**data, "commits": shown.commits}, findings)
+
+
+@click.command()
+@trust_option
+@replies
+def registry(**options: Any) -> Reply:
+    """Print the registry in force, as a file that `propose amendment` accepts."""
+    found = queries.registry(**options)
+    data, findings = records.verified_data(found.verification)
+    text = [f"# state {found.id}", f"# root  {found.root}", "", *found.text.removesuffix("\n").split("\n")]
+    return Reply(text, {"id": found.id, "root": found.root, "toml": found.text, **data}, findings)
+
+
+@click.command()
+@click.argument("record_id", metavar="ID")
+@trust_option
+@replies
+def export(record_id: str, **options: Any) -> Reply:
+    """Print a record as a DSSE envelope."""
+    envelope = queries.export(record_id, **options)
+    return Reply([json.dumps(envelope)], {"envelope": envelope, **envelope})

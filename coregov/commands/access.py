@@ -1,0 +1,162 @@
+"""Using a holdout: opening its seal, and the access record that is written before any use."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Literal
+
+from coregov.commands.age import Identities
+from coregov.commands.opening import open_cases
+from coregov.commands.workspace import Question, Workspace
+from coregov.findings import Refused, refusal
+from coregov.verifier.claims.quorum import quorum_of
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence.evidence_index import EvidenceIndex, seals_under
+from coregov.verifier.records import layout
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import Access, Seal
+from coregov.verifier.records.items import Case
+from coregov.verifier.records.proposals import Party
+from coregov.words import counted
+
+Through = Literal["run", "exec", "import", "announce"]
+
+
+@dataclass(frozen=True)
+class Unsealed:
+    """Cases in memory. Write an access record before they go anywhere else."""
+
+    seal: Record[Seal]
+    plaintext: bytes
+    cases: list[Case]
+
+
+def seal_in_service(workspace: Workspace, lane: str) -> Record[Seal]:
+    workspace.evidence.registry.lane(lane)
+    serving = workspace.evidence.holdouts.seals.in_service(lane)
+    if fault := holdout_validity.service_fault(lane, serving):
+        raise Refused(fault)
+    return serving[0]
+
+
+def identities_for(workspace: Workspace, seal: Record[Seal]) -> Identities:
+    """Raises Refused if the seal is not encrypted to this run's key."""
+    identities = workspace.identities(workspace.key)
+    if identities and identities.among(seal.body.recipients):
+        return identities
+    owners = workspace.evidence.authority.owners
+    names = ", ".join(sorted({owners.get(key, "an unregistered key") for key in seal.body.recipients}))
+    raise refusal(
+        "wrong-key",
+        f"the key in {workspace.key.file} can't decrypt the seal {short(seal.id)}, "
+        f"which is encrypted to {names}",
+        "Use the key that it was sealed to. `--identity FILE` gives an age key, or a key that you have since "
+        f"replaced. Then `coregov holdout rekey {seal.body.lane}` encrypts it to the present holders' keys.",
+    )
+
+
+def unseal(workspace: Workspace, lane: str, seal: Record[Seal] | None = None) -> Unsealed:
+    """Decrypt a seal, by default the one in service. An altered ciphertext is told apart from a wrong key."""
+    seal = seal or seal_in_service(workspace, lane)
+    if fault := holdout_validity.ciphertext_fault(workspace.verification.facts, seal, needed=True):
+        raise Refused(fault)
+    identities = identities_for(workspace, seal)
+    ciphertext = (workspace.repo.top / layout.ciphertext_path(seal.body)).read_bytes()
+    answer = workspace.evidence.registry.lane(lane).answer
+    return Unsealed(seal, *open_cases(seal, ciphertext, identities, answer))
+
+
+def spared(
+    verification: Verification, seals: list[Record[Seal]], present: Container[str] | None = None
+) -> tuple[str, ...]:
+    """The claims on these seals' cases that have their quorum: now, or among the paths that are `present`."""
+    authority, holdouts = verification.authority, verification.evidence.holdouts
+    return tuple(
+        claim.id
+        for claim in verification.claims
+        if claim.state != "retracted"
+        and any(
+            holdouts.shares_cases(one, other.id)
+            for one in seals
+            for other in seals_under(authority, claim.body)
+        )
+        and (present is None or claim.record.path in present)
+        and quorum_of(authority, claim.record, present).met
+    )
+
+
+def _turn(view: EvidenceIndex, lane: str) -> int:
+    return sum(each.body.lane == lane for each in view.authority.records.of(Access))
+
+
+def expert_baselines(view: EvidenceIndex, lane: str) -> list[Party]:
+    """The baseline of each domain whose expert lane this is."""
+    tables = (domain.expert for domain in view.registry.domains.values())
+    return [Party(system=table.baseline.system) for table in tables if table and table.lane == lane]
+
+
+def _spoils(view: EvidenceIndex, seal: Record[Seal], party: Party, through: Through) -> bool:
+    """Whether this scoring is the one that costs the holdout its use for `expert`."""
+    baselines = expert_baselines(view, seal.body.lane)
+    if not baselines or party in baselines:
+        return False
+    others = view.holdouts.scored(seal) - set(baselines)
+    if len(others) > 1 or any(other.system for other in others):
+        return False
+    return party.subject is None or through in ("exec", "import") or bool(others - {party})
+
+
+def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Through) -> Access:
+    """The record of scoring a party, to be written first.
+
+    Checks the budget, and asks if this costs `expert`.
+    """
+    view, lane = workspace.evidence, seal.body.lane
+    if fault := holdout_validity.budget_fault(view, seal, also=party):
+        raise Refused(fault)
+    body = Access(
+        lane,
+        seal.id,
+        "score",
+        _turn(view, lane),
+        party,
+        through,
+        spares=spared(workspace.verification, [seal]),
+    )
+    workspace.authorize(body)
+    if _spoils(view, seal, party, through):
+        workspace.agree(
+            Question(
+                f"After {party} is scored this way, "
+                f"no new `expert` claim can rest on the holdout of {lane}. Score it?"
+            )
+        )
+    return body
+
+
+def record_scoring(
+    workspace: Workspace, seal: Record[Seal], party: Party, through: Through
+) -> Record[Access]:
+    body = scoring(workspace, seal, party, through)
+    return workspace.write([body], f"Record access to the holdout of {body.lane}")[0]
+
+
+def record_reading(workspace: Workspace, seal: Record[Seal], why: str) -> Record[Access]:
+    lane = seal.body.lane
+    body = Access(
+        lane,
+        seal.id,
+        "read",
+        _turn(workspace.evidence, lane),
+        why=why,
+        spares=spared(workspace.verification, [seal]),
+    )
+    workspace.authorize(body)
+    workspace.agree(
+        Question(
+            f"Once read, the cases of {lane} support no later claim, `expert` or other. "
+            f"This spares {counted(len(body.spares), 'claim')} with a quorum now. Open them?"
+        )
+    )
+    return workspace.write([body], f"Record a reading of the holdout of {lane}")[0]

@@ -1,0 +1,60 @@
+"""The audit of a plaintext file of cases, in any git repository."""
+
+import os
+
+from coregov import parallel
+from coregov.findings import Finding, warning
+from coregov.importers.cases import read_cases
+from coregov.leaks.format import SHORTEST
+from coregov.leaks.report import AuditReport, Sighting, audit_findings
+from coregov.leaks.tiles import fingerprint_cases
+from coregov.verifier.audit import audit
+from coregov.verifier.git import Repository
+from coregov.verifier.history import Scope
+from coregov.verifier.records.body import short
+from coregov.verifier.stock import walked_ahead
+from coregov.words import listed
+
+# These fingerprints are never published, so the salt has nothing to keep apart.
+_SALT = "coregov holdout audit --cases"
+_LEAK_FINDINGS = 10
+
+
+def audit_file(
+    cases: str | os.PathLike[str], *, field: str | None = None, directory: str | os.PathLike[str] = "."
+) -> AuditReport:
+    """Search every ref and the index of the repository at `directory` for the cases in a file."""
+    repo = Repository.discover(directory)
+    scope = Scope(refs=True, index=True)
+    inputs = [case.input for case in read_cases(cases, field)]
+    with walked_ahead(repo, scope) as stock:
+        fingerprints = fingerprint_cases(_SALT, inputs, mapped=parallel.mapped)
+        found = audit(repo, _SALT, {"cases": fingerprints}, scope, stock)
+    leaks = [sighting for sighting in found.sightings if sighting.leak]
+    findings = [*map(_leaked, leaks[:_LEAK_FINDINGS]), *audit_findings(found)]
+    unscannable = [row for row, fingerprint in enumerate(fingerprints) if not fingerprint]
+    if unscannable:
+        findings.append(_unscannable(unscannable, len(fingerprints)))
+    return AuditReport(found, len(fingerprints), len(unscannable), tuple(findings))
+
+
+def _leaked(leak: Sighting) -> Finding:
+    rows = f"row {leak.cases[0]} is" if len(leak.cases) == 1 else f"rows {listed(leak.cases)} are"
+    if leak.commit:
+        where = f"since commit {short(leak.commit)}"
+        hint = "Deleting the file leaves it in history. Take these cases out of the holdout, or replace them."
+    else:
+        where = "though in no commit yet"
+        hint = "Unstage the file with `git rm --cached`, or delete the ref that names it."
+    return Finding("holdout-leaked", f"{rows} in {leak.path}, {where}", hint, leak.path)
+
+
+def _unscannable(rows: list[int], total: int) -> Finding:
+    found = warning(
+        "unscannable",
+        f"{len(rows):,} of {total:,} cases can't be searched for, having fewer than {SHORTEST} letters "
+        f"and digits: rows {listed(rows)}",
+        "If another field holds the text of a case, name it with --field.",
+    )
+    # An audit that looked for nothing must not pass.
+    return Finding(found.code, found.message, found.hint) if len(rows) == total else found

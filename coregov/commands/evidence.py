@@ -1,0 +1,223 @@
+"""Importing results as evidence, and the evidence digest."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from msgspec.structs import replace
+
+from coregov.commands import access
+from coregov.commands.caveats import caveats
+from coregov.commands.opening import other_splits
+from coregov.commands.sealing import id_digest, open_index
+from coregov.commands.workspace import Options, PathName, Workspace
+from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
+from coregov.importers.results import Results, read_results
+from coregov.verifier.claims import license as licenses
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence.evidence_index import CountedEvidence, other_model
+from coregov.verifier.gates.promotion import missing_evidence
+from coregov.verifier.records import canonical
+from coregov.verifier.records.body import Body
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import CaseIndex, Seal
+from coregov.verifier.records.items import Item, Split
+from coregov.verifier.records.proposals import Party
+
+_FEW_MEMBERS = 10
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """`findings` are warnings. They include each rule of the lane's shape that the results miss."""
+
+    id: str
+    metrics: Mapping[str, Any]
+    findings: tuple[Finding, ...] = ()
+
+
+def add_evidence(
+    lane: str,
+    file: PathName,
+    *,
+    split: Split,
+    system: str | None = None,
+    select: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    **options: Unpack[Options],
+) -> Recorded:
+    """Import a results file, as being about the lane's present subject, or else about `system`."""
+    workspace = Workspace(**options)
+    entry = workspace.evidence.registry.lane(lane)
+    party = party_of(workspace, lane, system, besides=file)
+    results = read_for(workspace, lane, file, select, columns)
+    seal = (
+        access.seal_in_service(workspace, lane) if split == "holdout" and entry.holdout == "sealed" else None
+    )
+    body = imported(workspace, lane, split, party, results, seal)
+    workspace.authorize(body)
+    scoring = []
+    if seal and workspace.unsigned(body).id not in workspace.evidence.authority.records.by_id:
+        scoring.append(access.scoring(workspace, seal, party, "import"))
+    return record(workspace, body, results.warnings, scoring)
+
+
+def party_of(workspace: Workspace, lane: str, system: str | None, besides: PathName | None = None) -> Party:
+    if system is not None and not system.strip():
+        raise bad_input("the name of the system is blank", "Name it, such as `--system gpt-4o`.")
+    return Party(system=system) if system else Party(workspace.subject(lane, besides))
+
+
+def read_for(
+    workspace: Workspace, lane: str, file: PathName, select: str | None, columns: Mapping[str, str] | None
+) -> Results:
+    entry = workspace.evidence.registry.lane(lane)
+    if select and entry.select and select != entry.select:
+        message = f"lane {lane} reads `{entry.select}`, so `{select}` can't be selected"
+        raise refusal("not-authorized", message, "Leave out `--select`, or change the lane by amendment.")
+    named = {**(columns or {}), **entry.columns}
+    field = None if entry.input == "input" else entry.input
+    return read_results(file, select=select or entry.select, columns=named, input_field=field)
+
+
+def imported(
+    workspace: Workspace, lane: str, split: Split, party: Party, results: Results, seal: Record[Seal] | None
+) -> Evidence:
+    """Results as evidence. Of a holdout, only outcomes are kept."""
+    about: dict[str, Any] = {"subject": party.subject, "system": party.system, "source": results.source}
+    if split == "public":
+        # An import needs no file of cases, so one that can't be read only leaves its size unknown.
+        with suppress(BadInput):
+            for inputs in other_splits(
+                workspace.repo, workspace.evidence.registry.lanes[lane], only=split
+            ).values():
+                about["source"] = replace(results.source, expected=len(set(map(canonical.fold, inputs))))
+    if seal:
+        about["seal"] = seal.id
+        if results.items is None or any(item.class_ or item.refusal for item in results.items):
+            # This is text, so it has to be searched for cases. With sealed fingerprints that takes the key.
+            _index(workspace, seal)
+    if results.items is None:
+        _check_aggregate(split, results.metrics, seal)
+        return workspace.anew(Evidence(lane, split, metrics=results.metrics, **about))
+    if seal:
+        items, matched = _by_row(workspace, results, seal)
+        about["source"] = replace(results.source, matched=matched)
+        return workspace.anew(Evidence(lane, split, items=items, keyed="row", **about))
+    items = tuple(
+        _stored(workspace.evidence.authority.root, item, split, results.by_input) for item in results.items
+    )
+    if len({item.key for item in items}) != len(items):
+        raise bad_input("two ids differ only in white space", "Give each item an id of its own.")
+    return workspace.anew(
+        Evidence(lane, split, items=items, keyed="input" if results.by_input else "id", **about)
+    )
+
+
+def _check_aggregate(split: Split, metrics: dict[str, Any], seal: Record[Seal] | None) -> None:
+    if split == "practice":
+        message = "practice is counted by distinct items, and this file has only aggregate metrics"
+        raise bad_input(message, "Give a file with a row for each item.")
+    for count in holdout_validity.stated_count(metrics) if seal else ():
+        if seal and count != seal.body.cases:
+            message = f"the metrics count {str(count)[:20]} cases, and the seal has {seal.body.cases}"
+            raise refusal(
+                "items-differ", message, "Score all of the sealed cases, with `coregov holdout exec`."
+            )
+
+
+def _stored(salt: str, item: Item, split: Split, by_input: bool) -> Item:
+    key = canonical.case_digest(salt, item.key) if by_input else id_digest(salt, item.key)
+    shown = None if split == "holdout" else item.id if by_input else item.key
+    return replace(item, key=key, id=shown, work=item.work if split == "practice" else None)
+
+
+def _index(workspace: Workspace, seal: Record[Seal]) -> CaseIndex:
+    return seal.body.index or open_index(seal, access.identities_for(workspace, seal))
+
+
+def _by_row(workspace: Workspace, results: Results, seal: Record[Seal]) -> tuple[tuple[Item, ...], str]:
+    items, count = results.items or (), seal.body.cases
+    keys = [item.key for item in items]
+    how, known = "row number", [str(row) for row in range(count)]
+    if results.by_input:
+        how, known = "input", list(_index(workspace, seal).digests)
+        keys = [canonical.case_digest(seal.root, key) for key in keys]
+    elif not results.by_row and (set(keys) != set(known) or seal.body.index):
+        ids, digests = _index(workspace, seal).ids, [id_digest(seal.root, key) for key in keys]
+        if ids and (set(digests) == set(ids) or set(keys) != set(known)):
+            how, known, keys = "id", list(ids), digests
+    rows = {key: row for row, key in enumerate(known)}
+    if len(keys) != count or set(keys) != rows.keys():
+        missing = [rows[key] for key in rows.keys() - set(keys)]
+        lacks = f"lacks {holdout_validity.rows_in_words(missing)} of the seal" if missing else "has them all"
+        raise refusal(
+            "items-differ",
+            f"the results have to be of exactly the {count} sealed cases. Matched by {how}, "
+            f"the file {lacks}, "
+            f"and has {len(keys) - count + len(missing)} other items",
+            "Give each row the case's own text as `input`, or its row number in the sealed file, "
+            "from 0, as `id`. "
+            "A case that crashed needs a row with the outcome `error`.",
+        )
+    in_order = sorted(zip((rows[key] for key in keys), items, strict=True), key=lambda pair: pair[0])
+    return tuple(replace(item, key=str(row), id=None, work=None) for row, item in in_order), how
+
+
+def _has_list_of(value: object, size: int) -> bool:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return (isinstance(value, list) and len(value) >= size) or any(
+        _has_list_of(each, size) for each in members
+    )
+
+
+def record(
+    workspace: Workspace, body: Evidence, warnings: Sequence[Finding] = (), also: Sequence[Body] = ()
+) -> Recorded:
+    """Check evidence against the lane's other splits, and write it together with `also`."""
+    workspace.authorize(body)
+    if body.source and other_model(workspace.evidence.registry, body):
+        named = workspace.evidence.registry.lanes[body.lane].model
+        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
+        raise refusal(
+            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
+        )
+    signed, party = workspace.sign(body), Party(body.subject, body.system)
+    view = workspace.evidence.with_piece(piece := CountedEvidence(signed, favors=True))
+    if body.split == "holdout":
+        workspace.refuse_leaks({"": signed.payload}, fragments_too=True)
+    if (seal := view.seal_of(piece)) and _has_list_of(body.metrics, max(seal.body.cases, _FEW_MEMBERS)):
+        message = "the metrics have a list with a member for each sealed case, which may hold their answers"
+        raise refusal("holdout-leaked", message, "Leave it out, or give a row for each case.")
+    earlier = holdout_validity.split_leaks(workspace.evidence, body.lane, party)
+    faults = [fault for fault in holdout_validity.split_leaks(view, body.lane, party) if fault not in earlier]
+    faults += holdout_validity.sealed_among(view, piece)
+    if body.split == "practice":
+        faults += licenses.mixed_keys(view.pieces(body.lane, party, "practice"))
+    if faults:
+        raise Refused(*faults)
+    short_of = (
+        promotions.shape_faults(view, piece) if body.subject and body.split in ("public", "holdout") else []
+    )
+    hint = (
+        "Reviewers are shown this. If it is a mistake, "
+        "a reviewer withdraws the evidence with `coregov retract`."
+    )
+    warnings = [*warnings, *(warning("doubtful", doubt, hint) for doubt in caveats(view, signed))]
+    for each in also:
+        workspace.authorize(each)
+    workspace.store([*map(workspace.sign, also), signed], f"Record {body.split} evidence for {body.lane}")
+    return Recorded(signed.id, piece.metrics, (*warnings, *(fault.as_warning() for fault in short_of)))
+
+
+def evidence_digest(domain: str, *, revision: str | None = None, **options: Unpack[Options]) -> str:
+    """The digest of the domain's public and holdout evidence for its present subjects."""
+    body = promotions.draft(Workspace(**options).keyless.evidence, domain, "audit-passed", revision)
+    if lacking := [
+        missing_evidence(lane, "public") for lane, own in body.evidence.items() if "public" not in own
+    ]:
+        raise Refused(*lacking)
+    return body.digest

@@ -1,0 +1,112 @@
+"""Scoring a holdout with the user's own harness."""
+
+import dataclasses
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from coregov.commands import access, evidence
+from coregov.commands.evidence import Recorded
+from coregov.commands.workspace import Options, Workspace
+from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
+from coregov.importers.results import Results
+from coregov.measuring.environment import resolved, without_keys
+from coregov.measuring.rows import class_is_gold
+from coregov.measuring.scratch import scratch
+
+_TRY_IT = "Its output is hidden, so try the command on public cases first. The access is recorded."
+
+
+def announce_scoring(lane: str, *, system: str | None = None, **options: Unpack[Options]) -> str:
+    """Write the access record for a scoring that is still to come, so that it can be pushed first."""
+    workspace = Workspace(**options)
+    seal = access.seal_in_service(workspace, lane)
+    return access.record_scoring(workspace, seal, evidence.party_of(workspace, lane, system), "announce").id
+
+
+def exec_holdout(
+    lane: str,
+    command: Sequence[str],
+    *,
+    system: str | None = None,
+    select: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    results: str = "*",
+    **options: Unpack[Options],
+) -> Recorded:
+    """Run `command` on the plaintext at `{cases}`, and import what it leaves in the folder `{out}`.
+
+    `results` is a glob for the name of the file, where it leaves several.
+    """
+    workspace = Workspace(**options)
+    opened = access.unseal(workspace, lane)
+    party = evidence.party_of(workspace, lane, system)
+    if not command or not shutil.which(resolved(command)[0]):
+        raise bad_input(
+            f"there is no program `{''.join(command[:1])}`", "Put your harness's command after `--`."
+        )
+    with scratch(workspace.repo.top) as private:
+        cases, out, temporary = (private.folder / name for name in ("cases.jsonl", "out", "tmp"))
+        out.mkdir()
+        temporary.mkdir()
+        access.record_scoring(workspace, opened.seal, party, "exec")
+        cases.write_bytes(opened.plaintext)
+        words = [word.replace("{cases}", str(cases)).replace("{out}", str(out)) for word in resolved(command)]
+        places = {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out), "TMPDIR": str(temporary)}
+        status = private.run(words, without_keys() | places)
+        found = _results_in(workspace, lane, out, results, status, select, columns)
+    if party.subject not in (None, workspace.evidence.facts.subjects.get(lane)):
+        raise refusal(
+            "bad-subject", "the subject changed while it was being scored", "Leave it alone during a run."
+        )
+    found = dataclasses.replace(found, source=replace(found.source, executed=True))
+    body = evidence.imported(workspace, lane, "holdout", party, found, opened.seal)
+    if body.items and class_is_gold((item.class_ for item in body.items), opened.cases):
+        body = workspace.anew(
+            replace(body, items=tuple(replace(item, class_=None) for item in body.items), again=())
+        )
+    # A test runner exits with 1 when a case fails, and those results count like any others.
+    failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
+    return evidence.record(workspace, body, [*map(_unnamed, found.warnings), *failed])
+
+
+def _unnamed(finding: Finding) -> Finding:
+    """The harness chose the file's name, so it could be the text of a case."""
+    return Finding(finding.code, finding.message, finding.hint, None, finding.severity)
+
+
+def _results_in(
+    workspace: Workspace,
+    lane: str,
+    out: Path,
+    pattern: str,
+    status: int,
+    select: str | None,
+    columns: Mapping[str, str] | None,
+) -> Results:
+    read, faults = list[Results](), list[Finding]()
+    for file in sorted(path for path in out.rglob("*") if path.is_file() and path.match(pattern or "*")):
+        try:
+            read.append(evidence.read_for(workspace, lane, file, select, columns))
+        except BadInput as error:
+            faults += map(_unnamed, error.findings)
+    # Any JSON object passes for metrics, so one is believed only of a run that ended well and left no other
+    # file.
+    best = [results for results in read if results.items] or ([] if faults or status else read)
+    if len(best) == 1:
+        return best[0]
+    if best:
+        hint = "Pick one by name, such as `--results 'samples_*.jsonl'`. The access is recorded."
+        raise bad_input(f"the harness left {len(best)} results files in {{out}}", hint)
+    hint = (
+        f"If its metrics lie beside other files, name them: `--results NAME`. {_TRY_IT}"
+        if read and faults
+        else _TRY_IT
+    )
+    nothing = Finding(
+        "harness-failed", f"the harness exited with {status}, and left no usable results in {{out}}", hint
+    )
+    raise Refused(nothing, *faults[:3])

@@ -1,0 +1,144 @@
+"""Auditing sealed holdouts, dropping leaked cases, and reading a holdout."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+from coregov.commands import access
+from coregov.commands.workspace import Options, Question, Workspace, governed
+from coregov.findings import Refused, refusal
+from coregov.leaks.report import AuditReport, Sighting, audit_findings
+from coregov.verifier import notices, trees
+from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.holdout_events import Leak
+from coregov.verifier.git import Repository
+from coregov.verifier.load import Checkout
+from coregov.verifier.records import layout
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import Drop, Seal
+
+
+def audit_holdouts(lane: str | None = None, **options: Unpack[Options]) -> AuditReport:
+    """Search every ref and the index for the sealed cases of one lane, or of all. Needs no key."""
+    workspace = Workspace(**options)
+    verification = governed(workspace.checked(Checkout(every_ref=True)))
+    view, holdouts = verification.evidence, verification.evidence.holdouts
+    if lane is not None and not holdouts.seals.of_lane(lane):
+        view.registry.lane(lane)
+    known = [seal for seal in holdouts.seals.counted if lane in (None, seal.body.lane)]
+    if not known and not verification.damage:
+        hint = "Seal one with `coregov holdout seal LANE FILE`, or audit a plain file with `--cases FILE`."
+        raise refusal("holdout-unsealed", f"there is no sealed holdout{f' for {lane}' if lane else ''}", hint)
+    sets = {seal.body.case_set: seal for seal in sorted(known, key=holdouts.seals.serves)}.values()
+    watched = [seal for seal in sets if seal in holdouts.seals.watched]
+    indexes = {seal: holdouts.seals.index(seal) for seal in watched}
+    unscannable = sum(
+        index.fingerprints.count("") if index else seal.body.cases for seal, index in indexes.items()
+    )
+    found = replace(verification.facts.audit, sightings=tuple(_named(view, lane)))
+    findings = dict.fromkeys(
+        [*verification.damage, *notices.about_holdouts(view, lane), *audit_findings(found)]
+    )
+    notes = tuple(note for seal in sets for note in _use(view, seal))
+    return AuditReport(found, sum(seal.body.cases for seal in watched), unscannable, tuple(findings), notes)
+
+
+def _named(view: EvidenceIndex, lane: str | None) -> Iterator[Sighting]:
+    seen = set()
+    for sighting in view.facts.audit.sightings:
+        seal = view.holdouts.seal_of(sighting)
+        if seal and lane in (None, seal.body.lane):
+            name = seal.body.lane + (
+                "" if view.holdouts.seals.serves(seal) else f" (old seal {short(seal.id)})"
+            )
+            if (key := (name, sighting.commit, sighting.path, sighting.cases, sighting.leak)) not in seen:
+                seen.add(key)
+                yield replace(sighting, holdout=name)
+
+
+def _use(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[str]:
+    holdouts = view.holdouts
+    state = (
+        "in service"
+        if holdouts.seals.serves(seal)
+        else "replaced"
+        if seal in holdouts.seals.watched
+        else "retired"
+    )
+    yield (
+        f"{seal.body.lane}, seal {short(seal.id)} ({state}): {seal.body.cases:,} cases, "
+        f"{len(holdouts.dropped(seal)):,} dropped."
+    )
+    scorings = (each for each in holdouts.accesses(seal) if each.body.scored)
+    for (party, signer), times in Counter(
+        (str(e.body.scored), view.authority.name(e.signer)) for e in scorings
+    ).items():
+        yield f"  {signer} scored {party}{f', {times} times' if times > 1 else ''}"
+    yield from (f"  {reading}" for reading in holdouts.readings(seal))
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """`cases` are rows of the seal in service, or of the newest that lost any."""
+
+    id: str
+    cases: tuple[int, ...]
+    spares: tuple[str, ...]
+    unspared: tuple[str, ...]
+
+
+def drop_cases(lane: str, *, why: str, everything: bool = False, **options: Unpack[Options]) -> Dropped:
+    """Sign for the lane's leaked cases, or retire its holdout. Nothing is decrypted for use."""
+    workspace = Workspace(**options)
+    verification = workspace.audited
+    holdouts = verification.evidence.holdouts
+    watched = [seal for seal in holdouts.seals.watched if seal.body.lane == lane]
+    if not watched:
+        verification.evidence.registry.lane(lane)
+        raise Refused(*filter(None, [holdout_validity.service_fault(lane, ())]))
+    leaks = [leak for leak in holdouts.leaks if leak.seal.body.lane == lane]
+    retired = (holdouts.seals.in_service(lane) or watched) if everything else []
+    if not leaks and not retired:
+        if verification.facts.audit.incomplete:
+            raise Refused(verification.facts.audit.incomplete)
+        hint = f"To retire the whole holdout, run `coregov holdout drop {lane} --all --why TEXT`."
+        raise refusal("no-leak", f"no case of {lane} has a leak that isn't signed for", hint)
+    rows: dict[Record[Seal], set[int]] = {seal: set(range(seal.body.cases)) for seal in retired}
+    for leak in leaks:
+        rows.setdefault(leak.seal, set()).update(leak.rows)
+    spares = access.spared(verification, list(rows), _before(workspace.repo, leaks))
+    listed = {seal.id: tuple(sorted(own)) for seal, own in rows.items() if seal not in retired}
+    body = Drop(lane, why, listed, tuple(seal.id for seal in retired), spares)
+    workspace.authorize(body)
+    if access.expert_baselines(verification.evidence, lane) and not all(map(holdouts.drops, rows)):
+        workspace.agree(
+            Question(f"After a drop, no new `expert` claim can rest on the holdout of {lane}. Drop?")
+        )
+    unspared = tuple(each for each in access.spared(verification, list(rows)) if each not in spares)
+    record = workspace.write([body], f"Drop cases of the holdout of {lane}")[0]
+    return Dropped(record.id, tuple(sorted(rows[max(rows, key=holdouts.seals.serves)])), spares, unspared)
+
+
+def _before(repo: Repository, leaks: Sequence[Leak]) -> Container[str] | None:
+    """The records that were there when each leak was committed. None if no leak is in a commit."""
+    commits = {leak.sighting.commit for leak in leaks if leak.sighting.commit}
+    listings = [{file.path for file in trees.files_at(repo, commit, layout.FOLDERS)} for commit in commits]
+    return set.intersection(*listings) if listings else None
+
+
+@dataclass(frozen=True)
+class Reading:
+    id: str
+    plaintext: bytes
+    spares: tuple[str, ...]
+
+
+def open_holdout(lane: str, *, why: str, **options: Unpack[Options]) -> Reading:
+    """The cases in the clear, as JSONL. A record of the reading is written first."""
+    workspace = Workspace(**options)
+    opened = access.unseal(workspace, lane)
+    record = access.record_reading(workspace, opened.seal, why)
+    return Reading(record.id, opened.plaintext, record.body.spares)

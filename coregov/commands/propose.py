@@ -1,0 +1,181 @@
+"""Proposing claims. A proposal is written only if its gate holds and the claim has no live one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import msgspec
+
+from coregov.commands.baselines import baseline_named
+from coregov.commands.workspace import Options, Workspace, one_of
+from coregov.findings import Finding, Refused, warning
+from coregov.verifier import notices
+from coregov.verifier.claims import change as changes
+from coregov.verifier.claims import license as licenses
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.claims.states import gate_faults, retractions_by_claim
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.gates.promotion import missing_evidence
+from coregov.verifier.gates.verdict import Judgement
+from coregov.verifier.records.body import short
+from coregov.verifier.records.proposals import TIERS, ClaimBody, License, Promotion, Tier, claim_key
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A claim's live proposal. It is `new` unless the claim had one already."""
+
+    id: str
+    body: ClaimBody
+    new: bool
+    state: str = "pending"
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """`findings` are warnings: among them, what the claims that weren't proposed lack."""
+
+    offers: tuple[Offer, ...]
+    findings: tuple[Finding, ...] = ()
+    judgement: Judgement | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        return [offer.id for offer in self.offers]
+
+
+def propose(**options: Unpack[Options]) -> Proposed:
+    """Propose each domain's highest earned tier and every earned license. Raises Refused if there is none."""
+    workspace = Workspace(**options)
+    view = workspace.sound().evidence
+    earned: list[ClaimBody] = []
+    lacks: list[Finding] = []
+    for name, domain in view.registry.domains.items():
+        best: list[ClaimBody] = []
+        for tier in TIERS if domain.expert else TIERS[:-1]:
+            try:
+                body = promotions.draft(view, name, tier)
+                faults = gate_faults(view, body)
+            except Refused as refused:
+                faults = refused.findings
+            if faults:
+                lacks += _about(f"{name} isn't {tier}", faults)
+                break
+            best = [body]
+        earned += best
+    for lane in (lane for lane, subject in view.facts.subjects.items() if isinstance(subject, str)):
+        earned += _earned(workspace.verification, licenses.drafts(view, lane), lacks)
+    if not earned and not lacks:
+        hint = "Add a lane and a domain with `coregov propose amendment FILE --why TEXT`."
+        lacks.append(Finding("missing-evidence", "the registry has no domain to make a claim about", hint))
+    return _offer(workspace, earned, lacks)
+
+
+def propose_promotion(
+    domain: str, *, tier: Tier = "audit-passed", revision: str | None = None, **options: Unpack[Options]
+) -> Proposed:
+    workspace = Workspace(**options)
+    view = workspace.sound().evidence
+    body = promotions.draft(view, domain, one_of(tier, TIERS, "tier"), revision)
+    workspace.authorize(body)
+    lacks: list[Finding] = []
+    proposed = _offer(workspace, _earned(workspace.verification, [body], lacks), lacks)
+    live = proposed.offers[0]
+    if revision is None or not isinstance(live.body, Promotion) or live.body.revision == revision:
+        return proposed
+    message = f"this claim has a live proposal already, with the label {live.body.revision}"
+    hint = f"To change the label, first run `coregov retract {short(live.id)} --why TEXT`."
+    return replace(proposed, findings=(*proposed.findings, warning("no-change", message, hint)))
+
+
+def propose_license(
+    lane: str, *, class_name: str | None = None, provisional: bool = False, **options: Unpack[Options]
+) -> Proposed:
+    """Propose each class of the lane that has earned a license, or one class."""
+    workspace = Workspace(**options)
+    drafts = licenses.drafts(workspace.sound().evidence, lane, provisional)
+    drafts = [draft for draft in drafts if class_name in (None, draft.class_)]
+    lacks = (
+        []
+        if drafts
+        else [missing_evidence(lane, "practice", f"the class {class_name}" if class_name else "this subject")]
+    )
+    return _offer(workspace, _earned(workspace.verification, drafts, lacks), lacks)
+
+
+def propose_change(lane: str, *, baseline: str, **options: Unpack[Options]) -> Proposed:
+    """`baseline` is a system that has evidence on the lane, or else a revision."""
+    workspace = Workspace(**options)
+    view = workspace.sound().evidence
+    body = changes.draft(view, lane, baseline_named(workspace.repo, view, lane, baseline))
+    workspace.authorize(body)
+    judgement, lacks = changes.judgement(view, body), list[Finding]()
+    earned = _earned(workspace.verification, [body], lacks)
+    if not earned:
+        raise ChangeRefused(judgement, *lacks)
+    return replace(_offer(workspace, earned, lacks), judgement=judgement)
+
+
+class ChangeRefused(Refused):
+    """A change that can't be proposed, with the comparison that was made."""
+
+    def __init__(self, judgement: Judgement, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.judgement = judgement
+
+
+def _about(what: str, faults: Iterable[Finding]) -> Iterator[Finding]:
+    return (replace(fault, message=f"{what}: {fault.message}") for fault in faults)
+
+
+def _earned(verification: Verification, drafts: Iterable[ClaimBody], lacks: list[Finding]) -> list[ClaimBody]:
+    judged = [(draft, gate_faults(verification.evidence, draft)) for draft in drafts]
+    lacks += [fault for _, faults in judged for fault in faults]
+    return [draft for draft, faults in judged if not faults]
+
+
+def _slot(body: ClaimBody) -> object:
+    """A class may have a provisional and an ordinary license side by side. A retraction closes both."""
+    return claim_key(body), isinstance(body, License) and body.provisional
+
+
+def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Finding]) -> Proposed:
+    verification = workspace.verification
+    live = {_slot(claim.body): claim for claim in verification.claims if claim.state != "retracted"}
+    closed = retractions_by_claim(verification.authority)
+    offers, records, notes = [], [], []
+    for body in earned:
+        key = claim_key(body)
+        try:
+            workspace.authorize(body)
+        except Refused as refused:
+            lacks += refused.findings
+            continue
+        if claim := live.get(_slot(body)):
+            lacks += [notices.about_claim(claim, fault) for fault in claim.faults]
+            offers += [] if claim.faults else [Offer(claim.id, claim.body, False, claim.state)]
+            continue
+        after = {*body.after, *(retraction.id for retraction in closed.get(key, ()))}
+        cited = msgspec.structs.replace(body, after=tuple(sorted(after)))
+        record = workspace.sign(cited)
+        if record.id in verification.authority.void:
+            message = f"an amendment voided this very proposal of `{body.title}`"
+            lacks.append(Finding("void", message, "Have another key propose it."))
+            continue
+        records.append(record)
+        offers.append(Offer(record.id, cited, True))
+        for retraction in closed.get(key, ()):
+            message = f"`{body.title}` was retracted before: {retraction.body.why}"
+            notes.append(
+                warning("retracted", message, "The new proposal cites that, and needs a quorum of its own.")
+            )
+    if not offers:
+        for waiting in (
+            each for each in verification.amendments if each.state == "pending" and not each.stale
+        ):
+            message = f"the amendment {short(waiting.id)} is pending, so its entries aren't in force"
+            lacks.append(warning("not-accepted", message, f"See `coregov ratify {short(waiting.id)}`."))
+        raise Refused(*dict.fromkeys(lacks), ids=[])
+    if records:
+        workspace.store(records, f"Propose {short(records[0].id)}" + " and more" * (len(records) > 1))
+    return Proposed(tuple(offers), tuple(dict.fromkeys([*notes, *(each.as_warning() for each in lacks)])))

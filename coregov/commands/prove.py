@@ -1,0 +1,159 @@
+"""Running what the ten obligations still lack. The holdout comes last, and only if all else holds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Unpack
+
+from coregov.commands import access, evidence
+from coregov.commands.run import Cases, evidence_of, laboratory, may_record, open_split, spend_holdout
+from coregov.commands.workspace import Options, Workspace
+from coregov.expert import experiments
+from coregov.expert.obligations.inputs import ObligationInputs
+from coregov.findings import Answered, Finding, Refused, bad_input
+from coregov.measuring.laboratory import Laboratory
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.claims.expert_tier import Assessment, assess, inputs_for, no_expert_table
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.expert import Expert
+from coregov.verifier.records.items import Split
+from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.trials import Experiment, Trial
+
+OPEN_SPLITS: tuple[Split, ...] = ("public", "dev")
+_EXPERIMENTS: dict[str, tuple[Experiment, ...]] = {
+    "public": ("surface", "determinism", "provenance"),
+    "dev": ("perturbation",),
+    "holdout": ("perturbation",),
+}
+
+
+@dataclass(frozen=True)
+class Proved(Answered):
+    """`ran` names what was measured this time. `findings` has an error unless all ten hold."""
+
+    subject: str
+    assessment: Assessment
+    ran: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+def title(body: Evidence | Trial) -> str:
+    if isinstance(body, Evidence):
+        return f"the {body.split} run"
+    return f"the {body.experiment} trial" + f" on {body.split}" * (body.experiment == "perturbation")
+
+
+def trials_on(
+    lab: Laboratory, cases: Cases, run: Evidence, lacks: Callable[[Experiment], bool] = lambda _: True
+) -> Iterator[Trial]:
+    """The trials that start from a split, given the subject's run on it."""
+    by_key = experiments.by_key(lab, cases.cases, cases.split)
+    correct = [item for item in run.items or () if item.outcome == "correct" and item.key in by_key]
+    for experiment in filter(lacks, _EXPERIMENTS[cases.split]):
+        if experiment == "surface":
+            yield experiments.surface(lab, by_key, cases.digest)
+        elif experiment == "perturbation":
+            solved = {item.key: by_key[item.key] for item in correct}
+            yield experiments.perturbation(
+                lab, "dev" if cases.split == "dev" else "holdout", solved, cases.digest
+            )
+        else:
+            repeat = experiments.determinism if experiment == "determinism" else experiments.provenance
+            yield repeat(lab, correct, cases.digest)
+
+
+class _Proof:
+    """Knows what was on record when it began, and writes each result as soon as it has it."""
+
+    def __init__(self, workspace: Workspace, lab: Laboratory, inputs: ObligationInputs) -> None:
+        self.workspace, self.lab, self.inputs = workspace, lab, inputs
+        self.ran: list[str] = []
+
+    def _run_on(self, split: str, digest: str) -> Evidence | None:
+        runs = self.inputs.runs(split, digest)
+        return next(
+            (run.held.body for run in runs if run.held.favors and (run.current or split == "dev")), None
+        )
+
+    def _lacks(self, experiment: Experiment, split: str | None, digest: str | None) -> bool:
+        wanted = experiments.plan(self.inputs.expert, experiment)
+        return not any(
+            held.favors
+            and (held.body.split, held.body.cases, held.body.generator) == (split, digest, wanted.generator)
+            and held.body.size >= wanted.size
+            for held in self.inputs.trials_of(experiment)
+        )
+
+    def _keep(self, trial: Trial) -> None:
+        self.workspace.write([self.workspace.anew(trial)], f"Record {title(trial)} for {trial.lane}")
+        self.ran.append(title(trial))
+
+    def complete(self, cases: Cases) -> None:
+        run = self._run_on(cases.split, cases.digest)
+        if run is None:
+            run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
+            evidence.record(self.workspace, self.workspace.anew(run))
+            self.ran.append(title(run))
+        for trial in trials_on(
+            self.lab, cases, run, lambda each: self._lacks(each, cases.split, cases.digest)
+        ):
+            self._keep(trial)
+
+    def without_the_holdout(self) -> None:
+        for cases in [
+            open_split(self.workspace, self.lab.name, split)
+            for split in OPEN_SPLITS
+            if split in self.lab.lane.cases
+        ]:
+            self.complete(cases)
+        if self._lacks("adversarial", None, None):
+            self._keep(experiments.adversarial(self.lab))
+
+    def on_the_holdout(self) -> None:
+        digest = access.seal_in_service(self.workspace, self.lab.name).body.case_set
+        if self._run_on("holdout", digest) is None or self._lacks("perturbation", "holdout", digest):
+            self.lab.get_ready("variants")
+            self.complete(spend_holdout(self.workspace, self.lab))
+
+
+def _obstacles(workspace: Workspace, expert: Expert, subject: str) -> list[Finding]:
+    """What rules out `expert` apart from the ten: a missing case file, or a score under the lane's bar."""
+    view, lane = workspace.sound().evidence, expert.lane
+    missing = [
+        Finding(
+            "missing-evidence",
+            f"lane {lane} names no file of {split} cases",
+            f'Add `{split} = "FILE"` to the lane\'s `cases`, with `coregov propose amendment`.',
+        )
+        for split in OPEN_SPLITS
+        if split not in view.registry.lanes[lane].cases
+    ]
+    pieces = (piece for split in ("public", "holdout") for piece in view.pieces(lane, Party(subject), split))
+    return missing + [fault for piece in pieces for fault in promotions.shape_faults(view, piece)]
+
+
+def prove(domain: str, *, workers: int = 1, **options: Unpack[Options]) -> Proved:
+    """Measure what is lacking, and assess the ten. Look at `holds`: a failing obligation is not raised."""
+    workspace = Workspace(**options)
+    expert = workspace.evidence.registry.domain(domain).expert
+    if expert is None:
+        raise bad_input(*no_expert_table(domain))
+    subject = workspace.subject(expert.lane)
+    stopped: list[Finding] = []
+    with laboratory(workspace, expert.lane, subject, workers, expert) as lab:
+        may_record(workspace, lab)
+        proof = _Proof(workspace, lab, inputs_for(workspace.evidence, domain, expert, subject))
+        try:
+            proof.without_the_holdout()
+            so_far = assess(workspace.sound().evidence, domain, subject).obligations
+            if all(each.holds or each.awaits_holdout for each in so_far) and not _obstacles(
+                workspace, expert, subject
+            ):
+                proof.on_the_holdout()
+        except Refused as refused:
+            stopped += refused.findings
+    assessment = assess(workspace.sound().evidence, domain, subject)
+    awaiting = {f"obligation-{each.number}" for each in assessment.obligations if each.awaits_holdout}
+    causes = [*stopped, *_obstacles(workspace, expert, subject)]
+    causes += [finding for finding in assessment.findings if finding.code not in awaiting]
+    return Proved(subject, assessment, tuple(proof.ran), (*(causes or assessment.findings), *lab.warnings))

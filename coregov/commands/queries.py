@@ -1,0 +1,87 @@
+"""The verbs that only look."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from coregov.commands import registry_file
+from coregov.commands.workspace import Options, Workspace, find, governed
+from coregov.verifier.claims import license as licenses
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.gates.reliability import ClassTally
+from coregov.verifier.git import Repository
+from coregov.verifier.load import Checkout
+from coregov.verifier.records.body import Body
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.proposals import Change, ClaimBody, Promotion, Tier
+from coregov.verifier.subjects import commit_with
+
+
+def status(**options: Unpack[Options]) -> Verification:
+    """Every proposal's state, as `verify` finds it."""
+    return governed(Workspace(**options).checked(Checkout()))
+
+
+@dataclass(frozen=True)
+class Shown:
+    """For a domain with no claim there is no `record`, and `draft` is its highest tier as it would stand.
+
+    For a claim, `commits` has a commit with each lane's measured code, if there is one.
+    """
+
+    verification: Verification
+    record: Record[Body] | None
+    draft: Promotion | None = None
+    commits: Mapping[str, str | None] = field(default_factory=dict)
+
+
+def show(name: str, **options: Unpack[Options]) -> Shown:
+    """A record by its id, or a domain's best claim."""
+    verification = status(**options)
+    domain = verification.evidence.registry.domains.get(name)
+    record: Record[Body]
+    if domain is None:
+        record = find(verification.authority.records, name, "domain or record")
+    elif claims := verification.promotions(name):
+        record = claims[0].record
+    else:
+        tier: Tier = "expert" if domain.expert else "audit-passed"
+        return Shown(verification, None, promotions.draft(verification.evidence, name, tier))
+    repo, lanes = Repository.discover(options.get("directory", ".")), verification.evidence.registry.lanes
+    measured = record.body.subjects if isinstance(record.body, ClaimBody) else {}
+    commits = {
+        lane: commit_with(repo, lanes[lane], subject) for lane, subject in measured.items() if lane in lanes
+    }
+    body = record.body
+    if isinstance(body, Change) and body.baseline.subject and body.lane in lanes:
+        commits["its baseline"] = commit_with(repo, lanes[body.lane], body.baseline.subject)
+    return Shown(verification, record, commits=commits)
+
+
+def export(record_id: str, **options: Unpack[Options]) -> dict[str, Any]:
+    """A record as a DSSE envelope."""
+    return find(Workspace(**options).keyless.authority.records, record_id, "record").to_dsse()
+
+
+@dataclass(frozen=True)
+class InForce:
+    """`id` is the newest state's, and `text` the registry as TOML."""
+
+    id: str
+    root: str
+    text: str
+    verification: Verification
+
+
+def registry(**options: Unpack[Options]) -> InForce:
+    verification = status(**options)
+    authority = verification.authority
+    return InForce(authority.state.id, authority.root, registry_file.dumps(authority.registry), verification)
+
+
+def lane_ledger(lane: str, **options: Unpack[Options]) -> tuple[dict[str, ClassTally], Lane]:
+    """The ledger of the lane's present subject, and the lane, which has its θ."""
+    view = Workspace(**options).keyless.evidence
+    return dict(licenses.ledger(view, lane, view.subject(lane))), view.registry.lane(lane)

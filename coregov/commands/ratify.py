@@ -1,0 +1,172 @@
+"""Ratifying: the whole gate runs again, the reviewer is shown the result, and only then is it signed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from coregov.commands import amendment_effects
+from coregov.commands.amend import must_keep
+from coregov.commands.workspace import Options, Question, Workspace, find
+from coregov.findings import Finding, Refused, refusal
+from coregov.verifier import notices
+from coregov.verifier.claims.states import Claim, Proposal
+from coregov.verifier.evaluate import Verification, evaluate, with_records
+from coregov.verifier.evidence.evidence_index import seals_under
+from coregov.verifier.records.body import short
+from coregov.verifier.records.proposals import Ratification
+from coregov.verifier.records.registry import Amendment
+
+_NOT_THEIRS = ("not-authorized", "already-ratified")
+
+
+@dataclass(frozen=True)
+class Ratified:
+    """`proposals` are as they stand with the new `ratifications`."""
+
+    proposals: tuple[Proposal[Any], ...]
+    ratifications: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def ids(self) -> list[str]:
+        return [proposal.id for proposal in self.proposals]
+
+
+def ratify(
+    proposal_id: str | None = None, *, replay: bool = False, workers: int = 1, **options: Unpack[Options]
+) -> Ratified:
+    """Ratify one proposal, or each pending one that the key may ratify and that holds."""
+    workspace = Workspace(**options)
+    verification = workspace.audited
+    chosen: list[Proposal[Any]] = []
+    bodies: list[Ratification] = []
+    passed_over: list[Finding] = []
+    by_then: dict[str, Claim] = {}
+    for proposal in _candidates(verification, proposal_id):
+        try:
+            if isinstance(proposal.body, Amendment):
+                bodies.append(_of_amendment(workspace, proposal, chosen))
+                by_then = _claims_after(workspace, bodies[-1])
+            elif (then := by_then.get(proposal.id)) and then.faults:
+                raise Refused(*(notices.about_claim(then, fault) for fault in then.faults))
+            else:
+                # Of several claims, those that rest on imports alone have nothing to replay.
+                measured = any(
+                    each.body.measurement for each in verification.authority.records.cited_by(proposal.body)
+                )
+                again = replay and (proposal_id is not None or measured)
+                bodies.append(_of_claim(workspace, proposal, again))
+            chosen.append(proposal)
+        except Refused as refused:
+            passed_over += refused.findings
+    if not chosen:
+        nothing = Finding("nothing-pending", "no proposal is pending", "Make one with `coregov propose`.")
+        raise Refused(*(dict.fromkeys(passed_over) or verification.damage or [nothing]))
+    which = "this proposal" if len(chosen) == 1 else f"these {len(chosen)} proposals"
+    name = verification.authority.name(workspace.key.public.id)
+    workspace.agree(Question(f"Ratify {which} as {name}?", verification, chosen))
+    if replay:
+        from coregov.commands.replay import replay_claim
+
+        for proposal in (each for each, body in zip(chosen, bodies, strict=True) if body.replayed):
+            replay_claim(workspace, proposal, workers)
+    records = [workspace.sign(body) for body in bodies]
+    workspace.store(records, f"Ratify {short(chosen[0].id)}" + " and more" * (len(chosen) > 1))
+    after = {each.id: each for each in evaluate(with_records(verification.facts, records)).proposals}
+    notes = [each.as_warning() for each in dict.fromkeys(passed_over) if each.code not in _NOT_THEIRS]
+    return Ratified(
+        tuple(after.get(each.id, each) for each in chosen), tuple(each.id for each in records), tuple(notes)
+    )
+
+
+def _claims_after(workspace: Workspace, body: Ratification) -> dict[str, Claim]:
+    """Amendments come first, so the claims that follow are also judged under the one just chosen."""
+    supposed = workspace.unsigned(body)
+    return {
+        claim.id: claim for claim in evaluate(with_records(workspace.verification.facts, [supposed])).claims
+    }
+
+
+def _candidates(verification: Verification, prefix: str | None) -> list[Proposal[Any]]:
+    if prefix is None:
+        return [each for each in verification.proposals if each.state == "pending"]
+    index = verification.authority.records
+    try:
+        record = find([*index.claims, *index.of(Amendment)], prefix, "proposal")
+    except ValueError:
+        # The proposal may be the very record that is damaged.
+        if verification.damage:
+            raise Refused(*verification.damage) from None
+        raise
+    found = [each for each in verification.proposals if each.id == record.id]
+    if not found:
+        reason = verification.authority.objection(record.signer, record.body) or "an amendment voids it"
+        raise refusal(
+            "not-authorized", f"the proposal {short(record.id)} doesn't count: {reason}", "Propose it again."
+        )
+    return found
+
+
+def _refuse_closed(workspace: Workspace, proposal: Proposal[Any], adds_nothing: bool) -> None:
+    authority = workspace.evidence.authority
+    if proposal.state == "retracted":
+        first = proposal.retractions[0]
+        message = f"{short(proposal.id)} was retracted by {authority.name(first.signer)}: {first.body.why}"
+        raise refusal("retracted", message, "Propose it again, and ratify the new proposal.")
+    if adds_nothing:
+        name = authority.name(workspace.key.public.id)
+        wanted = "; ".join(proposal.quorum.wants) or " or ".join(proposal.awaited)
+        other_key = f" One side of the fork knows {name} by another key." * (
+            name in proposal.awaited and not proposal.quorum.wants
+        )
+        hint = f"It awaits {wanted}.{other_key}" if proposal.state == "pending" else "It needs nothing more."
+        message = f"{name} has ratified {short(proposal.id)} already, and a quorum counts each person once"
+        raise refusal("already-ratified", message, hint)
+
+
+def _of_amendment(
+    workspace: Workspace, proposal: Proposal[Amendment], also: Sequence[Proposal[Any]]
+) -> Ratification:
+    verification, body = workspace.verification, Ratification(proposal.id)
+    states, key = verification.facts.trust.states, workspace.key.public.id
+    parents = [states[parent] for parent in proposal.body.parents if parent in states]
+    must_keep(workspace, parents)
+    given = proposal.quorum.ratifications
+    _refuse_closed(
+        workspace, proposal, all(each.keeper(key) in {None, *each.keepers_among(given)} for each in parents)
+    )
+    if proposal.state == "accepted":
+        raise refusal(
+            "already-ratified", f"the amendment {short(proposal.id)} is in force", "It needs nothing more."
+        )
+    if any(isinstance(each.body, Amendment) for each in also):
+        message = (
+            f"the amendment {short(proposal.id)} has the same parent as another, "
+            "and both would fork the registry"
+        )
+        raise refusal("registry-fork", message, "Propose it again once the other is in force.")
+    if faults := amendment_effects.obstacles(verification, proposal.body) or list(
+        amendment_effects.overreach(verification, proposal.body)
+    ):
+        raise Refused(*faults)
+    return body
+
+
+def _of_claim(workspace: Workspace, claim: Claim, replay: bool) -> Ratification:
+    verification = workspace.sound()
+    authority = verification.authority
+    hidden = (seal.id for seal in seals_under(authority, claim.body) if seal.body.index is None)
+    body = Ratification(claim.id, replay, tuple(each for each in hidden if each in verification.facts.opened))
+    workspace.authorize(body)
+    name = authority.name(workspace.key.public.id)
+    if name == authority.name(claim.record.signer) and not authority.registry.self_ratify:
+        hint = f"Ask {' or '.join(claim.awaited) or 'another reviewer'} to ratify it."
+        raise refusal("not-authorized", f"{name} proposed {short(claim.id)}, and so can't ratify it", hint)
+    given = [each.body for each in claim.quorum.ratifications if authority.name(each.signer) == name]
+    repeated = any(
+        each.replayed >= body.replayed and set(each.audited) >= set(body.audited) for each in given
+    )
+    _refuse_closed(workspace, claim, repeated)
+    if claim.faults:
+        raise Refused(*(notices.about_claim(claim, fault) for fault in claim.faults))
+    return body

@@ -1,0 +1,108 @@
+"""How two states of the registry differ, which bars that weakens, and how two edits join."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from coregov.verifier.gates.shapes import loosened
+from coregov.verifier.records.entries import Action, Lane
+from coregov.verifier.trust.registry import Registry
+
+_ABSENT: Any = object()
+_ACTIONS: tuple[Action, ...] = ("practice", "propose", "serve")
+
+
+def _written(value: Any) -> str:
+    return "(unset)" if value is _ABSENT else json.dumps(value, ensure_ascii=False)
+
+
+def differences(name: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted({*old, *new}):
+            yield from differences(f"{name}.{key}", old.get(key, _ABSENT), new.get(key, _ABSENT))
+    elif old != new:
+        yield f"{name}: {_written(old)} -> {_written(new)}"
+
+
+def changes(before: Registry, after: Registry) -> Iterator[str]:
+    for label in sorted({*before.entries, *after.entries}):
+        if label not in after.entries:
+            yield f"removes {label}"
+        elif label not in before.entries:
+            yield f"adds {label}: {_written(after.entries[label].value)}"
+        else:
+            yield from differences(label, before.entries[label].value, after.entries[label].value)
+
+
+def weakenings(before: Registry, after: Registry) -> Iterator[tuple[str, str]]:
+    """Each label, with a way in which it asks less than it did."""
+    yield from (("policy", words) for words in _weaker_policy(before, after))
+    for name in sorted(before.shapes.keys() & after.shapes.keys()):
+        yield from ((f"shapes.{name}", words) for words in loosened(before.shapes[name], after.shapes[name]))
+    for name in sorted(before.lanes.keys() & after.lanes.keys()):
+        old, new = before.lanes[name], after.lanes[name]
+        swapped = (
+            loosened(before.shapes[old.shape], after.shapes[new.shape]) if old.shape != new.shape else ()
+        )
+        yield from ((f"lanes.{name}", words) for words in (*swapped, *_weaker_lane(old, new)))
+    for name in sorted(before.domains.keys() & after.domains.keys()):
+        was, now = before.domains[name], after.domains[name]
+        said = [f"lane {lane} no longer has to pass" for lane in was.lanes if lane not in now.lanes]
+        said += now.expert.weakened(was.expert) if was.expert and now.expert else []
+        yield from ((f"domains.{name}", words) for words in said)
+
+
+def _fall(what: str, old: float, new: float) -> Iterator[str]:
+    if new < old:
+        yield f"{what} falls from {old} to {new}"
+
+
+def _weaker_policy(before: Registry, after: Registry) -> Iterator[str]:
+    yield from _fall("the quorum", before.policy.quorum, after.policy.quorum)
+    yield from _fall("the amendment quorum", before.amendment_quorum, after.amendment_quorum)
+    if after.self_ratify and not before.self_ratify:
+        yield "a proposer may ratify their own claim"
+    for shape in before.policy.required_shapes:
+        if shape not in after.policy.required_shapes:
+            yield f"a lane of {shape} is no longer required"
+
+
+def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
+    for action in _ACTIONS:
+        yield from _fall(f"the {action} θ", getattr(old.theta, action), getattr(new.theta, action))
+        for name in sorted({*old.theta.classes, *new.theta.classes}):
+            yield from _fall(
+                f"the {action} θ of {name}", old.theta.needed(name, action), new.theta.needed(name, action)
+            )
+    yield from _fall("the floor on coverage", old.coverage, new.coverage)
+    yield from _fall("the minimum effect", old.min_effect, new.min_effect)
+    for name in ("alpha", "margin", "budget"):
+        was, now = getattr(old, name), getattr(new, name)
+        if was is not None and (now > was if now is not None else name == "budget"):
+            yield f"{name} rises from {was} to {now or 'no limit'}"
+    strictest = {"rule": "replicate", "holdout": "sealed", "fingerprints": "public", "match": "exact"}
+    for name, strict in strictest.items():
+        if getattr(new, name) not in (strict, getattr(old, name)):
+            yield f"`{name}` changes from {getattr(old, name)} to {getattr(new, name)}"
+    if left := [path for path in old.subject if path not in new.subject]:
+        yield f"{', '.join(left)} may no longer be part of the subject"
+    for name in ("model", "select", "columns", "cases"):
+        if getattr(old, name) and getattr(old, name) != getattr(new, name):
+            yield f"`{name}` changes, so other results count"
+
+
+def join(base: Mapping[str, Any], sides: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[str]]:
+    """Every side's edits of `base`, and the labels that two sides edit in ways that don't join."""
+    joined, conflicts = {}, []
+    for key in sorted({*base, *(key for side in sides for key in side)}):
+        old = base.get(key, _ABSENT)
+        edits = [value for side in sides if (value := side.get(key, _ABSENT)) != old]
+        value = edits[0] if edits else old
+        if any(edit != value for edit in edits):
+            inner = [key]
+            if all(isinstance(each, dict) for each in (old, *edits)):
+                value, inner = join(old, edits)
+            conflicts += [key] if inner else []
+        if value is not _ABSENT:
+            joined[key] = value
+    return joined, conflicts

@@ -1,0 +1,176 @@
+"""The registry file: TOML that people write, and that `coregov registry` prints."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+from msgspec import inspect
+
+from coregov import limits
+from coregov.commands.keyfiles import read_key_text
+from coregov.findings import BadInput, bad_input
+from coregov.verifier.records.body import NAME_PATTERN, Name
+from coregov.verifier.records.canonical import Strict, deeper_than, plain
+from coregov.verifier.records.entries import (
+    SECTIONS,
+    Agent,
+    Domain,
+    EntryValue,
+    Lane,
+    Policy,
+    Reviewer,
+    Shape,
+)
+from coregov.verifier.records.keys import parse_public_key
+from coregov.verifier.records.registry import Entry, label_of
+from coregov.verifier.trust.registry import Registry
+from coregov.verifier.trust.soundness import AGE_RECIPIENT
+
+_SEE = "`coregov registry` prints a file of the right form."
+# tomllib's cost grows with the square of the number of parts in a dotted key.
+_DEEP_KEY = re.compile(
+    rb"""(?m)(?:^|[\[{,])[ \t]*+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){%d}"""
+    % limits.NESTING
+)
+
+
+class RegistryFile(Strict, frozen=True):
+    """The form of the file. Keys may also be PEM text, or paths to public keys."""
+
+    remove: tuple[str, ...] = ()
+    compromised: tuple[str, ...] = ()
+    void: tuple[str, ...] = ()
+    policy: Policy = Policy()
+    reviewers: dict[Name, Reviewer] = {}
+    agents: dict[Name, Agent] = {}
+    shapes: dict[Name, Shape] = {}
+    lanes: dict[Name, Lane] = {}
+    domains: dict[Name, Domain] = {}
+
+
+@dataclass
+class Edit:
+    """What a file asks for. `policy` has only the keys that it sets."""
+
+    entries: dict[str, Entry] = field(default_factory=dict)
+    policy: dict[str, Any] = field(default_factory=dict)
+    remove: tuple[str, ...] = ()
+    compromised: tuple[str, ...] = ()
+    void: tuple[str, ...] = ()
+
+
+def entry(section: str, name: str, value: EntryValue | Mapping[str, Any]) -> Entry:
+    """An entry in its standard form. Raises BadInput."""
+    if not re.fullmatch(NAME_PATTERN, name) or len(name) > limits.NAME_LENGTH:
+        raise bad_input(
+            f"`{name[:80]}` can't be the name of an entry",
+            f"Use up to {limits.NAME_LENGTH} ASCII letters, digits and `_`, with `.`, `-`, "
+            "`+` or `@` between them.",
+        )
+    typed = _converted(plain(value), SECTIONS[section], label_of(section, name))
+    return Entry(section, name, msgspec.json.decode(msgspec.json.encode(typed)))
+
+
+def _converted(value: Any, kind: type[Any], where: str) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise bad_input(f"{where}: {str(error).replace('`$.', '`')}", _SEE) from None
+
+
+def load(file: Path) -> dict[str, Any]:
+    with file.open("rb") as stream:
+        data = stream.read(limits.REGISTRY_FILE_BYTES + 1)
+    if len(data) > limits.REGISTRY_FILE_BYTES:
+        raise bad_input(f"{file} is larger than {limits.REGISTRY_FILE_BYTES // limits.MIB} MiB", _SEE)
+    too_deep = bad_input(f"{file} is nested more than {limits.NESTING} deep", _SEE, str(file))
+    if _DEEP_KEY.search(data):
+        raise too_deep
+    try:
+        document = tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise bad_input(f"{file} is not UTF-8", "Save it as UTF-8, as TOML has to be.", str(file)) from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise bad_input(f"{file} is not TOML: {str(error)[:200]}", _SEE, str(file)) from None
+    if deeper_than(document, limits.NESTING):
+        raise too_deep
+    return document
+
+
+def edit_of(document: dict[str, Any], folder: Path) -> Edit:
+    """Paths to keys are taken from `folder`."""
+    _known_keys(document, inspect.type_info(RegistryFile), "")
+    lists = {name: document.get(name, ()) for name in ("remove", "compromised", "void")}
+    top = _converted(lists | {"policy": document.get("policy", {})}, RegistryFile, "the file")
+    compromised = tuple(dict.fromkeys(_key(text, folder) for text in top.compromised))
+    edit = Edit({}, document.get("policy", {}), top.remove, compromised, top.void)
+    for section in (section for section in SECTIONS if section != "policy"):
+        for name, table in _converted(document.get(section, {}), dict[str, dict[str, Any]], section).items():
+            if section in ("reviewers", "agents"):
+                table = _with_keys(table, folder, label_of(section, name))
+            edit.entries[label_of(section, name)] = entry(section, name, table)
+    return edit
+
+
+def _with_keys(table: dict[str, Any], folder: Path, where: str) -> dict[str, Any]:
+    given = (_converted(table.get(name, ()), list[str], f"{where}.{name}") for name in ("keys", "recipients"))
+    keys = dict.fromkeys(_key(text, folder) for texts in given for text in texts)
+    recipients = [key for key in keys if AGE_RECIPIENT.fullmatch(key)]
+    return table | {"keys": [key for key in keys if key not in recipients], "recipients": recipients}
+
+
+def _key(text: str, folder: Path) -> str:
+    text, source = text.strip(), "a key in the file"
+    if not re.match(r"(ssh-|ecdsa-|sk-)\S+\s|-----|age1\w+$", text):
+        source = str(folder / os.path.expanduser(text))
+        text = read_key_text(Path(source)).strip()
+    try:
+        return text if AGE_RECIPIENT.fullmatch(text) else parse_public_key(text).text
+    except ValueError as error:
+        raise bad_input(
+            f"{source} can't be used: {error}", "Give the `.pub` file, or the line in it."
+        ) from None
+
+
+def _known_keys(value: Any, kind: inspect.Type, where: str) -> None:
+    if isinstance(kind, inspect.UnionType):
+        kind = kind.types[0]
+    if not isinstance(value, dict):
+        return
+    if isinstance(kind, inspect.DictType):
+        for name, member in value.items():
+            _known_keys(member, kind.value_type, f"{where}{name}.")
+    elif isinstance(kind, inspect.StructType):
+        fields = {each.encode_name: each.type for each in kind.fields}
+        for name, member in value.items():
+            if name not in fields:
+                raise _unknown(name, where, fields)
+            _known_keys(member, fields[name], f"{where}{name}.")
+
+
+def _unknown(name: str, where: str, known: Iterable[str]) -> BadInput:
+    if where and name in ("remove", "compromised", "void"):
+        hint = f"Move `{name}` to the top of the file, above the first [table]."
+    else:
+        hint = f"The nearest known key is `{difflib.get_close_matches(name[:80].lower(), known, 1, 0)[0]}`."
+    return bad_input(f"unknown key `{(where + name)[:200]}`", hint)
+
+
+def dumps(registry: Registry) -> str:
+    document: dict[str, Any] = {section: {} for section in SECTIONS}
+    for _, each in sorted(registry.entries.items()):
+        if each.section == "policy":
+            document["policy"] = {"quorum": registry.policy.quorum, **each.value}
+        else:
+            document[each.section][each.name] = each.value
+    text = tomli_w.dumps({section: table for section, table in document.items() if table})
+    return "".join(sign if sign.isprintable() or sign == "\n" else f"\\U{ord(sign):08x}" for sign in text)

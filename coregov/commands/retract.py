@@ -1,0 +1,64 @@
+"""Taking away: closing a proposal, or withdrawing evidence. No other fault stands in the way of this."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+from coregov.commands.workspace import Options, Workspace, find
+from coregov.findings import bad_input, refusal
+from coregov.verifier.records.body import short
+from coregov.verifier.records.evidence import Evidence, Withdrawal
+from coregov.verifier.records.proposals import ClaimBody, Promotion, Retraction, claim_key
+from coregov.verifier.records.registry import Amendment
+from coregov.verifier.records.trials import Trial
+
+
+@dataclass(frozen=True)
+class Retracted:
+    """`affects` are the live proposals that this closes, or that cite the withdrawn evidence.
+
+    `remaining` are live claims of the same domain and code, at other tiers.
+    """
+
+    id: str
+    target: str
+    withdrawal: bool
+    affects: tuple[str, ...]
+    remaining: tuple[str, ...] = ()
+
+
+def retract(record_id: str, *, why: str, **options: Unpack[Options]) -> Retracted:
+    workspace = Workspace(**options)
+    verification = workspace.verification
+    target = find(verification.authority.records, record_id, "record")
+    live = [claim for claim in verification.claims if claim.state != "retracted"]
+    body: Retraction | Withdrawal = Retraction(target.id, why)
+    if isinstance(target.body, Evidence | Trial):
+        body = Withdrawal(target.body.lane, target.id, why)
+        affects = [claim.id for claim in live if target.id in claim.body.cited()]
+    elif isinstance(target.body, ClaimBody):
+        affects = [claim.id for claim in live if claim_key(claim.body) == claim_key(target.body)]
+    elif not isinstance(target.body, Amendment):
+        hint = "Retract a proposal or evidence. An amendment can `void` any other record."
+        raise bad_input(f"{short(target.id)} is a record of the kind {target.kind}", hint)
+    elif target.id in verification.facts.trust.states:
+        message = f"the amendment {short(target.id)} is ratified, and stands for good"
+        raise refusal(
+            "not-authorized", message, "Undo it with another: `coregov propose amendment FILE --why TEXT`."
+        )
+    else:
+        affects = [target.id]
+    record = workspace.sign(body)
+    if record.id in verification.authority.void:
+        raise refusal("void", "an amendment voided this very retraction", "Give another `--why`.")
+    if not (isinstance(body, Retraction) and verification.authority.ever_authorized(record)):
+        workspace.authorize(body)
+    workspace.store([record], f"Retract {short(target.id)}")
+    siblings = verification.promotions(target.body.domain) if isinstance(target.body, Promotion) else []
+    remaining = tuple(
+        each.id
+        for each in siblings
+        if each.state != "retracted"
+        and each.id not in affects
+        and each.body.subjects == getattr(target.body, "subjects", None)
+    )
+    return Retracted(record.id, target.id, isinstance(body, Withdrawal), tuple(affects), remaining)

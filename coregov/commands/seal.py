@@ -1,0 +1,255 @@
+"""Sealing a lane's cases, and encrypting them again for the present key holders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import msgspec
+
+from coregov import limits
+from coregov.commands import access, age, sealing, staging
+from coregov.commands.opening import other_splits
+from coregov.commands.workspace import Options, PathName, Workspace
+from coregov.findings import Finding, Refused, bad_input, refusal, warning
+from coregov.importers.cases import parse_cases, read_cases
+from coregov.leaks.report import Sighting, audit_findings
+from coregov.verifier import notices
+from coregov.verifier.audit import audit
+from coregov.verifier.evaluate import evaluate, with_records
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.holdout_validity import fresh_cases_hint, rows_in_words
+from coregov.verifier.facts import RowPairs
+from coregov.verifier.history import Scope
+from coregov.verifier.records import canonical, layout
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import CaseIndex, Seal
+from coregov.verifier.records.items import Case
+from coregov.words import counted
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """`path` is the ciphertext's. `holders` are the names of those who can open it."""
+
+    id: str
+    cases: int
+    path: str
+    holders: tuple[str, ...]
+    left_out: int
+    spares: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+def seal_holdout(
+    lane: str, file: PathName, *, drop_leaked: bool = False, **options: Unpack[Options]
+) -> Sealed:
+    """Encrypt the cases in `file` to everyone with the `holdout` scope, replacing the lane's seals."""
+    workspace = Workspace(**options)
+    entry = workspace.audited.evidence.registry.lane(lane)
+    if entry.holdout == "external":
+        hint = 'Set `holdout = "sealed"` for it, with `coregov propose amendment`.'
+        raise refusal("holdout-unsealed", f"lane {lane} is registered with an external holdout", hint)
+    cases = read_cases(file, entry.input, entry.answer)
+    findings = []
+    if path := staging.keep_out(workspace.repo, Path(file)):
+        message = "the plaintext is in the work tree, and git has been told to ignore it"
+        findings.append(
+            warning("plaintext-in-tree", message, "Move it out of the repository, or delete it.", path)
+        )
+    if damage := workspace.audited.blocking:
+        raise Refused(*damage)
+    splits = other_splits(workspace.repo, entry)
+    _refuse_overlap(workspace.evidence, lane, cases, splits)
+    others = [text for texts in splits.values() for text in texts]
+    kept, index, unread = _unleaked(workspace, cases, entry.input, others, drop_leaked)
+    shares = sealing.shared_rows(workspace.evidence.authority.root, kept, _indexes(workspace.evidence, index))
+    plaintext = sealing.plaintext_of(kept)
+    return _write(
+        workspace, lane, entry.input, plaintext, index, shares, len(cases) - len(kept), [*findings, *unread]
+    )
+
+
+def rekey_holdout(lane: str, **options: Unpack[Options]) -> Sealed:
+    """Encrypt the same cases to those who hold the `holdout` scope now."""
+    workspace = Workspace(**options)
+    opened = access.unseal(workspace, lane)
+    old = opened.seal.body
+    index = sealing.open_index(opened.seal, access.identities_for(workspace, opened.seal))
+    owners = workspace.evidence.authority.owners
+    left = sorted(
+        {
+            owners.get(key, "an unregistered key")
+            for key in set(old.recipients) - set(_recipients(workspace.evidence))
+        }
+    )
+    findings = [
+        warning(
+            "old-ciphertext",
+            f"a former key of {name} still opens the old ciphertext, which stays in git history",
+            f"If that matters: {fresh_cases_hint(lane)}",
+        )
+        for name in left
+    ]
+    return _write(
+        workspace,
+        lane,
+        old.input,
+        opened.plaintext,
+        index,
+        old.inherits,
+        old.left_out,
+        findings,
+        rekeyed=True,
+    )
+
+
+def _recipients(view: EvidenceIndex) -> tuple[str, ...]:
+    keys = tuple(
+        key for member in view.registry.members if member.has("holdout") for key in member.recipients
+    )
+    if not keys:
+        hint = (
+            "Give someone with an Ed25519, RSA or age key the `holdout` scope: `coregov propose amendment`."
+        )
+        raise refusal("wrong-key", "nobody could open this seal", hint)
+    return keys
+
+
+def _indexes(view: EvidenceIndex, besides: CaseIndex) -> dict[str, CaseIndex]:
+    seals = view.holdouts.seals
+    found = {seal.id: seals.index(seal) for seal in seals.known.values()}
+    return {name: index for name, index in found.items() if index and index.digests != besides.digests}
+
+
+def _refuse_overlap(
+    view: EvidenceIndex, lane: str, cases: Sequence[Case], splits: dict[str, list[str]]
+) -> None:
+    salt, rows = view.authority.root, dict[str, int]()
+    for row, case in enumerate(cases):
+        if (first := rows.setdefault(canonical.case_digest(salt, case.input), row)) != row:
+            raise bad_input(f"rows {first} and {row} are the same case", "Keep each case once.")
+    used = {split: {canonical.case_digest(salt, text) for text in texts} for split, texts in splits.items()}
+    for record in view.authority.records.of(Evidence):
+        body = record.body
+        if body.lane == lane and body.split != "holdout" and body.keyed == "input" and view.favors(record):
+            used.setdefault(body.split, set()).update(item.key for item in body.items or ())
+    for split, digests in used.items():
+        if shared := [rows[digest] for digest in digests & rows.keys()]:
+            message = f"the lane's {split} split also has {rows_in_words(shared)} of this file"
+            raise refusal("split-leak", message, "Take those cases out of the file, and seal the rest.")
+
+
+def _unleaked(
+    workspace: Workspace, cases: Sequence[Case], input_field: str, others: list[str], drop_leaked: bool
+) -> tuple[list[Case], CaseIndex, list[Finding]]:
+    """The cases that history doesn't hold. Leaving some out lowers the bar for `bulk`, so look again."""
+    view, kept = workspace.evidence, list(cases)
+    salt, scope = view.authority.root, Scope(refs=True, index=True)
+    seals = view.holdouts.seals
+    dropped = {
+        index.digests[row]
+        for seal in seals.known.values()
+        if (index := seals.index(seal))
+        for row in view.holdouts.dropped(seal)
+        if row < seal.body.cases
+    }
+    while kept:
+        # A case's id is its row in the sealed file, unless it has one of its own.
+        kept = parse_cases(sealing.plaintext_of(kept), "the cases", input_field)
+        index = sealing.index_of(salt, kept, others)
+        found = audit(workspace.repo, salt, {"new": index.fingerprints}, scope)
+        if found.incomplete:
+            raise Refused(found.incomplete)
+        leaks = [sighting for sighting in found.sightings if sighting.leak]
+        spent = [row for row, digest in enumerate(index.digests) if digest in dropped]
+        rows = {*spent, *(row for sighting in leaks for row in sighting.cases)}
+        if not rows:
+            return kept, index, audit_findings(found)
+        if not drop_leaked:
+            raise Refused(*map(_already_leaked, leaks[:20]), *([] if leaks else [_already_dropped(spent)]))
+        others = [*others, *(kept[row].input for row in rows)]
+        kept = [case for row, case in enumerate(kept) if row not in rows]
+    raise refusal("holdout-leaked", "every case in the file has leaked", "Write or draw new cases.")
+
+
+_SEAL_THE_REST = "Seal the rest with `--drop-leaked`."
+
+
+def _already_leaked(sighting: Sighting) -> Finding:
+    message = f"{rows_in_words(sighting.cases)} can already be read {notices.where(sighting)}"
+    hint = (
+        _SEAL_THE_REST
+        if sighting.commit
+        else f"Unstage the file with `git rm --cached`. Or: {_SEAL_THE_REST}"
+    )
+    return Finding("holdout-leaked", message, hint, sighting.path)
+
+
+def _already_dropped(rows: list[int]) -> Finding:
+    return Finding(
+        "holdout-leaked", f"an earlier seal had {rows_in_words(rows)}, and they were dropped", _SEAL_THE_REST
+    )
+
+
+def _write(
+    workspace: Workspace,
+    lane: str,
+    input_field: str,
+    plaintext: bytes,
+    index: CaseIndex,
+    shares: RowPairs,
+    left_out: int,
+    findings: list[Finding],
+    *,
+    rekeyed: bool = False,
+) -> Sealed:
+    view = workspace.evidence
+    recipients, earlier = _recipients(view), view.holdouts.seals.of_lane(lane)
+    ciphertext = age.encrypt(plaintext, recipients)
+    if len(ciphertext) > limits.RECORD_BYTES:
+        message = f"the sealed cases would take more than {limits.RECORD_BYTES // limits.MIB} MiB"
+        raise bad_input(
+            message, "Keep only the fields that a harness needs, or share the cases out over lanes."
+        )
+    hidden = view.registry.lanes[lane].fingerprints == "sealed"
+    body = Seal(
+        lane,
+        canonical.sha256(ciphertext),
+        recipients,
+        input_field,
+        len(index.digests),
+        index.case_set,
+        index=None if hidden else index,
+        sealed_index=age.encrypt(msgspec.json.encode(index), recipients).decode() if hidden else None,
+        left_out=left_out,
+        replaces=tuple(seal.id for seal in earlier),
+        inherits={name: tuple(pairs) for name, pairs in shares.items()},
+        spares=access.spared(workspace.verification, earlier),
+    )
+    workspace.authorize(body)
+    record, path = workspace.sign(body), layout.ciphertext_path(body)
+    findings += (
+        []
+        if rekeyed
+        else _inherited(evaluate(with_records(workspace.verification.facts, [record])).evidence, record)
+    )
+    findings += notices.unscannable(lane, index)
+    workspace.store([record], f"Seal the holdout of {lane}", {path: ciphertext})
+    holders = tuple(sorted({view.authority.owners[key] for key in recipients}))
+    return Sealed(record.id, body.cases, path, holders, left_out, body.spares, tuple(findings))
+
+
+def _inherited(view: EvidenceIndex, seal: Record[Seal]) -> list[Finding]:
+    holdouts = view.holdouts
+    scored, drops = len(holdouts.scored(seal)), holdouts.drops(seal)
+    said = [*holdouts.readings(seal), *(f"the drop {short(drop.id)} applies" for drop in drops)]
+    said += (
+        [f"{counted(scored, 'subject or system', 'subjects or systems')} had a score on them"]
+        if scored
+        else []
+    )
+    message = f"these cases were sealed before, and the new seal inherits their past: {'; '.join(said)}"
+    return [warning("holdout-inherited", message, fresh_cases_hint(seal.body.lane))] if said else []

@@ -1,0 +1,101 @@
+"""From cases to a seal's contents and back. The plaintext is JSONL, whatever file it came from."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from coregov.commands.age import Identities
+from coregov.findings import Finding, Refused, bad_input
+from coregov.leaks.match import match_texts
+from coregov.leaks.tiles import describes, fingerprint_cases
+from coregov.verifier.facts import RowPairs
+from coregov.verifier.records import canonical
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import CaseIndex, Seal
+from coregov.verifier.records.items import Case
+
+
+def id_digest(salt: str, identifier: str) -> str:
+    """What an item with no input is known by. It can't equal the digest of an input."""
+    return canonical.case_digest(f"{salt} id", identifier)
+
+
+def plaintext_of(cases: Sequence[Case]) -> bytes:
+    try:
+        return "".join(json.dumps(case.fields, allow_nan=False) + "\n" for case in cases).encode()
+    except ValueError:
+        raise bad_input("a case holds NaN or infinity, which isn't JSON", "Write null instead.") from None
+
+
+def index_of(salt: str, cases: Sequence[Case], others: Sequence[str]) -> CaseIndex:
+    """`others` are the inputs of the lane's other splits."""
+    inputs = [case.input for case in cases]
+    numbered = all(case.id == str(row) for row, case in enumerate(cases))
+    return CaseIndex(
+        tuple(canonical.case_digest(salt, text) for text in inputs),
+        fingerprint_cases(salt, inputs, others),
+        () if numbered else tuple(id_digest(salt, case.id) for case in cases),
+    )
+
+
+def shared_rows(salt: str, cases: Sequence[Case], others: Mapping[str, CaseIndex]) -> RowPairs:
+    """For each other seal, the pairs (row here, row there) that the leak rule takes for one case."""
+    if not others:
+        return {}
+    holdouts = {name: index.fingerprints for name, index in others.items()}
+    texts = {str(row): case.input.encode(errors="replace") for row, case in enumerate(cases)}
+    together = match_texts(salt, holdouts, {"all": b"\n".join(texts.values())})
+    in_bulk = {sighting.holdout for sighting in together if sighting.bulk}
+    pairs: dict[str, set[tuple[int, int]]] = {}
+    for sighting in match_texts(salt, holdouts, texts) if together else ():
+        if sighting.leak or sighting.holdout in in_bulk:
+            pairs.setdefault(sighting.holdout, set()).update(
+                (int(sighting.path), row) for row in sighting.cases
+            )
+    return {name: sorted(found) for name, found in pairs.items()}
+
+
+def untruthful(seal: Record[Seal], what: str) -> Refused:
+    return Refused(
+        Finding(
+            "holdout-corrupt",
+            f"the seal {short(seal.id)} doesn't describe its ciphertext: {what}",
+            f"Seal the cases again (`coregov holdout seal {seal.body.lane} FILE`), "
+            f'and ratify an amendment with `void = ["{short(seal.id)}"]`.',
+            seal.path,
+        )
+    )
+
+
+def open_index(seal: Record[Seal], identities: Identities) -> CaseIndex:
+    """The index of a seal that these identities are recipients of. Raises Refused."""
+    if seal.body.index:
+        return seal.body.index
+    try:
+        data = identities.decrypt((seal.body.sealed_index or "").encode())
+        index = msgspec.json.decode(data or b"", type=CaseIndex)
+    except ValueError:
+        raise untruthful(seal, "its index doesn't open") from None
+    if not seal.body.is_indexed_by(index):
+        raise untruthful(seal, "its index is of other cases")
+    return index
+
+
+def true_fingerprints(
+    seal: Record[Seal], index: CaseIndex, cases: Sequence[Case], others: Sequence[str]
+) -> tuple[str, ...]:
+    """The cases' fingerprints as they would be made now, once those of the seal prove to be theirs.
+
+    The two may differ honestly, since the lane's other splits decide what is boilerplate. Raises Refused.
+    """
+    made = index_of(seal.root, cases, others)
+    if made.ids != index.ids:
+        raise untruthful(seal, "its cases have other ids")
+    for row, (case, given, fresh) in enumerate(
+        zip(cases, index.fingerprints, made.fingerprints, strict=True)
+    ):
+        if given != fresh and not describes(seal.root, case.input, given):
+            raise untruthful(seal, f"the fingerprint of row {row} is not of that case")
+    return made.fingerprints

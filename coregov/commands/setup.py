@@ -1,0 +1,170 @@
+"""Getting started: a key, a registry, and the pre-commit hook."""
+
+import os
+import re
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from coregov import limits
+from coregov.commands import journal, keyfiles, registry_file, staging
+from coregov.commands.amend import bind_commands, refuse_unsound
+from coregov.commands.hook import hook_path, hook_text
+from coregov.commands.workspace import Options, PathName, Workspace, signed
+from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
+from coregov.verifier import record_files, subjects, trees
+from coregov.verifier.gates.shapes import STANDARD_SHAPES
+from coregov.verifier.git import Repository
+from coregov.verifier.records import layout
+from coregov.verifier.records.entries import Reviewer
+from coregov.verifier.records.registry import Entry, Root
+from coregov.verifier.trust import soundness
+from coregov.verifier.trust.registry import Registry
+
+_ATTRIBUTES = [f"/{folder}/** -text -filter -ident -working-tree-encoding" for folder in layout.FOLDERS]
+
+
+def keygen(file: PathName, *, passphrase: str | None = None) -> str:
+    """Write a new Ed25519 key to `file`, and its public half beside it. Gives the public key."""
+    path = Path(file)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        with suppress(BadInput):
+            staging.keep_out(Repository.discover(path.parent), path)
+    return keyfiles.generate(path, passphrase.encode() if passphrase else None).text
+
+
+@dataclass(frozen=True)
+class Started:
+    id: str
+    name: str
+    lanes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+def init(
+    *,
+    name: str | None = None,
+    file: PathName | None = None,
+    lane: str | None = None,
+    subject: Sequence[str] = (),
+    rules: Sequence[str] = (),
+    input_field: str = "input",
+    **options: Unpack[Options],
+) -> Started:
+    """Start a registry, with the signer as a reviewer, and pin it in this clone."""
+    workspace = Workspace(**options)
+    repo, key = workspace.repo, workspace.key
+    repo.must_have_work_tree()
+    _refuse_if_started(repo)
+    document = registry_file.load(Path(file)) if file else {}
+    name = name or _default_name(repo)
+    if isinstance(reviewers := document.get("reviewers"), dict) and isinstance(reviewers.get(name), dict):
+        reviewers[name].setdefault("keys", [key.public.text])
+    edit = registry_file.edit_of(document, Path(file or ".").parent)
+    if edit.remove or edit.compromised or edit.void:
+        raise bad_input("a new registry has nothing to remove, void or list as compromised", "Take that out.")
+    values: list[tuple[str, str, Any]] = [("policy", "policy", edit.policy)]
+    values += [("shapes", *shape) for shape in STANDARD_SHAPES.items()]
+    if lane is not None:
+        paths = [_from_top(repo, options.get("directory", "."), path) for path in subject]
+        values += [
+            ("shapes", lane, {"rules": rules}),
+            ("lanes", lane, {"shape": lane, "subject": paths, "input": input_field}),
+            ("domains", lane, {"lanes": [lane]}),
+        ]
+    entries = {entry.label: entry for entry in (registry_file.entry(*each) for each in values)}
+    entries |= bind_commands(repo, edit.entries)
+    registry = Registry(entries | _founder(entries, name, key.public.text))
+    refuse_unsound(soundness.faults(registry))
+    root = signed(key, Root(key.public.text, secrets.token_hex(16), registry.digests), None)
+    records = [*(signed(key, entry, root.id) for entry in registry.entries.values()), root]
+    if key.private:
+        staging.keep_out(repo, key.file)
+    notes = list(soundness.risks(registry))
+    unmatched = subjects.subjects_at(repo, repo.commit_of("HEAD"), registry.lanes).values()
+    notes += dict.fromkeys(each.as_warning() for each in unmatched if isinstance(each, Finding))
+    if trees.uncommitted(repo, [".gitattributes"], untracked=True, submodules=False):
+        message = "your own uncommitted lines in .gitattributes go in with coregov's"
+        notes.append(
+            warning("untracked", message, "Check them: `git diff HEAD -- .gitattributes`.", ".gitattributes")
+        )
+    journal.write(repo, _attributes(repo) | {record.path: record.to_bytes() for record in records})
+    staging.set_config(repo, "coregov.key", str(key.file.absolute()))
+    staging.set_config(repo, "coregov.trust", root.id)
+    if options.get("commit"):
+        staging.commit(repo, [".gitattributes", *(record.path for record in records)], "Start the registry")
+    founder = registry.holders[key.public.id].name
+    return Started(root.id, founder, tuple(registry.lanes), tuple(notes))
+
+
+def _refuse_if_started(repo: Repository) -> None:
+    journal.recover(repo)
+    files = record_files.from_work_tree(repo)
+    if (repo.top / layout.ROOT).exists() or files.records:
+        raise refusal(
+            "already-governed",
+            "this repository has records already",
+            "Change its registry with `coregov propose amendment`. To start again after losing the keys, "
+            "first run `git rm -rf --ignore-unmatch registry holdouts proposals`.",
+        )
+    if files.faults:
+        hint = "Move it: every *.json under registry/, holdouts/ and proposals/ has to be a record."
+        raise Refused(*(Finding(each.code, each.message, hint, each.path) for each in files.faults))
+
+
+def _default_name(repo: Repository) -> str:
+    words = re.findall(r"[a-z0-9]+", (repo.config("user.name") or "").lower()[: limits.NAME_LENGTH])
+    return "-".join(words) or "owner"
+
+
+def _from_top(repo: Repository, directory: PathName, path: str) -> str:
+    """A path as typed in some subfolder, as the registry has it."""
+    whole = Path(directory, path).resolve()
+    if not whole.is_relative_to(repo.top):
+        raise bad_input(
+            f"the subject {path} is outside the repository", "Name the folder of the measured code."
+        )
+    return whole.relative_to(repo.top).as_posix() + "/" * path.endswith("/")
+
+
+def _founder(entries: dict[str, Entry], name: str, key: str) -> dict[str, Entry]:
+    """The signer's entry, unless the file has given them one."""
+    holder = next((entry for entry in entries.values() if key in entry.value.get("keys", ())), None)
+    if holder and holder.section == "agents":
+        message = f"the signing key is that of the agent {holder.name}, and only a reviewer starts a registry"
+        raise refusal("not-authorized", message, "Sign with a reviewer's key.")
+    if holder:
+        return {}
+    if f"reviewers.{name}" in entries:
+        raise bad_input(
+            f"the file gives {name} other keys than the signing key", "List it there, or use `--as NAME`."
+        )
+    entry = registry_file.entry("reviewers", name, Reviewer((key,), ("eval", "registry", "holdout")))
+    return {entry.label: entry}
+
+
+def _attributes(repo: Repository) -> dict[str, bytes]:
+    file = repo.top / ".gitattributes"
+    old = file.read_bytes() if file.exists() else b""
+    missing = [line for line in _ATTRIBUTES if line.encode() not in old.splitlines()]
+    gap = b"\n" if old and not old.endswith(b"\n") else b""
+    return {file.name: old + gap + "".join(f"{line}\n" for line in missing).encode()}
+
+
+def install_hook(**options: Unpack[Options]) -> Path:
+    """Have git run `verify --staged` before each commit, and pin the root if nothing is pinned."""
+    workspace = Workspace(**options)
+    root = workspace.keyless.authority.root
+    hook = hook_path(workspace.repo)
+    text, kept = hook_text(hook)
+    hook.parent.mkdir(parents=True, exist_ok=True)
+    if kept and not os.path.lexists(kept):
+        os.link(hook, kept, follow_symlinks=False)
+    journal.replace_file(hook, text, 0o777)
+    if options.get("trust") or workspace.repo.config("coregov.trust") is None:
+        staging.set_config(workspace.repo, "coregov.trust", workspace.pin or root)
+    return hook

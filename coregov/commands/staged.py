@@ -1,0 +1,97 @@
+"""`verify --staged`: what the next commit adds, and nothing that was there before.
+
+An ordinary commit stages no record, so only the seals are read, unchecked, to search the staged files.
+Anything that turns up is then judged in full.
+"""
+
+import os
+from dataclasses import dataclass
+
+from coregov.findings import Answered, Finding, warning
+from coregov.leaks.report import audit_findings
+from coregov.verifier import record_files, trees
+from coregov.verifier.audit import audit
+from coregov.verifier.git import Repository
+from coregov.verifier.history import Scope
+from coregov.verifier.records import layout
+from coregov.verifier.records.holdouts import Seal
+
+
+@dataclass(frozen=True)
+class StagedCheck(Answered):
+    """`records` counts the staged ones."""
+
+    records: int
+    findings: tuple[Finding, ...]
+
+
+def verify_staged(*, directory: str | os.PathLike[str] = ".", trust: str | None = None) -> StagedCheck:
+    repo = Repository.discover(directory)
+    repo.must_have_work_tree()
+    changes = trees.staged(repo)
+    paths = {change.path for change in changes}
+    if not any(map(layout.is_governed, paths)) and (quiet := _quick_look(repo)) is not None:
+        return StagedCheck(0, tuple(quiet))
+    from coregov.commands.workspace import Workspace
+    from coregov.verifier.load import Checkout
+
+    verification = Workspace(directory=directory, trust=trust).evaluate(Checkout(staged=changes))
+    records = [record for record in verification.facts.records if record.path in paths]
+    return StagedCheck(
+        len(records),
+        tuple(
+            finding
+            if _is_staged(finding, paths) or (records and finding.code == "no-registry")
+            else finding.as_warning()
+            for finding in verification.findings
+            if (finding.severity == "error" or finding.code == "not-read" or finding.path in paths)
+            and not _would_follow(finding)
+        ),
+    )
+
+
+def left_staged(directory: str | os.PathLike[str] = ".") -> list[Finding]:
+    """A warning if records of earlier commands are in no commit, since the new ones may rest on them."""
+    left = [
+        each.path for each in trees.staged(Repository.discover(directory)) if layout.is_governed(each.path)
+    ]
+    message = "records of earlier commands are staged, and in no commit yet"
+    return [warning("uncommitted", message, "Run `git commit` before you push.", left[0])] if left else []
+
+
+def _quick_look(repo: Repository) -> list[Finding] | None:
+    """The warnings about the staged files, or None if they need a full look."""
+    files = record_files.from_git(
+        repo, (file for file in trees.files_in_index(repo, ["holdouts"]) if layout.is_seal(file.path))
+    )
+    seals = [(file.claims, file.claims.body) for file in files.records if isinstance(file.claims.body, Seal)]
+    salts = {record.root for record, _ in seals}
+    if len(salts) > 1:
+        return None
+    distinct = {body.index.fingerprints: record.id for record, body in seals if body.index}
+    found = audit(repo, "".join(salts), {name: each for each, name in distinct.items()}, Scope(staged=True))
+    if found.keys or found.incomplete or any(sighting.leak for sighting in found.sightings):
+        return None
+    return audit_findings(found) if seals else []
+
+
+def _would_follow(finding: Finding) -> bool:
+    """A claim that a staged leak would lapse.
+
+    Nothing is committed yet, so the leak's own finding says it all.
+    """
+    return finding.code == "holdout-leaked" and "has leaked" in finding.message
+
+
+def _is_staged(finding: Finding, paths: set[str]) -> bool:
+    """Older faults don't stop a commit, which may be the one that mends them."""
+    path = finding.path
+    # A fork has to be committed and shared before a quorum can mend it.
+    if finding.code == "registry-fork":
+        return False
+    if path is None or path in paths or not layout.is_governed(path):
+        return True
+    folder, _, name = path.rpartition("/")
+    if name == "proposal.json":
+        return any(each.startswith(f"{folder}/ratifications/") for each in paths)
+    return layout.is_ciphertext(path) and any(each.startswith(f"{folder}/seal.") for each in paths)

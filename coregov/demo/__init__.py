@@ -1,0 +1,1 @@
+"""The bundled example, taken through the whole flow."""

@@ -1,0 +1,1 @@
+"""The ten obligations of the tier `expert`, and the experiments that feed them."""

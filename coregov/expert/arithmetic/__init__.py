@@ -1,0 +1,1 @@
+"""The built-in domain, arithmetic word problems: its verifier and its generators."""

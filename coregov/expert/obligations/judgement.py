@@ -1,0 +1,117 @@
+"""The ten obligations, in their order, and the figures that a report shows beside them."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from coregov.expert.obligations import answers, generated, sealed, traces
+from coregov.expert.obligations.answers import Curve
+from coregov.expert.obligations.generated import Rendering
+from coregov.expert.obligations.inputs import SPLITS, CheckResult, ObligationInputs
+from coregov.expert.obligations.sealed import Matrix
+from coregov.findings import Finding
+from coregov.verifier.records.expert import Expert
+
+
+def _replayable_traces(inputs: ObligationInputs, result: CheckResult) -> None:
+    generated.check_command(inputs, result, "verifier", inputs.expert.verifier)
+    traces.replayable_traces(inputs, result)
+
+
+_TEN: Mapping[str, Callable[[ObligationInputs, CheckResult], None]] = {
+    "sealed holdout": sealed.sealed_holdout,
+    "surface variation": generated.surface_variation,
+    "replayable traces": _replayable_traces,
+    "zero wrong": answers.zero_wrong,
+    "perturbations": generated.perturbations,
+    "depth curve": answers.depth_curve,
+    "baseline": sealed.baseline,
+    "adversarial": generated.adversarial,
+    "determinism": traces.determinism,
+    "provenance": traces.provenance,
+}
+NAMES = tuple(_TEN)
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """One that isn't `recomputed` rests in part on the word of those in `attested_by`.
+
+    `awaits_holdout` means that it holds as far as can be told without the holdout. `hint` is the next step.
+    """
+
+    number: int
+    name: str
+    holds: bool
+    detail: str
+    recomputed: bool = True
+    attested_by: tuple[str, ...] = ()
+    awaits_holdout: bool = False
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`counts` has each split's outcomes. Of a split measured twice, the figures are the worse run's."""
+
+    obligations: Sequence[Obligation]
+    expert: Expert | None = None
+    counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    curves: Sequence[Curve] = ()
+    renderings: Sequence[Rendering] = ()
+    matrix: Matrix | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(f"obligation-{each.number}", f"{each.name}: {each.detail}", each.hint)
+            for each in self.obligations
+            if not each.holds
+        ]
+
+
+def none_hold(cause: str, hint: str) -> Assessment:
+    """The assessment where there is nothing to look at."""
+    return Assessment(
+        [Obligation(number, name, False, cause, hint=hint) for number, name in enumerate(NAMES, 1)]
+    )
+
+
+def _obligation(number: int, name: str, inputs: ObligationInputs) -> Obligation:
+    result = CheckResult(inputs)
+    _TEN[name](inputs, result)
+    against = [*result.faults, *result.lacks] or result.awaits
+    return Obligation(
+        number,
+        name,
+        holds=not against,
+        detail="; ".join(dict.fromkeys(cause for cause, _ in against) if against else result.seen),
+        recomputed=not result.attested_by,
+        attested_by=tuple(sorted(result.attested_by)),
+        awaits_holdout=bool(against) and against is result.awaits,
+        hint=against[0][1] if against else "",
+    )
+
+
+def judge(inputs: ObligationInputs) -> Assessment:
+    worst = {
+        split: min(runs, key=lambda run: (not run.favors, len(run.correct) / len(run.items), -len(run.items)))
+        for split in SPLITS
+        if (runs := inputs.runs(split))
+    }
+    public = worst.get("public")
+    surfaces = [
+        generated.renderings(inputs, held.body, public)
+        for held in inputs.trials_of("surface")
+        if public and held.body.cases == public.measurement.cases
+    ]
+    return Assessment(
+        [_obligation(number, name, inputs) for number, name in enumerate(NAMES, 1)],
+        inputs.expert,
+        counts={split: Counter(run.outcomes.values()) for split, run in worst.items()},
+        curves=[answers.curve_of(run, inputs.expert.epsilon) for run in worst.values()],
+        renderings=min(surfaces, key=lambda found: sum(each.correct for each in found), default=()),
+        matrix=max(
+            (each for *_, each in sealed.matrices(inputs)), key=lambda each: each.conceded, default=None
+        ),
+    )

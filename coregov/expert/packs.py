@@ -1,0 +1,36 @@
+"""The pack file in an export: reading it, and giving its lemmas other ids."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from coregov import limits
+from coregov.expert.obligations.traces import new_lemma_ids
+from coregov.findings import bad_input
+from coregov.verifier.records import canonical
+from coregov.verifier.records.pack import Pack
+
+
+def read_pack(folder: Path, name: str) -> Pack:
+    path = (folder / name).resolve()
+    if not (path.is_relative_to(folder.resolve()) and path.is_file()):
+        raise bad_input(
+            f"the pack {name} is not among the subject's committed files",
+            "Commit it under one of the lane's `subject` paths, or amend the domain's `expert.pack`.",
+        )
+    try:
+        if path.stat().st_size > limits.PACK_BYTES:
+            raise ValueError(f"it is larger than {limits.PACK_BYTES // limits.MIB} MiB")
+        return msgspec.convert(canonical.decode(path.read_bytes()), Pack)
+    except ValueError as error:
+        hint = 'A pack is {"lemmas": {id: operation}, "constants": {name: value}}.'
+        raise bad_input(f"the pack can't be read: {error}", hint, name) from None
+
+
+def change_lemma_ids(folder: Path, name: str, subject: str) -> None:
+    """Rewrite the pack in place, so that the old ids are nowhere but in code that holds them."""
+    pack = read_pack(folder, name)
+    new = new_lemma_ids(pack, subject)
+    lemmas = {new[lemma]: operation for lemma, operation in pack.lemmas.items()}
+    (folder / name).write_text(json.dumps({"lemmas": lemmas, "constants": pack.constants}), "ascii")

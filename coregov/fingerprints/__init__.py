@@ -1,1 +1,0 @@
-"""Recognizing a case in any text, from hashes alone. No I/O."""

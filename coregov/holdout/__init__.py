@@ -1,1 +1,0 @@
-"""Sealing cases, and searching history for them."""

@@ -1,0 +1,100 @@
+"""What every importer is asked, and what it gives back."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from coregov.findings import BadInput, Finding, bad_input
+from coregov.importers.inputs import id_text
+from coregov.verifier.records.items import Item, ItemOutcome
+
+Shape = TypeVar("Shape")
+Keyed = Literal["input", "id", "row"]
+
+
+@dataclass(frozen=True)
+class Options:
+    select: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    input_field: str | None = None
+
+    def class_among(self, fields: object) -> str | None:
+        """An item's class, from the named fields that a tool keeps about its case."""
+        if not isinstance(fields, dict):
+            return None
+        return id_text(fields.get(self.columns.get("class", "class")))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Aggregate `metrics`, or `rows`: an item for each row of the file, with repeats not yet joined.
+
+    `lines` has each row's line, where the file has lines.
+    """
+
+    format: str
+    rows: Sequence[Item] = ()
+    keyed: Keyed = "id"
+    lines: Sequence[int] = ()
+    metrics: dict[str, Any] | None = None
+    version: str | None = None
+    model: str | None = None
+    select: str | None = None
+    warnings: tuple[Finding, ...] = ()
+
+
+def shaped(value: Any, shape: type[Shape], tool: str) -> Shape:
+    """The parts of a tool's file that an importer reads, with their types checked."""
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise bad_input(
+            f"the file is not as {tool} writes it: {error}", f"Give the file that {tool} wrote, unedited."
+        ) from None
+    except UnicodeEncodeError:
+        raise bad_input("a name in the file is not valid Unicode", "Give the file unedited.") from None
+
+
+def graded(score: float, where: str) -> tuple[ItemOutcome, float | None]:
+    """The outcome of a score, and the score where the outcome doesn't imply it. Only 1 is correct."""
+    if not 0 <= score <= 1:
+        raise bad_input(
+            f"{where} has a score that is not from 0 to 1",
+            "Put scores on a scale of 0 to 1. Leave the score of an unscored item empty.",
+        )
+    return ("correct", None) if score == 1 else ("wrong", float(score) or None)
+
+
+def nothing_scored(count: int, hint: str) -> BadInput:
+    return bad_input(f"none of the file's {count} items has a score", hint)
+
+
+def choose(
+    choices: Iterable[tuple[str, ...]], select: str | None, what: str, shared: str = ""
+) -> tuple[str, ...]:
+    """The one choice that `select` names: in full, or by any of its parts, with commas between them.
+
+    `shared` is a name that fits every choice, such as that of a log's only task.
+    """
+    every = list(dict.fromkeys(choices))
+    if not every:
+        raise bad_input(f"the file has no {what}", "Check that the run that wrote it reached its end.")
+    matching = every
+    if select is not None:
+        wanted = {part.strip() for part in select.split(",")} - {shared}
+        matching = [choice for choice in every if ",".join(choice) == select]
+        matching = matching or [choice for choice in every if select in choice or wanted <= set(choice)]
+    if len(matching) == 1:
+        return matching[0]
+    names = sorted(",".join(choice) for choice in matching or every)
+    shown = "; ".join(names[:30]) + (f"; and {len(names) - 30} more" if len(names) > 30 else "")
+    cause = f"the file has several {what}" if matching else f"`{select}` is none of the file's {what}"
+    error = bad_input(
+        f"{cause}: {shown}",
+        f"Pick one with `--select {shlex.quote(names[0])}`, or with the lane's `select`.",
+    )
+    error.details["choices"] = names
+    raise error

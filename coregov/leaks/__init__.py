@@ -1,0 +1,1 @@
+"""Fingerprints of cases, and the search for them: bytes in, sightings out."""

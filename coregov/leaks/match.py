@@ -1,0 +1,23 @@
+"""The audit's rule, applied to texts in memory."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from coregov.leaks.alternate_texts import as_utf8, wide_encodings
+from coregov.leaks.index import Index
+from coregov.leaks.report import Sighting
+from coregov.leaks.rule import Rule
+from coregov.leaks.search import Search
+
+
+def match_texts(
+    salt: str, holdouts: Mapping[str, Sequence[str]], texts: Mapping[str, bytes]
+) -> tuple[Sighting, ...]:
+    """The cases in each text. `holdouts` maps a name to its fingerprints; a `path` is a text's name."""
+    search = Search[str](Index(salt, chain.from_iterable(holdouts.values())))
+    for name, text in texts.items():
+        search.add(name, text)
+        for encoding in wide_encodings(text):
+            search.add(name, as_utf8(text, encoding))
+    found, rule = search.finish(), Rule(holdouts)
+    return tuple(seen for name in texts if name in found for seen in rule.judge(found[name], None, name))

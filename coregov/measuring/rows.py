@@ -1,0 +1,112 @@
+"""From a subject's replies to the rows of evidence. coregov scores, and the subject sees no gold."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import msgspec
+
+from coregov.findings import bad_input
+from coregov.measuring.program import Request
+from coregov.measuring.protocol import Answer, Declined, Reply
+from coregov.verifier.gates.scoring import Match, matches, scorable
+from coregov.verifier.records.canonical import case_digest, digest, fold
+from coregov.verifier.records.items import Case, Checks, Item, Split, Work
+
+# Any other type of refusal is the subject's own text, which could quote a sealed case.
+_PUBLIC_REFUSALS = ("skill", "knowledge", "ambiguity")
+
+
+def distinct(cases: Sequence[Case], split: Split, match: Match) -> Sequence[Case]:
+    """The cases to run: each input once. Only in practice may a case lack a gold answer."""
+    found: dict[str, Case] = {}
+    for row, case in enumerate(cases):
+        if not scorable(match, case.answer) and (split != "practice" or (case.answer or "").strip()):
+            raise bad_input(
+                f"row {row} of the {split} cases has no answer{' with a number' * (match == 'number')}",
+                "Give each case its gold answer, in the field that the lane's `answer` names.",
+            )
+        first = found.setdefault(fold(case.input), case)
+        if first.answer != case.answer and not matches(match, first.answer, case.answer):
+            raise bad_input(
+                f"row {row} of the {split} cases repeats an earlier input with another answer",
+                "Keep the row whose answer is right.",
+            )
+    # A seal has no repeats, and its rows have to keep their numbers.
+    return cases if split == "holdout" else list(found.values())
+
+
+def cases_digest(cases: Sequence[Case]) -> str:
+    try:
+        return digest([(case.id, case.input, case.answer, case.fields) for case in cases])
+    except ValueError:
+        raise bad_input(
+            "one of the cases holds a number that is not finite", "Put null in its place."
+        ) from None
+
+
+def requests_for(cases: Sequence[Case]) -> list[Request]:
+    return [{"id": case.id, "input": case.input} for case in cases]
+
+
+def outcome_of(
+    reply: Reply, gold: str | None, match: Match
+) -> Literal["correct", "wrong", "refused", "error"]:
+    if isinstance(reply, Answer):
+        return "correct" if matches(match, reply.answer, gold) else "wrong"
+    return "refused" if isinstance(reply, Declined) else "error"
+
+
+def _class_of(case: Case) -> str | None:
+    value = next((value for name, value in case.fields.items() if name.strip().lower() == "class"), None)
+    return str(value).strip() or None if type(value) in (str, int) else None
+
+
+def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
+    """In a classification task the class is the gold answer itself, which a holdout's rows must not hold."""
+    return all(name == (case.answer or "").strip() for name, case in zip(classes, cases, strict=True))
+
+
+def sealed_items(cases: Sequence[Case], replies: Sequence[Reply], match: Match) -> list[Item]:
+    """Rows that hold nothing that the subject wrote."""
+    items = []
+    classed = not class_is_gold(map(_class_of, cases), cases)
+    for row, (case, reply) in enumerate(zip(cases, replies, strict=True)):
+        refusal = None
+        if isinstance(reply, Declined):
+            refusal = reply.type if reply.type in _PUBLIC_REFUSALS else "other"
+        class_name = _class_of(case) if classed else None
+        items.append(Item(str(row), outcome_of(reply, case.answer, match), None, class_name, None, refusal))
+    return items
+
+
+def _practice_work(case: Case, reply: Answer) -> Work:
+    try:
+        checks = msgspec.convert(reply.checks, Checks | None)
+    except msgspec.ValidationError:
+        # Checks that can't be read earn nothing, as if there were none.
+        checks = None
+    derivations = tuple(reply.derivations) if type(reply.derivations) is list else ()
+    return Work(case.input, reply.answer, case.answer or None, None, checks, derivations)
+
+
+def open_items(
+    cases: Sequence[Case], replies: Sequence[Reply], split: Split, match: Match, salt: str, traced: bool
+) -> list[Item]:
+    """Rows of any other split. Text is kept for a wrong answer, and where a gate has to look at it again."""
+    items = []
+    for case, reply in zip(cases, replies, strict=True):
+        outcome = outcome_of(reply, case.answer, match)
+        unchecked = False
+        work = Work(case.input, gold=case.answer) if traced else None
+        if isinstance(reply, Answer):
+            unchecked = outcome == "wrong" and not scorable(match, case.answer)
+            if split == "practice" and (unchecked or reply.checks or reply.derivations):
+                work = _practice_work(case, reply)
+            elif traced or outcome == "wrong":
+                work = Work(case.input, reply.answer, case.answer, reply.trace if traced else None)
+        refusal = reply.type if isinstance(reply, Declined) else None
+        key = case_digest(salt, case.input)
+        items.append(
+            Item(key, "unchecked" if unchecked else outcome, case.id, _class_of(case), None, refusal, work)
+        )
+    return items

@@ -1,1 +1,0 @@
-"""Facts in; each claim's state and every finding out. No I/O."""

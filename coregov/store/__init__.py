@@ -1,1 +1,0 @@
-"""Record files and key files."""

@@ -1,0 +1,1 @@
+"""All that `verify` and `require` trust."""

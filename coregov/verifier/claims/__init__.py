@@ -1,0 +1,1 @@
+"""The kinds of claim, their quorums and their states. No I/O."""

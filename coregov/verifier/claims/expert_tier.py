@@ -1,0 +1,104 @@
+"""The ten obligations of a domain's expert lane, from the records that count."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
+from coregov.expert.obligations.judgement import Assessment, judge, none_hold
+from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.expert import Expert
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.proposals import Party
+
+__all__ = ["Assessment", "assess", "inputs_for", "no_expert_table"]
+
+
+def no_expert_table(domain: str) -> tuple[str, str]:
+    return (
+        f"the domain {domain} has no `expert` table in the registry",
+        f"Add `[domains.{domain}.expert]` with `coregov propose amendment`; docs/own-solver.md shows one.",
+    )
+
+
+def _bars(view: EvidenceIndex, lane: str, seal: Record[Seal] | None) -> Iterator[tuple[str, str]]:
+    """What keeps the holdout from bearing an `expert` claim, whoever was scored on it."""
+    holdouts, fresh = view.holdouts, holdout_validity.fresh_cases_hint(lane)
+    if view.registry.lanes[lane].holdout == "external":
+        yield (
+            f"somebody else keeps the holdout of {lane}",
+            'Amend the lane to `holdout = "sealed"`, and seal one.',
+        )
+    elif seal is None:
+        fault = holdout_validity.service_fault(lane, holdouts.seals.in_service(lane))
+        cause = f"the claim cites no evidence on a sealed holdout of {lane}"
+        yield (fault.message, fault.hint) if fault else (cause, f"Run `coregov run {lane} --split holdout`.")
+    else:
+        in_service = holdouts.seals.serves(seal)
+        faults = (
+            holdout_validity.ciphertext_fault(view.facts, seal, in_service),
+            holdout_validity.budget_fault(view, seal),
+        )
+        yield from ((fault.message, fault.hint) for fault in faults if fault)
+        if rows := holdouts.leaked(seal):
+            yield f"the holdout has leaked, in {holdout_validity.rows_in_words(rows)}", fresh
+        if holdouts.drops(seal, view.claim):
+            yield "cases of the holdout were dropped after a leak", fresh
+        yield from ((f"the holdout is spent: {each}", fresh) for each in holdouts.readings(seal, view.claim))
+
+
+def _scorings(view: EvidenceIndex, seal: Record[Seal], subject: Party) -> Iterator[tuple[Party, str | None]]:
+    """Who was scored on the seal's cases, and through what."""
+    accesses = [each.body for each in view.holdouts.accesses(seal, view.claim)]
+    # An announcement comes before a scoring, and doesn't say how that will be done.
+    known = [(each.scored, each.through) for each in accesses if each.scored and each.through != "announce"]
+    yield from known
+    unexplained = view.holdouts.scored(seal, view.claim) - {party for party, _ in known}
+    announced = {each.scored for each in accesses if each.through == "announce"}
+    yield from ((party, None) for party in unexplained if party != subject or party not in announced)
+    for piece in view.pieces(seal.body.lane, subject, "holdout"):
+        if piece.body.measurement is None and view.holdouts.shares_cases(seal, piece.body.seal):
+            yield subject, "import"
+
+
+def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -> ObligationInputs:
+    lane, party, name = expert.lane, Party(subject), view.authority.name
+    seal = view.resting_seal(lane)
+    resting = seal.body.case_set if seal else None
+
+    def held(of: Party, split: str) -> Iterator[Held[Evidence]]:
+        for piece in view.pieces(lane, of, split):
+            under = view.seal_of(piece)
+            case_set = under.body.case_set if under else None
+            current = split != "holdout" or (under is not None and case_set == resting)
+            yield Held(piece.id, name(piece.record.signer), piece.body, piece.favors and current, case_set)
+
+    scorings = sorted(_scorings(view, seal, party), key=str) if seal else ()
+    return ObligationInputs(
+        domain,
+        view.authority.root,
+        subject,
+        view.registry.lanes[lane],
+        expert,
+        Holdout(seal.body.cases if seal else 0, tuple(_bars(view, lane, seal)), tuple(scorings)),
+        evidence=[each for split in ("dev", "public", "holdout") for each in held(party, split)],
+        trials=[
+            Held(each.id, name(each.signer), each.body, view.favors(each))
+            for each in view.trials(lane, subject)
+        ],
+        baseline=list(held(Party(system=expert.baseline.system), "holdout")),
+    )
+
+
+def assess(view: EvidenceIndex, domain: str, subject: str) -> Assessment:
+    expert = view.registry.domain(domain).expert
+    if expert is None:
+        return none_hold(*no_expert_table(domain))
+    if not subject:
+        return none_hold(f"the claim leaves out the lane {expert.lane}", f"Run `coregov prove {domain}`.")
+    inputs = inputs_for(view, domain, expert, subject)
+    records: list[Held[Any]] = [*inputs.evidence, *inputs.trials, *inputs.baseline]
+    key = ("expert", domain, subject, inputs.holdout, *((each.id, each.favors) for each in records))
+    return view.once(key, lambda: judge(inputs))

@@ -1,0 +1,154 @@
+"""The state of each proposal."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Literal
+
+import msgspec
+
+from coregov.findings import Finding
+from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.claims.quorum import Quorum, quorum_of
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.gates.promotion import unknown_lane
+from coregov.verifier.records.envelope import B_co, Record
+from coregov.verifier.records.proposals import (
+    Change,
+    ClaimBody,
+    License,
+    Party,
+    Promotion,
+    Retraction,
+    claim_key,
+)
+from coregov.verifier.records.registry import Amendment
+from coregov.verifier.trust.authority import Authority
+from coregov.verifier.trust.establish import Trust
+from coregov.verifier.trust.rights import may_not_ratify
+
+State = Literal["pending", "accepted", "lapsed", "retracted"]
+
+
+@dataclass(frozen=True)
+class Proposal(Generic[B_co]):
+    """`faults` say why its gate doesn't hold. An amendment is `stale` once its parent is superseded."""
+
+    record: Record[B_co]
+    state: State
+    stale: bool
+    quorum: Quorum
+    awaited: tuple[str, ...] = ()
+    faults: tuple[Finding, ...] = ()
+    retractions: tuple[Record[Retraction], ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def body(self) -> B_co:
+        return self.record.body
+
+
+Claim = Proposal[ClaimBody]
+
+
+_TOO_LATE = (
+    "That evidence was withdrawn later, which helps only a new proposal: retract, and `coregov propose`."
+)
+
+
+def _faults(view: EvidenceIndex, body: ClaimBody) -> Iterable[Finding]:
+    if isinstance(body, Promotion):
+        return promotions.faults(view, body)
+    if body.lane not in view.registry.lanes:
+        return [unknown_lane(body.lane)]
+    from coregov.verifier.claims import change as changes
+    from coregov.verifier.claims import license as licenses
+
+    return licenses.faults(view, body) if isinstance(body, License) else changes.faults(view, body)
+
+
+def gate_faults(view: EvidenceIndex, body: ClaimBody, claim: str | None = None) -> tuple[Finding, ...]:
+    """Every reason why a claim's gate doesn't hold now."""
+    found = tuple(dict.fromkeys(_faults(view.seen_by(body, claim), body)))
+    if not found:
+        return ()
+    parties = [*map(Party, body.subjects.values()), *([body.baseline] if isinstance(body, Change) else [])]
+    if late := view.withdrawals_about(body.subjects, parties).difference(body.after):
+        anew = msgspec.structs.replace(body, after=(*body.after, *late))
+        lasting = set(_faults(view.seen_by(anew, claim), anew))
+        return tuple(fault if fault in lasting else replace(fault, hint=_TOO_LATE) for fault in found)
+    return found
+
+
+def retractions_by_claim(authority: Authority) -> Mapping[Hashable, Sequence[Record[Retraction]]]:
+    found: dict[Hashable, list[Record[Retraction]]] = {}
+    # Closing a copy that its signer could never have proposed closes nothing.
+    for record in filter(authority.ever_authorized, authority.records.claims):
+        for retraction in filter(authority.ever_authorized, authority.records.retractions.get(record.id, ())):
+            found.setdefault(claim_key(record.body), []).append(retraction)
+    return found
+
+
+def claims(view: EvidenceIndex, blocking: Sequence[Finding]) -> Iterator[Claim]:
+    """Each claim whose proposal counts. While anything is `blocking`, none is accepted."""
+    authority = view.authority
+    closed = retractions_by_claim(authority)
+    for record in filter(authority.authorized_now, authority.records.claims):
+        body = record.body
+        stale = any(view.facts.subjects.get(lane) != subject for lane, subject in body.subjects.items())
+        quorum = quorum_of(authority, record)
+        retractions = tuple(each for each in closed.get(claim_key(body), ()) if each.id not in body.after)
+        if retractions:
+            yield Proposal(record, "retracted", stale, quorum, retractions=retractions)
+        elif quorum.met:
+            faults = (*blocking, *gate_faults(view, body, record.id))
+            yield Proposal(record, "lapsed" if faults else "accepted", stale, quorum, faults=faults)
+        else:
+            awaited = _awaited(authority, record, quorum)
+            yield Proposal(record, "pending", stale, quorum, awaited, gate_faults(view, body))
+
+
+def _awaited(authority: Authority, record: Record[ClaimBody], quorum: Quorum) -> tuple[str, ...]:
+    registry = authority.registry
+    done = set() if quorum.wants else set(quorum.people)
+    if not registry.self_ratify:
+        done.add(authority.name(record.signer))
+    able = (member for member in registry.members if may_not_ratify(registry, member, record.body) is None)
+    return tuple(member.name for member in able if member.name not in done)
+
+
+def amendments(trust: Trust, authority: Authority) -> Iterator[Proposal[Amendment]]:
+    """Those in force, oldest first; then the rest whose proposer could propose them."""
+    in_force = {state.id: place for place, state in enumerate(authority.history)}
+    tips = {tip.id for tip in trust.tips}
+    for record in sorted(
+        authority.records.of(Amendment), key=lambda each: in_force.get(each.id, len(in_force))
+    ):
+        parents = [trust.states[each] for each in record.body.parents if each in trust.states]
+        if record.id not in in_force and (
+            record.id in authority.void or not any(parent.keeper(record.signer) for parent in parents)
+        ):
+            continue
+        given = authority.records.ratifications.get(record.id, ())
+        counted = tuple(each for each in given if any(parent.keeper(each.signer) for parent in parents))
+        people = {name for parent in parents for name in parent.keepers_among(counted)}
+        lacking = [p for p in parents if len(p.keepers_among(counted)) < p.registry.amendment_quorum]
+        needed = max(parent.registry.amendment_quorum for parent in parents)
+        quorum = Quorum(counted, tuple(sorted(people)), needed)
+        if record.id in in_force:
+            yield Proposal(record, "accepted", False, quorum)
+            continue
+        retractions = tuple(
+            filter(authority.ever_authorized, authority.records.retractions.get(record.id, ()))
+        )
+        awaited = {
+            member.name
+            for parent in lacking
+            for member in parent.registry.reviewers_with("registry")
+            if member.name not in parent.keepers_among(counted)
+        }
+        state: State = "lapsed" if not lacking else "retracted" if retractions else "pending"
+        stale = set(record.body.parents) != tips
+        yield Proposal(record, state, stale, quorum, tuple(sorted(awaited)), (), retractions)

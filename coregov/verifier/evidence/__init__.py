@@ -1,0 +1,1 @@
+"""The evidence and the holdouts that count for a claim. No I/O."""

@@ -1,0 +1,76 @@
+"""The metrics of a set of items."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from msgspec.structs import replace
+
+from coregov.verifier.records.items import Item
+
+NO_CLASS = "unclassified"
+
+# A mean of floats is off by about 1e-16. Rounding it here gives back the decimal that it stands for.
+DECIMALS = 12
+
+
+def exact(value: float) -> float:
+    """A mean, or a difference of means, as it is compared: 0.85 - 0.80 is 0.05, and never -0.0."""
+    return round(value, DECIMALS) + 0.0
+
+
+def score_of(item: Item) -> float:
+    return float(item.outcome == "correct") if item.score is None else item.score
+
+
+def derive_metrics(items: Sequence[Item]) -> dict[str, Any]:
+    """Counts, accuracy and, if any item has a class, `by_class`.
+
+    An `unchecked` item has no score, so it is among the `errors`. Errors count as `fabricated`.
+    """
+    cells = Counter(map(attrgetter("class_", "outcome"), items))
+    overall: Counter[str] = Counter()
+    classes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for (class_name, outcome), count in cells.items():
+        overall[outcome] += count
+        classes[class_name or NO_CLASS][outcome] += count
+    if any(item.score is not None for item in items):
+        accuracy = exact(math.fsum(map(score_of, items)) / len(items))
+    else:
+        accuracy = overall["correct"] / max(len(items), 1)
+    metrics: dict[str, Any] = {
+        "total": len(items),
+        "correct": overall["correct"],
+        "passed": overall["correct"],
+        "wrong": overall["wrong"],
+        "refused": overall["refused"],
+        "errors": overall["error"] + overall["unchecked"],
+        "accuracy": accuracy,
+    }
+    metrics.update({outcome: overall[outcome] for outcome in ("unchecked", "dropped") if overall[outcome]})
+    if any(class_name for class_name, _ in cells):
+        metrics["by_class"] = {name: _bucket(classes[name]) for name in sorted(classes)}
+    return metrics
+
+
+def _bucket(outcomes: Counter[str]) -> dict[str, int]:
+    return {
+        "n": outcomes.total(),
+        "correct": outcomes["correct"],
+        "refused": outcomes["refused"],
+        "fabricated": outcomes["wrong"] + outcomes["error"] + outcomes["unchecked"],
+    }
+
+
+def without_credit(item: Item) -> Item:
+    """The item as it counts once its holdout case is dropped.
+
+    A right answer becomes `dropped`, which is in the denominator and in no other count. So does a
+    refusal, since some shapes reward those. In a comparison, apply this to the candidate alone: taking
+    credit from the baseline would raise the delta.
+    """
+    if item.outcome in ("correct", "refused"):
+        return replace(item, outcome="dropped", score=None, refusal=None)
+    return replace(item, score=None)

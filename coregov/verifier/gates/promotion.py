@@ -1,0 +1,128 @@
+"""The evidence digest, and a domain's lanes against their shapes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from coregov.findings import Finding
+from coregov.verifier.gates.shapes import check_shape
+from coregov.verifier.records.canonical import encode, sha256
+from coregov.verifier.records.entries import Shape
+from coregov.verifier.records.proposals import ScoredSplit, Tier
+
+Metrics = Mapping[str, Any]
+LaneResults = Mapping[str, Mapping[Any, Metrics]]
+SCORED_SPLITS: tuple[ScoredSplit, ...] = ("public", "holdout")
+
+
+def splits_of(tier: Tier) -> tuple[ScoredSplit, ...]:
+    return SCORED_SPLITS[:1] if tier == "benchmarked" else SCORED_SPLITS
+
+
+def derive_evidence_digest(
+    domain_id: str, evidence_revision: str, evidence_lanes: Iterable[str], lane_results: LaneResults
+) -> str:
+    """The digest of what was measured. Thresholds are no part of it. A split with no results is `{}`."""
+    lanes = sorted(evidence_lanes)
+    metrics = {
+        lane: {split: dict(lane_results.get(lane, {}).get(split, {})) for split in SCORED_SPLITS}
+        for lane in lanes
+    }
+    named = {"domain_id": domain_id, "evidence_revision": evidence_revision, "evidence_lanes": lanes}
+    return sha256(encode({**named, "lane_metrics": metrics}))
+
+
+def moved(claimed: Any, found: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """Each place, as `lane.split.metric`, where two sets of results differ."""
+    if isinstance(claimed, Mapping) and isinstance(found, Mapping):
+        for name in sorted({*claimed, *found}):
+            if name in claimed and name in found:
+                yield from moved(claimed[name], found[name], (*path, name))
+            else:
+                yield f"{'.'.join((*path, name))} is {'missing' if name in claimed else 'new'}"
+    elif encode(claimed) != encode(found):
+        yield f"{'.'.join(path)} was {encode(claimed).decode()[:40]} and is {encode(found).decode()[:40]}"
+
+
+def unknown_lane(lane: str) -> Finding:
+    hint = (
+        "Check the name against `coregov registry`. An amendment introduces a lane: "
+        "`coregov propose amendment`."
+    )
+    return Finding("unknown-lane", f"lane {lane} has no registered shape", hint)
+
+
+def foreign_lanes(domain: str, attached: Sequence[str], offered: Iterable[str]) -> list[Finding]:
+    hint = "A promotion rests on its own domain's lanes. Propose it again with `coregov propose promotion`."
+    return [
+        Finding("unknown-lane", f"lane {lane} is not attached to the domain {domain}", hint)
+        for lane in sorted(set(offered) - set(attached))
+    ]
+
+
+def missing_evidence(lane: str, split: str, about: str = "this subject") -> Finding:
+    return Finding(
+        "missing-evidence",
+        f"lane {lane} has no {split} evidence for {about}",
+        f"Import results with `coregov evidence add {lane} FILE --split {split}`, "
+        f"or measure with `coregov run {lane} --split {split}`.",
+    )
+
+
+def shortfalls(where: str, shape: Shape, metrics: Metrics, hint: str) -> list[Finding]:
+    failed = [result for result in check_shape(shape, metrics) if not result.holds]
+    if any(result.seen.startswith("the metric ") for result in failed):
+        names = ", ".join(sorted(metrics)[:20])
+        hint = (
+            f"The results have {names}. If the rule has the name wrong, correct it by amendment. "
+            f"Otherwise: {hint}"
+        )
+    return [
+        Finding("threshold", f"{where}: {each.seen}, and the bar is `{each.rule}`", hint) for each in failed
+    ]
+
+
+@dataclass(frozen=True)
+class PromotionVerdict:
+    digest: str
+    findings: tuple[Finding, ...]
+
+    @property
+    def passed(self) -> bool:
+        return not self.findings
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def evaluate_promotion(
+    domain_id: str,
+    evidence_revision: str,
+    lane_shapes: Mapping[str, Shape | None],
+    lane_results: LaneResults,
+    *,
+    splits: Sequence[ScoredSplit] = SCORED_SPLITS,
+    claimed_digest: str | None = None,
+) -> PromotionVerdict:
+    """The part of a promotion that needs no repository: shapes and the digest.
+
+    `lane_shapes` has every lane of the domain, with None for one that isn't registered.
+    """
+    findings = foreign_lanes(domain_id, list(lane_shapes), lane_results)
+    if not lane_shapes or not splits:
+        findings.append(Finding("missing-evidence", "there is nothing to check", "Give a lane and a split."))
+    for lane, shape in sorted(lane_shapes.items()):
+        if shape is None:
+            findings.append(unknown_lane(lane))
+            continue
+        for split in splits:
+            metrics = lane_results.get(lane, {}).get(split)
+            if metrics is None:
+                findings.append(missing_evidence(lane, split))
+            else:
+                findings += shortfalls(f"{lane} on {split}", shape, metrics, "Improve the subject.")
+    found = derive_evidence_digest(domain_id, evidence_revision, lane_shapes, lane_results)
+    if claimed_digest not in (None, found):
+        message = f"the results give the digest {found}, not {claimed_digest}"
+        findings.append(Finding("digest-mismatch", message, "Check the revision label and the results."))
+    return PromotionVerdict(found, tuple(findings))

@@ -1,0 +1,71 @@
+"""Repeats, epochs and retries of a case are one item."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from coregov.verifier.gates.convergence import converges, same_answer
+from coregov.verifier.gates.metrics import score_of
+from coregov.verifier.records.items import Item, Work
+
+_WORST_FIRST = ("wrong", "error", "dropped", "refused", "correct", "unchecked")
+
+
+def grouped(items: Iterable[Item]) -> dict[str, list[Item]]:
+    """Each key's repeats, in order of first appearance."""
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(item.key, []).append(item)
+    return groups
+
+
+def join(repeats: Sequence[Item]) -> Item:
+    """One item, with the worst outcome of its repeats and their mean score.
+
+    A repeat with gold outranks one without, unless its gold shows that the other's answer was wrong.
+    """
+    if len(repeats) == 1:
+        return repeats[0]
+    has_work = any(item.work for item in repeats)
+    if has_work:
+        repeats = _against_gold(repeats)
+    outcomes = {item.outcome for item in repeats}
+    outcome = next(outcome for outcome in _WORST_FIRST if outcome in outcomes)
+    worst = [item for item in repeats if item.outcome == outcome]
+    scores = [score_of(item) for item in repeats if item.outcome != "unchecked"]
+    mean = math.fsum(scores) / max(len(scores), 1)
+    return replace(
+        worst[0],
+        id=next((item.id for item in repeats if item.id is not None), None),
+        class_=min((item.class_ for item in repeats if item.class_), default=None),
+        score=None if mean == (outcome == "correct") else mean,
+        refusal=min((item.refusal for item in worst if item.refusal), default=None),
+        work=_telling_work(repeats, worst) if has_work else None,
+    )
+
+
+def _against_gold(repeats: Sequence[Item]) -> list[Item]:
+    golds = {
+        gold
+        for item in repeats
+        if item.work and (gold := item.work.gold or (item.outcome == "correct" and item.work.answer))
+    }
+
+    def contradicted(item: Item) -> bool:
+        answer = item.work.answer if item.work and item.outcome == "unchecked" else None
+        return answer is not None and not all(same_answer(answer, gold) for gold in golds)
+
+    return [replace(item, outcome="wrong") if contradicted(item) else item for item in repeats]
+
+
+def _telling_work(repeats: Sequence[Item], worst: Sequence[Item]) -> Work | None:
+    """The one piece of work that is kept: a convergent one, since the tether has to count it."""
+    works = list({id(item.work): item.work for item in (*worst, *repeats) if item.work}.values())
+    kept = next((work for work in works if converges(work)), works[0])
+    answers = [work.answer for work in works if work.answer is not None]
+    if worst[0].outcome == "unchecked" and not all(same_answer(answer, answers[0]) for answer in answers):
+        # Two answers to one case contradict each other, whatever each says of itself.
+        return replace(kept, checks=None)
+    gold = next((work.gold for work in works if work.gold is not None), None)
+    return replace(kept, gold=gold)

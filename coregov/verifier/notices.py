@@ -1,0 +1,170 @@
+"""The findings of a whole repository: about its history, its holdouts, its claims and its idle records."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from coregov.findings import Finding, warning
+from coregov.leaks.report import Sighting
+from coregov.verifier.claims.states import Claim, Proposal
+from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.holdout_events import Leak
+from coregov.verifier.facts import Facts
+from coregov.verifier.records.body import Body, short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import Access, CaseIndex, Drop
+from coregov.verifier.records.proposals import Ratification, Retraction
+from coregov.verifier.records.registry import Amendment, Entry, Root
+from coregov.verifier.trust.authority import Authority
+
+
+def about_history(facts: Facts) -> Iterator[Finding]:
+    """These block every claim, since what is missing could be a retraction."""
+    for gone in facts.removed:
+        record = gone.record
+        message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
+        hint = (
+            f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.quote(record.path)}`."
+        )
+        yield Finding("record-removed", message, hint, record.path)
+    authority = facts.trust.authority
+    for gone in facts.former_roots if facts.pin is None or authority is None else ():
+        hint = f"Restore the records: `git checkout {gone.commit} -- registry`."
+        if authority:
+            hint += (
+                f" If the team really started again, confirm the new id, and pass `--trust {authority.root}`."
+            )
+        message = f"the root {short(gone.record.id)} of commit {short(gone.commit)} is no longer the root"
+        yield Finding("root-changed", message, hint, gone.record.path)
+    if facts.audit.incomplete:
+        yield facts.audit.incomplete
+
+
+def where(sighting: Sighting) -> str:
+    return f"in commit {short(sighting.commit)}" if sighting.commit else "in the index"
+
+
+def leak_finding(leak: Leak) -> Finding:
+    sighting, lane = leak.sighting, leak.seal.body.lane
+    shares = [share for row, share in zip(sighting.cases, sighting.shares, strict=True) if row in leak.rows]
+    extent = f"{max(shares):.0%}" if min(shares) == max(shares) else f"{min(shares):.0%} to {max(shares):.0%}"
+    message = (
+        f"{holdout_validity.rows_in_words(leak.rows)} of the holdout of {lane} "
+        f"({extent} of each{', in bulk' * sighting.bulk}) can be read {where(sighting)}"
+    )
+    hint = (
+        f"Sign for them: `coregov holdout drop {lane} --why TEXT`. Deleting the file leaves them in history; "
+        "but if the commit was never pushed, you can rewrite it away instead."
+    )
+    if sighting.commit is None:
+        hint = (
+            "Nothing is committed yet: take the cases out of the file, and `git add` it again, or unstage it."
+        )
+    return Finding("holdout-leaked", message, hint, sighting.path)
+
+
+def about_holdouts(view: EvidenceIndex, lane: str | None = None) -> Iterator[Finding]:
+    holdouts, seals = view.holdouts, view.holdouts.seals
+    yield from (leak_finding(leak) for leak in holdouts.leaks if lane in (None, leak.seal.body.lane))
+    for key in holdouts.committed_keys:
+        owner = view.authority.owners.get(key.public, "a holdout's recipient")
+        hint = f'Ratify an amendment with a new key for them and `compromised = ["{key.public}"]`.'
+        if key.commit is None:
+            hint = f"Nothing is committed yet. Unstage it: `git rm --cached -- {shlex.quote(key.path)}`."
+        place = f"in commit {short(key.commit)}" if key.commit else "in the index"
+        yield Finding("key-committed", f"a private key of {owner} is {place}", hint, key.path)
+    for seal in (seal for seal in seals.counted if lane in (None, seal.body.lane)):
+        serves, index, name = seals.serves(seal), seals.index(seal), seal.body.lane
+        if fault := holdout_validity.ciphertext_fault(view.facts, seal, needed=serves):
+            yield fault
+        if serves and index is None:
+            message = f"the fingerprints of {name} are sealed, so history wasn't searched for its cases"
+            yield warning("unscannable", message, "A key holder's `coregov verify --key FILE` searches it.")
+        elif serves and index:
+            yield from unscannable(name, index)
+
+
+def unscannable(lane: str, index: CaseIndex) -> Iterator[Finding]:
+    if rows := [row for row, fingerprint in enumerate(index.fingerprints) if not fingerprint]:
+        message = (
+            f"history can't be searched for {holdout_validity.rows_in_words(rows)} of the holdout of {lane}"
+        )
+        yield warning("unscannable", message, "They are too short, or all boilerplate. Seal longer cases.")
+
+
+def about_claims(claims: Sequence[Claim], blocking: Sequence[Finding]) -> Iterator[Finding]:
+    fresh = {claim.body.target for claim in claims if claim.state == "accepted" and not claim.stale}
+    for claim in claims:
+        if claim.state == "accepted" and claim.body.target not in fresh:
+            fresh.add(claim.body.target)
+            message = f"the code has changed since `{claim.body.title}` was accepted as {short(claim.id)}"
+            hint = "Record evidence for the present code, and run `coregov propose`."
+            yield warning("stale", message, hint, claim.record.path)
+        elif claim.state == "lapsed" or (claim.state == "pending" and not claim.stale):
+            for fault in (fault for fault in claim.faults if fault not in blocking):
+                finding = about_claim(claim, fault)
+                yield finding.as_warning() if claim.stale or claim.state == "pending" else finding
+
+
+def about_claim(claim: Claim, fault: Finding) -> Finding:
+    verb = "has lapsed" if claim.state == "lapsed" else "doesn't hold"
+    return replace(
+        fault,
+        message=f"`{claim.body.title}` ({short(claim.id)}) {verb}: {fault.message}",
+        hint=f"{fault.hint} To close this proposal: `coregov retract {short(claim.id)} --why TEXT`.",
+        path=claim.record.path,
+    )
+
+
+def about_idle_records(
+    authority: Authority, claims: Sequence[Claim], amendments: Sequence[Proposal[Amendment]]
+) -> Iterator[Finding]:
+    """Records of once-registered keys that do nothing. Those that an amendment voids need no mention."""
+    proposals: list[Proposal[Body]] = [*claims, *amendments]
+    busy = {each.id for proposal in proposals for each in proposal.quorum.ratifications}
+    busy.update(proposal.id for proposal in amendments if proposal.state != "lapsed")
+    states = [*authority.records.of(Root), *authority.records.of(Amendment)]
+    named = {
+        pair
+        for each in states
+        if isinstance(each.body, Root | Amendment)
+        for pair in each.body.entries.items()
+    }
+    for record in authority.records:
+        if record.id not in busy and record.id not in authority.void:
+            reason = _why_idle(authority, record, named)
+            if reason:
+                yield warning(
+                    "void",
+                    f"the {record.kind} {short(record.id)} by {authority.name(record.signer)} grants "
+                    f"nothing: {reason}",
+                    "Have someone who may sign it do so. "
+                    f'An amendment with `void = ["{short(record.id)}"]` ends this warning.',
+                    record.path,
+                )
+
+
+def _why_idle(authority: Authority, record: Record[Body], named: set[tuple[str, str]]) -> str | None:
+    body = record.body
+    if isinstance(body, Root):
+        return None
+    if isinstance(body, Entry):
+        return None if (body.label, body.digest) in named else "no root or amendment names it"
+    if isinstance(body, Amendment):
+        return "it doesn't lead to the registry in force"
+    if (
+        authority.ever_authorized(record)
+        if isinstance(body, Retraction | Access | Drop)
+        else authority.authorized_now(record)
+    ):
+        if not isinstance(body, Ratification):
+            return None
+        proposal = authority.records.by_id.get(body.proposal)
+        own = proposal is not None and authority.name(proposal.signer) == authority.name(record.signer)
+        return (
+            "a proposer doesn't count in their own quorum"
+            if own and not authority.registry.self_ratify
+            else None
+        )
+    return f"{authority.objection(record.signer, body)}, and no amendment keeps it"

@@ -1,0 +1,110 @@
+"""The entries of the registry, one type for each section."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from coregov.verifier.records.body import Name, Text
+from coregov.verifier.records.canonical import Strict
+from coregov.verifier.records.expert import Expert
+from coregov.verifier.records.items import Share
+
+Scope = Literal["eval", "registry", "holdout"]
+VerdictRule = Literal["decide", "replicate", "no-regression"]
+Action = Literal["practice", "propose", "serve"]
+Bar = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+Quorum = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+Some = msgspec.Meta(min_length=1)
+
+
+class Policy(Strict, frozen=True):
+    """`amendment_quorum` and `self_ratify` follow the number of reviewers unless they are set."""
+
+    quorum: Quorum = 1
+    amendment_quorum: Quorum | None = None
+    self_ratify: bool | None = None
+    required_shapes: tuple[Name, ...] = ()
+
+
+class Reviewer(Strict, frozen=True):
+    """A person. `recipients` are `age1…` keys that open holdouts beside the signing keys."""
+
+    keys: Annotated[tuple[str, ...], Some]
+    scopes: tuple[Scope, ...] = ("eval",)
+    domains: tuple[str, ...] = ("*",)
+    recipients: tuple[str, ...] = ()
+
+
+class Agent(Strict, frozen=True):
+    """A program. It records evidence and proposes, and never ratifies or amends."""
+
+    keys: Annotated[tuple[str, ...], Some]
+    scopes: tuple[Literal["holdout"], ...] = ()
+    domains: tuple[str, ...] = ("*",)
+    recipients: tuple[str, ...] = ()
+
+
+class Shape(Strict, frozen=True):
+    rules: Annotated[tuple[str, ...], Some]
+    fallback: dict[str, str] = {}
+
+
+class ClassTheta(Strict, frozen=True):
+    practice: Bar | None = None
+    propose: Bar | None = None
+    serve: Bar | None = None
+
+
+class Theta(Strict, frozen=True, omit_defaults=False):
+    """The reliability that each action needs. It is always written out."""
+
+    practice: Bar = 0.0
+    propose: Bar = 0.85
+    serve: Bar = 0.99
+    classes: dict[str, ClassTheta] = {}
+
+    def needed(self, class_name: str, action: Action) -> float:
+        own: float | None = getattr(self.classes.get(class_name), action, None)
+        return float(getattr(self, action)) if own is None else own
+
+
+class Lane(Strict, frozen=True):
+    """One evaluation: what is measured, on which cases, against which shape."""
+
+    shape: Name
+    subject: Annotated[tuple[Text, ...], Some]
+    input: Text = "input"
+    answer: Text = "answer"
+    match: Literal["exact", "number"] = "exact"
+    cases: dict[Literal["dev", "public", "practice"], Text] = {}
+    run: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 60.0
+    model: Text | None = None
+    select: Text | None = None
+    columns: dict[str, str] = {}
+    holdout: Literal["sealed", "external"] = "sealed"
+    fingerprints: Literal["public", "sealed"] = "public"
+    budget: Quorum | None = None
+    rule: VerdictRule = "replicate"
+    min_effect: Share = 0.05
+    alpha: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.05
+    margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    theta: Theta = msgspec.field(default_factory=Theta)
+    coverage: Share = 0.0
+
+
+class Domain(Strict, frozen=True):
+    lanes: Annotated[tuple[Name, ...], Some]
+    expert: Expert | None = None
+
+
+EntryValue = Policy | Reviewer | Agent | Shape | Lane | Domain
+SECTIONS: dict[str, type[EntryValue]] = {
+    "policy": Policy,
+    "reviewers": Reviewer,
+    "agents": Agent,
+    "shapes": Shape,
+    "lanes": Lane,
+    "domains": Domain,
+}

@@ -1,0 +1,85 @@
+"""Seals, and the events that follow their cases. `spares` lists claims that had their quorum before."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from coregov.verifier.records.body import Body, Count, Id, Name, Text
+from coregov.verifier.records.canonical import Strict, digest
+from coregov.verifier.records.entries import Some
+from coregov.verifier.records.proposals import Party
+
+
+class CaseIndex(Strict, frozen=True):
+    """For each row: the digest of its input, its fingerprint, and the digest of its id if rows have ids."""
+
+    digests: tuple[str, ...]
+    fingerprints: tuple[str, ...]
+    ids: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.fingerprints) != len(self.digests) or len(self.ids) not in (0, len(self.digests)):
+            raise ValueError("the lists of an index have one member for each case")
+
+    @property
+    def case_set(self) -> str:
+        return digest(self.digests)
+
+
+class Seal(Body, frozen=True, tag="seal"):
+    """A ciphertext and its cases. Seals with one `case_set` hold the same inputs in the same order.
+
+    The index is public, or else encrypted as `sealed_index`. `inherits` maps other seals to the pairs
+    (row here, row there) that are one case by the leak rule.
+    """
+
+    lane: Name
+    ciphertext: Id
+    recipients: Annotated[tuple[str, ...], Some]
+    input: Text
+    cases: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
+    case_set: Id
+    index: CaseIndex | None = None
+    sealed_index: str | None = None
+    left_out: Count = 0
+    replaces: tuple[Id, ...] = ()
+    inherits: dict[Id, tuple[tuple[Count, Count], ...]] = {}
+    spares: tuple[Id, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (self.index is None) == (self.sealed_index is None):
+            raise ValueError("a seal has exactly one of `index` and `sealed_index`")
+        if self.sealed_index is not None and len(self.sealed_index) < self.cases:
+            raise ValueError("the sealed index is too short for the seal's cases")
+        if self.index is not None and not self.is_indexed_by(self.index):
+            raise ValueError("the index is not that of the seal's cases")
+
+    def is_indexed_by(self, index: CaseIndex) -> bool:
+        return len(index.digests) == self.cases and index.case_set == self.case_set
+
+
+class Access(Body, frozen=True, tag="access"):
+    """Cases were decrypted, or scored. `turn` counts the lane's earlier accesses, so each is a new record."""
+
+    lane: Name
+    seal: Id
+    purpose: Literal["score", "read"]
+    turn: Count
+    scored: Party | None = None
+    through: Literal["run", "exec", "import", "announce"] | None = None
+    why: Text | None = None
+    spares: tuple[Id, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (self.purpose == "score") != (self.scored is not None):
+            raise ValueError("an access names who was scored exactly when its purpose is `score`")
+
+
+class Drop(Body, frozen=True, tag="drop"):
+    """`rows` of these seals earn no more credit; the seals that it `retires` lose every row."""
+
+    lane: Name
+    why: Text
+    rows: dict[Id, tuple[Count, ...]] = {}
+    retires: tuple[Id, ...] = ()
+    spares: tuple[Id, ...] = ()

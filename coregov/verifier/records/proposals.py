@@ -1,0 +1,141 @@
+"""Claims, and what reviewers say about them.
+
+Each claim's `after` cites the retractions that it follows and the withdrawals that it relies on.
+"""
+
+from collections.abc import Hashable, Iterator
+from typing import Annotated, Any, Literal, get_args
+
+from coregov.verifier.records.body import Body, Count, Id, Name, Text, short
+from coregov.verifier.records.canonical import Strict
+from coregov.verifier.records.entries import Some
+
+Tier = Literal["benchmarked", "audit-passed", "expert"]
+TIERS: tuple[Tier, ...] = get_args(Tier)
+ScoredSplit = Literal["public", "holdout"]
+
+
+class Promotion(Body, frozen=True, tag="promotion"):
+    """A domain has reached a tier. `evidence` and `metrics` go by lane, then by split."""
+
+    domain: Name
+    tier: Tier
+    revision: Text
+    subjects: Annotated[dict[Name, Id], Some]
+    evidence: dict[Name, dict[ScoredSplit, Id]]
+    metrics: dict[Name, dict[ScoredSplit, dict[str, Any]]]
+    digest: Id
+    after: tuple[Id, ...] = ()
+
+    @property
+    def target(self) -> tuple[str, ...]:
+        return ("promotion", self.domain, self.tier)
+
+    @property
+    def title(self) -> str:
+        return f"{self.domain} is {self.tier}"
+
+    def cited(self) -> Iterator[str]:
+        return (piece for splits in self.evidence.values() for piece in splits.values())
+
+
+class Covered(Strict, frozen=True):
+    """An answer that no gold has confirmed, with the size of the tether when it was admitted."""
+
+    key: str
+    check: Literal["convergent"]
+    count: Count
+
+
+class _OnOneLane(Body, frozen=True):
+    lane: Name
+    subject: Id
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        return {self.lane: self.subject}
+
+
+class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}):
+    """A class of problems may be served. The numbers are those of the cited practice."""
+
+    class_: Text
+    evidence: Annotated[tuple[Id, ...], Some]
+    correct: Count
+    wrong: Count
+    refused: Count
+    reliability: float
+    provisional: bool = False
+    covers: tuple[Covered, ...] = ()
+    after: tuple[Id, ...] = ()
+
+    @property
+    def target(self) -> tuple[str, ...]:
+        return ("license", self.lane, self.class_)
+
+    @property
+    def title(self) -> str:
+        return f"{self.lane}/{self.class_} is licensed{' provisionally' if self.provisional else ''}"
+
+    def cited(self) -> Iterator[str]:
+        return iter(self.evidence)
+
+
+class Party(Strict, frozen=True):
+    """Who was measured: a subject of this repository, or some other system."""
+
+    subject: Id | None = None
+    system: Text | None = None
+
+    def __post_init__(self) -> None:
+        if (self.subject is None) == (self.system is None):
+            raise ValueError("exactly one of `subject` and `system` is given")
+
+    def __str__(self) -> str:
+        return f"system {self.system}" if self.subject is None else f"subject {short(self.subject)}"
+
+
+class Pair(Strict, frozen=True):
+    baseline: Id
+    candidate: Id
+
+
+class Change(_OnOneLane, frozen=True, tag="change"):
+    """This subject beats a baseline, or is no worse."""
+
+    baseline: Party
+    evidence: Annotated[dict[ScoredSplit, Pair], Some]
+    verdict: Literal["ELEVATE", "NOT-WORSE"]
+    after: tuple[Id, ...] = ()
+
+    @property
+    def target(self) -> tuple[str, ...]:
+        return ("change", self.lane, self.baseline.subject or "", self.baseline.system or "")
+
+    @property
+    def title(self) -> str:
+        return f"{self.lane} {'beats' if self.verdict == 'ELEVATE' else 'is no worse than'} {self.baseline}"
+
+    def cited(self) -> Iterator[str]:
+        return (piece for pair in self.evidence.values() for piece in (pair.baseline, pair.candidate))
+
+
+ClaimBody = Promotion | License | Change
+
+
+def claim_key(body: ClaimBody) -> Hashable:
+    """Proposals with one key make one claim, and a retraction closes them together."""
+    return body.target, tuple(sorted(body.subjects.items()))
+
+
+class Ratification(Body, frozen=True, tag="ratification"):
+    """`replayed`: the signer measured the subject again. `audited`: seals that they opened and audited."""
+
+    proposal: Id
+    replayed: bool = False
+    audited: tuple[Id, ...] = ()
+
+
+class Retraction(Body, frozen=True, tag="retraction"):
+    proposal: Id
+    why: Text

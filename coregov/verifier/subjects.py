@@ -1,0 +1,204 @@
+"""A subject: the git content under some paths, with the commands that build and run it."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from coregov import limits
+from coregov.findings import Finding, Refused, bad_input
+from coregov.verifier import trees
+from coregov.verifier.git import Repository
+from coregov.verifier.history import read_blobs
+from coregov.verifier.records import canonical, layout
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.trees import File
+
+# Stands for the index where a commit is asked for.
+INDEX = ":"
+_MOST_ARGUMENTS = 100
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def _under(pattern: str, paths: Iterable[str]) -> list[str]:
+    """A pattern is a file, a folder or a glob. Governance is no part of a subject, nor what `init` writes.
+
+    `*` and `**/` both match any number of folders, so a glob never leaves out what some reading would take.
+    """
+    name = posixpath.normpath(pattern)
+    folder, glob = "" if name == "." else f"{name}/", _WILDCARD.search(name) and name.replace("**/", "*")
+    found = (
+        path
+        for path in paths
+        if path.startswith(folder)
+        or path == name
+        or (glob and (fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")))
+    )
+    return [path for path in found if not layout.is_governed(path) and path != ".gitattributes"]
+
+
+def _folders(patterns: Iterable[str]) -> list[str]:
+    """Literal paths that hold everything these patterns can match. None at all means the whole tree."""
+    names = map(posixpath.normpath, patterns)
+    starts = {
+        posixpath.dirname(name[: glob.start()]) if (glob := _WILDCARD.search(name)) else name
+        for name in names
+    }
+    return [] if starts & {"", "."} or len(starts) > _MOST_ARGUMENTS else sorted(starts)
+
+
+class _Tree:
+    """The files of a commit that some patterns can reach. A link in a subject brings in what it leads to."""
+
+    def __init__(self, repo: Repository, commit: str | None, patterns: Sequence[str]) -> None:
+        def files(under: Sequence[str]) -> list[File]:
+            if commit == INDEX:
+                return trees.files_in_index(repo, under)
+            return trees.files_at(repo, commit, under) if commit else []
+
+        listed = files(_folders(patterns)) if patterns else []
+        if _folders(patterns) and any(file.mode == trees.SYMLINK for file in listed):
+            listed = files(())
+        self._files = {file.path: file for file in listed}
+        links = [file for file in listed if file.mode == trees.SYMLINK]
+        texts = dict(read_blobs(repo, {link.oid for link in links}))
+        self._targets = {
+            link.path: posixpath.normpath(
+                posixpath.join(posixpath.dirname(link.path), os.fsdecode(texts[link.oid]))
+            )
+            for link in links
+        }
+
+    def reach(self, patterns: Sequence[str]) -> list[str]:
+        """The patterns, and each place in the repository that their links lead to or through."""
+        reached = list(patterns)
+        for pattern in reached:
+            crossed = [link for link in self._targets if pattern.startswith(f"{link}/")]
+            for place in (*crossed, *(self._targets[link] for link in _under(pattern, self._targets))):
+                if place not in reached and not f"{place}/".startswith(("/", "../")):
+                    reached.append(place)
+        return reached
+
+    def pick(self, patterns: Sequence[str]) -> list[File] | Finding:
+        found = {pattern: _under(pattern, self._files) for pattern in self.reach(patterns)}
+        for pattern in (pattern for pattern in patterns if not found[pattern]):
+            hint = "Commit the code first, or correct the path in the registry: `coregov propose amendment`."
+            return Finding(
+                "bad-subject", f"the subject path {pattern} matches no committed file", hint, pattern
+            )
+        chosen = {path for paths in found.values() for path in paths}
+        return [self._files[path] for path in sorted(chosen, key=os.fsencode)]
+
+    def subjects(self, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
+        picked = {paths: self.pick(paths) for paths in {lane.subject for lane in lanes.values()}}
+        return {
+            name: own
+            if isinstance(own := picked[lane.subject], Finding)
+            else digest_of(own, lane.run, lane.build, lane.model)
+            for name, lane in lanes.items()
+        }
+
+
+def files_of(repo: Repository, commit: str | None, patterns: Sequence[str]) -> list[File]:
+    """Raises Refused if a pattern matches nothing."""
+    picked = _Tree(repo, commit, patterns).pick(patterns)
+    if isinstance(picked, Finding):
+        raise Refused(picked)
+    return picked
+
+
+def digest_of(
+    files: Iterable[File], run: Sequence[str], build: Sequence[str] = (), model: str | None = None
+) -> str:
+    content = b"".join(os.fsencode(f"{file.mode} {file.oid} {file.path}\0") for file in files)
+    return canonical.digest({"files": canonical.sha256(content), "run": run, "build": build, "model": model})
+
+
+def _patterns(lanes: Mapping[str, Lane]) -> list[str]:
+    return [path for lane in lanes.values() for path in lane.subject]
+
+
+def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
+    """Each lane's subject in a commit, or why it has none."""
+    return _Tree(repo, commit, _patterns(lanes)).subjects(lanes)
+
+
+def commit_with(repo: Repository, lane: Lane, subject: str) -> str | None:
+    """HEAD if it has this subject; else the commit before it that last brought the subject about."""
+    head = repo.commit_of("HEAD")
+    if head is None or subjects_at(repo, head, {"": lane})[""] == subject:
+        return head
+    # The subject is the same from one change under its paths to the next, so only those need a look.
+    changes = repo.text(
+        "rev-list",
+        "--full-history",
+        f"--max-count={limits.COMMITS_SEARCHED}",
+        head,
+        "--",
+        *_folders(lane.subject),
+    )
+    return next(
+        (each for each in changes.split() if subjects_at(repo, each, {"": lane})[""] == subject), None
+    )
+
+
+def _changed(patterns: Sequence[str], paths: Iterable[str]) -> Finding | None:
+    changed = sorted({path for pattern in patterns for path in _under(pattern, paths)})
+    if not changed:
+        return None
+    more = f" and {len(changed) - 1} more" if changed[1:] else ""
+    message = f"the subject has uncommitted changes, in {changed[0]}{more}"
+    return Finding(
+        "bad-subject", message, "Commit them, undo them, or have git ignore the files.", changed[0]
+    )
+
+
+def present_subjects(
+    repo: Repository, head: str | None, lanes: Mapping[str, Lane]
+) -> dict[str, str | Finding]:
+    """As in HEAD, but a lane has no subject while one of its tracked files is changed."""
+    if not lanes:
+        return {}
+    tree = _Tree(repo, head, _patterns(lanes))
+    dirty = trees.uncommitted(repo, _folders(tree.reach(_patterns(lanes))), untracked=False, submodules=False)
+    committed = tree.subjects(lanes)
+    return {
+        name: _changed(tree.reach(lane.subject), dirty) or committed[name] for name, lane in lanes.items()
+    }
+
+
+def stray_files(
+    repo: Repository, patterns: Sequence[str], besides: Path | None = None, *, submodules: bool = True
+) -> Finding | None:
+    """Any difference from HEAD under these paths, new files included, but for some that can't be code."""
+    differing = trees.uncommitted(repo, _folders(patterns), untracked=True, submodules=submodules)
+
+    def harmless(path: str) -> bool:
+        return path.endswith(".pub") or "__pycache__" in path.split("/") or repo.top / path == besides
+
+    return _changed(patterns, [path for path, tracked in differing.items() if tracked or not harmless(path)])
+
+
+def export(repo: Repository, files: Sequence[File], folder: Path) -> None:
+    """Write files as git stores them, with no filter run, into an empty folder."""
+    for file in files:
+        if file.mode == trees.SUBMODULE or {"..", ".git"} & set(file.path.lower().split("/")):
+            hint = "Leave it out of the lane's `subject`, or import results instead of running them."
+            raise bad_input(f"{file.path} is a submodule or an unsafe path, and can't be exported", hint)
+    blobs = dict(read_blobs(repo, {file.oid for file in files}))
+    for file in files:
+        (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        path = folder / file.path
+        if file.mode == trees.SYMLINK:
+            path.symlink_to(os.fsdecode(blobs[file.oid]))
+        else:
+            with path.open("xb") as stream:
+                stream.write(blobs[file.oid])
+            path.chmod(0o755 if file.mode == "100755" else 0o644)
+    for file in files:
+        if not Path(os.path.realpath(folder / file.path)).is_relative_to(folder.resolve()):
+            hint = "Commit the content itself, so that it is part of the subject."
+            raise bad_input(f"{file.path} is a link that leads out of the subject", hint, file.path)

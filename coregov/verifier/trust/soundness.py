@@ -1,0 +1,147 @@
+"""What makes a registry unusable, and what only makes it risky.
+
+The errors decide whether a ratified amendment takes force, so they are part of the format: adding one
+could undo an old registry.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+
+from coregov.findings import Finding, warning
+from coregov.verifier.gates.promotion import unknown_lane
+from coregov.verifier.gates.rules import parse_fallback, parse_rule
+from coregov.verifier.records.keys import parse_public_key
+from coregov.verifier.trust.registry import Member, Registry
+from coregov.words import counted
+
+AGE_RECIPIENT = re.compile(r"age1[02-9ac-hj-np-z]{58}")
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+# A NUL, or a surrogate other than those that stand for the bytes of a name that isn't UTF-8.
+_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+_RULE_HINT = "Write it like `0.5 <= accuracy <= 1`. A metric with other signs in its name goes in backticks."
+
+
+def _unsound(message: str, hint: str) -> Finding:
+    return Finding("bad-registry", message, hint)
+
+
+def faults(registry: Registry, compromised: Collection[str] = ()) -> list[Finding]:
+    found = [*_names(registry), *_keys(registry, compromised), *_shapes(registry), *_lanes(registry)]
+    return [*found, *_quorums(registry)]
+
+
+def _names(registry: Registry) -> Iterator[Finding]:
+    # Reviewers and agents share one set of names, since a quorum counts people by name.
+    labels = Counter(re.sub(r"^agents\.", "reviewers.", label).lower() for label in registry.entries)
+    for label in (label for label, count in labels.items() if count > 1):
+        yield _unsound(f"two entries are named {label.partition('.')[2]}, but for letter case", "Rename one.")
+    for entry in registry.entries.values():
+        if _DEVICE_NAME.fullmatch(entry.name):
+            yield _unsound(f"{entry.name} can't be a file name on Windows", "Choose another name.")
+
+
+def _keys(registry: Registry, compromised: Collection[str]) -> Iterator[Finding]:
+    owners: dict[str, str] = {}
+    for member in registry.members:
+        for key in (*member.entry.keys, *member.entry.recipients):
+            if not _well_written(member, key):
+                yield _unsound(f"a key of {member.name} is not in its standard form", "List the key again.")
+            elif owners.setdefault(key, member.name) != member.name:
+                message = f"one key is listed under two names, {owners[key]} and {member.name}"
+                yield _unsound(message, "Give each a key of their own: `coregov keygen FILE`.")
+            elif key in compromised:
+                message = f"{member.name} has a key that is listed as compromised"
+                yield _unsound(message, "Make a new one with `coregov keygen FILE`, and list that.")
+
+
+def _well_written(member: Member, key: str) -> bool:
+    if key not in member.entry.keys:
+        return bool(AGE_RECIPIENT.fullmatch(key))
+    try:
+        return parse_public_key(key).text == key
+    except ValueError:
+        return False
+
+
+def _shapes(registry: Registry) -> Iterator[Finding]:
+    for name, shape in registry.shapes.items():
+        for parse, texts in ((parse_rule, shape.rules), (parse_fallback, shape.fallback.values())):
+            for text in texts:
+                try:
+                    parse(text)
+                except ValueError as error:
+                    yield Finding("bad-input", f"shape {name}, in `{text[:80]}`: {error}", _RULE_HINT)
+    for name in registry.policy.required_shapes:
+        if name not in registry.shapes:
+            yield _unsound(f"the policy requires the unknown shape {name}", f"Add [shapes.{name}].")
+
+
+def _paths(owner: str, paths: Iterable[str]) -> Iterator[Finding]:
+    for path in paths:
+        if path.startswith("/") or ".." in path.split("/") or _NO_FILE_NAME.search(path):
+            message = f"{owner} names {path}, which is outside the repository or no file's name"
+            yield _unsound(message, "Give paths from the top of the repository.")
+
+
+def _lanes(registry: Registry) -> Iterator[Finding]:
+    for name, lane in registry.lanes.items():
+        if lane.shape not in registry.shapes:
+            hint = (
+                f"Add [shapes.{lane.shape}] to the amendment, or name a shape that `coregov registry` lists."
+            )
+            yield Finding("unknown-lane", unknown_lane(name).message, hint)
+        if lane.rule == "no-regression" and lane.margin is None:
+            yield _unsound(
+                f"lane {name} has the rule no-regression and no margin", "Set `margin = 0.02`, say."
+            )
+        yield from _paths(f"lane {name}", (*lane.subject, *lane.cases.values()))
+    for name, domain in registry.domains.items():
+        yield from (unknown_lane(lane) for lane in domain.lanes if lane not in registry.lanes)
+        if len(set(domain.lanes)) != len(domain.lanes):
+            yield _unsound(f"domain {name} lists a lane twice", "List each lane once.")
+        if expert := domain.expert:
+            commands = filter(None, (expert.verifier, expert.variants, expert.adversary))
+            yield from _paths(
+                f"domain {name}", (expert.pack, *(path for each in commands for path in each.paths))
+            )
+        if domain.expert and domain.expert.lane not in domain.lanes:
+            message = f"the expert lane {domain.expert.lane} is not attached to the domain {name}"
+            yield Finding("unknown-lane", message, "Add it to the domain's `lanes`.")
+
+
+def _ratifiers(registry: Registry, domain: str) -> list[Member]:
+    return [member for member in registry.reviewers_with("eval") if member.covers([domain])]
+
+
+def _quorums(registry: Registry) -> Iterator[Finding]:
+    wanted = [("amendments", len(registry.reviewers_with("registry")), registry.amendment_quorum, "registry")]
+    for name in registry.domains:
+        wanted.append((f"claims on {name}", len(_ratifiers(registry, name)), registry.policy.quorum, "eval"))
+    for what, people, quorum, scope in wanted:
+        if people < quorum:
+            message = f"{what} need a quorum of {quorum}, and {counted(people, 'reviewer')} could ratify them"
+            yield _unsound(message, f"Add a reviewer with the `{scope}` scope, or lower the quorum.")
+
+
+def risks(registry: Registry) -> Iterator[Finding]:
+    """Warnings about a registry that has no faults."""
+    keepers = registry.reviewers_with("registry")
+    exposed = [member.name for member in keepers if len(member.entry.keys) == 1]
+    if len(keepers) == registry.amendment_quorum and exposed:
+        yield warning(
+            "lockout-risk",
+            f"losing the only key of {' or '.join(exposed)} would lock the team out of the registry",
+            "Register a spare key, or another reviewer with the `registry` scope.",
+        )
+    for name in registry.domains:
+        proposers = sum(member.covers([name]) for member in registry.members)
+        if not registry.self_ratify and proposers <= registry.policy.quorum:
+            message = f"a claim on {name} needs all of its reviewers, and a proposer doesn't count"
+            yield warning("lockout-risk", message, "Add an agent to propose, or lower the quorum.")
+    for member in registry.members:
+        for name in sorted(set(member.entry.domains) - {"*", *registry.domains}):
+            yield warning("unknown-domain", f"{member.name} has the unknown domain {name}", "Check the name.")
+        if member.has("holdout") and not member.recipients:
+            message = f"{member.name} has the `holdout` scope, and age can't encrypt to an ECDSA key"
+            yield warning("wrong-key", message, 'Add `recipients = ["age1…"]` to their entry.')

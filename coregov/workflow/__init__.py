@@ -1,1 +1,0 @@
-"""The verbs, which are also the Python API."""
