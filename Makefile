@@ -46,7 +46,7 @@ bench: compiled
 
 .PHONY: schemas
 schemas: .venv/installed
-	for kind in record registry; do $(BIN)/coregov schema $$kind > docs/schemas/$$kind.json || exit 1; done
+	for kind in record registry rows; do $(BIN)/coregov schema $$kind > docs/schemas/$$kind.json || exit 1; done
 
 .PHONY: mutants
 mutants: .venv/installed

@@ -10,7 +10,7 @@ from .commands.queries import export, lane_ledger, registry, show, status
 from .commands.ratify import ratify
 from .commands.replay import replay
 from .commands.result_files import inspect_results, ledger_of_file, verdict_of_files
-from .commands.retract import retract
+from .commands.retract import retract, retract_failing
 from .commands.run import run
 from .commands.seal import rekey_holdout, seal_holdout
 from .commands.setup import init, install_hook, keygen
@@ -75,6 +75,7 @@ __all__ = [
     "replicate",
     "require",
     "retract",
+    "retract_failing",
     "run",
     "seal_holdout",
     "show",

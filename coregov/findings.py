@@ -1,26 +1,40 @@
 """What coregov has to say about a fault, and the errors that carry it to a person."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, Self
 
 
 @dataclass(frozen=True)
+class Group:
+    """One cause behind many findings. `summary` has `{count}` for their number, and `hint` mends them all."""
+
+    summary: str
+    hint: str
+
+
+@dataclass(frozen=True)
 class Finding:
-    """One fault: `message` gives the cause, `hint` the next step, `path` the file at fault."""
+    """One fault: `message` gives the cause, `hint` the next step, `path` the file at fault.
+
+    People are shown the findings of one `group` together. It decides nothing, and isn't in the JSON.
+    """
 
     code: str
     message: str
     hint: str
     path: str | None = None
     severity: Literal["error", "warning"] = "error"
+    group: Group | None = field(default=None, compare=False, repr=False)
 
     def as_warning(self) -> Self:
         return replace(self, severity="warning")
 
 
-def warning(code: str, message: str, hint: str, path: str | None = None) -> Finding:
-    return Finding(code, message, hint, path, "warning")
+def warning(
+    code: str, message: str, hint: str, path: str | None = None, group: Group | None = None
+) -> Finding:
+    return Finding(code, message, hint, path, "warning", group)
 
 
 def errors(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,118 +1,101 @@
-"""Using a second core, by forking. Threads don't serve: handing the GIL over costs more than they gain.
+"""Sharing long work with the standard library's process pool.
 
-Only a program that owns its process may fork safely, so all work is done in place until `allow` is called.
-A child is never relied on: whatever it doesn't finish, the parent does.
+A worker imports the program's main module again, which is safe only for a program that expects it. So all
+work stays in this process until `allow` is called, which only the command line does.
 """
 
 import contextlib
-import mmap
 import os
-import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NoReturn, TypeVar, cast
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, TypeVar
 
-_T = TypeVar("_T")
-_R = TypeVar("_R")
-_WORTH_SHARING = 200
-_WORTH_HALVING = 4_000
-_UNKNOWN, _NO, _YES = 0, 1, 2
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+# Each worker holds its own copy of what the work needs, so memory grows with their number.
+_MOST_PROCESSES = 8
 
-_allowed = False
+_workers = 0
+_work_in_this_worker: Any = None
 
 
 def allow() -> None:
-    global _allowed
-    _allowed = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
+    global _workers
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # With -E, workers would ignore PYTHONSAFEPATH.
+    _workers = (
+        0 if sys.flags.ignore_environment and not sys.flags.safe_path else min(cores, _MOST_PROCESSES) - 1
+    )
 
 
-@contextlib.contextmanager
-def _child(work: Callable[[], object]) -> Iterator[bool]:
-    """Run `work` in a child if there may be one, and say so. It is stopped when the block ends."""
-    pid = None
-    try:
-        if _allowed and threading.active_count() == 1:
-            # A signal that came just after the fork would send the child up the parent's stack.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-            try:
-                with contextlib.suppress(OSError):
-                    pid = os.fork()
-                if pid == 0:
-                    _be_child(work, mask)
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        yield bool(pid)
-    finally:
-        if pid:
-            os.kill(pid, signal.SIGTERM)
-            os.waitpid(pid, 0)
+def shared(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[_Result]:
+    """Each task's result, in order. Workers start from the last task, and this process from the first.
 
-
-def _be_child(work: Callable[[], object], mask: Iterable[int]) -> NoReturn:
-    try:
-        # Told to stop, a child unwinds, and so stops the processes that it has started itself.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        work()
-    finally:
-        os._exit(0)
-
-
-@contextlib.contextmanager
-def ahead(work: Callable[[], _T]) -> Iterator[Callable[[], _T]]:
-    """Start work whose result may be wanted. Yields the function that gives that result, once."""
-    source, sink = os.pipe()
-    with open(source, "rb") as reader, open(sink, "wb") as writer:
-
-        def send() -> None:
-            reader.close()
-            writer.write(pickle.dumps(work()))
-            writer.close()
-
-        def result() -> _T:
-            try:
-                return cast(_T, pickle.load(reader))
-            except (EOFError, pickle.UnpicklingError):
-                return work()
-
-        # The pipe closes before the child is waited for, which so can't be stuck writing to it.
-        with _child(send), reader:
-            writer.close()
-            yield result
-
-
-def each_holds(
-    test: Callable[[_T], bool], items: Sequence[_T], meanwhile: Callable[[], object] = lambda: None
-) -> list[bool]:
-    """`test` of each item. This process starts from the first, and a child from the last, until they meet.
-
-    If there is a child, this process first tries `meanwhile`: work that is worth a gamble, and may fail.
+    No worker is relied on: a task whose worker dies, or can't start, is done here. An error that a task
+    raises is raised here too.
     """
-    with mmap.mmap(-1, len(items) + 1) as verdicts:
-
-        def judge(places: range) -> None:
-            for place in places:
-                if verdicts[place] == _UNKNOWN:
-                    verdicts[place] = _YES if test(items[place]) else _NO
-
-        places = range(len(items))
-        shared = (
-            _child(lambda: judge(places[::-1])) if len(items) >= _WORTH_SHARING else contextlib.nullcontext()
-        )
-        with shared as helped:
-            if helped:
-                with contextlib.suppress(Exception):
-                    meanwhile()
-            judge(places)
-        return [verdict == _YES for verdict in verdicts[:-1]]
+    with _pool(work, tasks) as futures:
+        for number, task in enumerate(tasks):
+            future = futures.get(number)
+            if future is None or future.cancel() or isinstance(future.exception(), BrokenExecutor):
+                yield work(task)
+            else:
+                yield future.result()
 
 
-def mapped(function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
-    """`function` of each item, with the later half in a child."""
-    if len(items) < _WORTH_HALVING:
-        return list(map(function, items))
-    middle = len(items) // 2
-    with ahead(lambda: list(map(function, items[middle:]))) as later:
-        return [*map(function, items[:middle]), *later()]
+@contextlib.contextmanager
+def _pool(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[dict[int, Future[_Result]]]:
+    futures: dict[int, Future[_Result]] = {}
+    if not _workers or len(tasks) < 2:
+        yield futures
+        return
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    with contextlib.ExitStack() as stack:
+        # A pool needs semaphores, which a read-only container may not have.
+        with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor), _safe_path():
+            pool = ProcessPoolExecutor(_workers, multiprocessing.get_context("spawn"), _start_worker, (work,))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            for number in reversed(range(1, len(tasks))):
+                futures[number] = pool.submit(_do, tasks[number])
+        try:
+            yield futures
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
+
+
+@contextlib.contextmanager
+def _safe_path() -> Iterator[None]:
+    """A worker starts as `python -c`, which would import from the current folder: the repository being checked."""
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        del os.environ["PYTHONSAFEPATH"]
+        os.environ.update({} if before is None else {"PYTHONSAFEPATH": before})
+
+
+def _start_worker(work: object) -> None:
+    import multiprocessing
+
+    global _work_in_this_worker
+    _work_in_this_worker = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_the_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+def _do(task: object) -> Any:
+    return _work_in_this_worker(task)

@@ -1,6 +1,6 @@
 """Numbers and lists, as messages put them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -11,3 +11,7 @@ def listed(names: Sequence[object], most: int = 5) -> str:
     """The first few of `names`, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(str, names[:most])) + rest
+
+
+def rows_in_words(rows: Collection[int]) -> str:
+    return f"row{'s' * (len(rows) != 1)} {listed(sorted(rows), 8)}"

@@ -60,6 +60,9 @@ def verify(staged: bool, **options: Any) -> Reply:
 @click.option("--change", metavar="LANE", help="Require an accepted change on this lane.")
 @click.option("--baseline", metavar="REV|SYSTEM", help="With --change: what it has to be compared with.")
 @click.option("--subject", metavar="REV", help="Judge the code of this revision, by today's records.")
+@click.option(
+    "--max-age", type=click.IntRange(0), metavar="DAYS", help="The claim's evidence is no older than this."
+)
 @trust_option
 @key_option
 @identity_option
@@ -73,6 +76,7 @@ def require(**options: Any) -> Reply:
         raise click.UsageError(
             "--tier goes with a DOMAIN, and --action with --license.", click.get_current_context()
         )
+    options["all_findings"] = click.get_current_context().params["as_json"]
     required = checks.require(**{name: value for name, value in options.items() if value is not None})
     claim = required.claim
     if not (claim and required):

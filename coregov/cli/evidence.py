@@ -7,7 +7,8 @@ import click
 from coregov.cli.options import next_step, signs, split_choice, trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.cli.results import column_option, select_option
-from coregov.commands.evidence import Recorded, add_evidence, evidence_digest
+from coregov.commands.evidence import add_evidence, evidence_digest
+from coregov.commands.recording import Recorded
 from coregov.render.results import metrics_blocks
 from coregov.verifier.records.body import short
 

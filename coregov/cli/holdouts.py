@@ -14,9 +14,8 @@ from coregov.commands.harness import announce_scoring, exec_holdout
 from coregov.commands.holdouts import drop_cases, open_holdout
 from coregov.commands.seal import Sealed, rekey_holdout, seal_holdout
 from coregov.render import terminal
-from coregov.verifier.evidence.holdout_validity import rows_in_words
 from coregov.verifier.records.body import short
-from coregov.words import listed
+from coregov.words import listed, rows_in_words
 
 
 def _claims(words: str, ids: Sequence[str]) -> list[str]:

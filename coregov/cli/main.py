@@ -16,6 +16,9 @@ from coregov.cli.reply import Reply, emit
 from coregov.findings import CoregovError, Finding, bad_input
 from coregov.render import terminal
 
+# What a shell reports for a program that SIGPIPE ended.
+_READER_GONE = 141
+
 
 class OnDemand(click.Group):
     """A group whose commands are given as `module:attribute`, inside coregov.cli."""
@@ -111,6 +114,11 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with progress.shown_by(terminal.progress_display):
             return int(coregov.main(list(arguments), "coregov", standalone_mode=False) or 0)
+    except SystemExit as error:
+        # click turns a reader that has gone into the status 1, which would read as a refusal.
+        if isinstance(error.__context__, BrokenPipeError):
+            return _READER_GONE
+        raise
     except CoregovError as error:
         failure = error
     except click.exceptions.NoArgsIsHelpError as error:
@@ -137,6 +145,4 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     process.prepare()
-    status = run(sys.argv[1:])
-    process.finish()
-    sys.exit(status)
+    sys.exit(process.finish(lambda: run(sys.argv[1:])))

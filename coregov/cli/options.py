@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coregov.cli.reply import Reply
+from coregov.cli.reply import Reply, notify
 from coregov.findings import bad_input
 from coregov.render import terminal
 from coregov.render.blocks import printable
 
 if TYPE_CHECKING:
-    from coregov.commands.workspace import Question
+    from coregov.commands.settings import Question
 
 key_option = click.option(
     "--key", metavar="FILE", help="The key. Else COREGOV_KEY, else git config coregov.key."
@@ -51,7 +51,7 @@ def signs(function: Callable[..., Reply]) -> Callable[..., Reply]:
     @click.option("--yes", "-y", is_flag=True, help="Answer yes to any question.")
     @functools.wraps(function)
     def body(yes: bool, **options: Any) -> Reply:
-        reply = function(confirm=functools.partial(_ask, yes), **options)
+        reply = function(confirm=functools.partial(_ask, yes), notify=notify, **options)
         if not options["commit"]:
             return reply
         from coregov.commands.staged import left_staged

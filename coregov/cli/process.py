@@ -1,7 +1,11 @@
 """Settings of the whole process, which are the command's to make and not the library's."""
 
+import contextlib
 import gc
+import os
 import signal
+import sys
+from collections.abc import Callable
 
 from coregov import parallel
 
@@ -16,6 +20,22 @@ def prepare() -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
 
 
-def finish() -> None:
-    """Spare the interpreter a last walk over every record as it exits."""
+def finish(run: Callable[[], int]) -> int:
+    """Run the command, and give its status. Output that can't be written makes that 2, never a traceback."""
+    try:
+        status = run()
+    except OSError as error:
+        # `run` reports every other failure itself, so it is the report that failed.
+        status = 2
+        with contextlib.suppress(OSError):
+            print(f"error [bad-input] the output can't be written: {error.strerror}", file=sys.stderr)
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:
+            # The interpreter would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            status = status or 2
+    # Spare the interpreter a last walk over every record.
     gc.freeze()
+    return status

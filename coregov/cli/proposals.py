@@ -118,6 +118,7 @@ def change(lane: str, **options: Any) -> Reply:
 )
 @why_option
 @click.option("--good", metavar="REV", help="Keep what a compromised key had signed by this revision.")
+@click.option("--dismiss", metavar="NAME", help="End the warnings about NAME's records that grant nothing.")
 @replies
 @signs
 def amendment(file: str | None, **options: Any) -> Reply:
@@ -165,13 +166,21 @@ def ratify(**options: Any) -> Reply:
 
 
 @click.command()
-@click.argument("record_id", metavar="ID")
+@click.argument("record_id", metavar="[ID]", required=False)
+@click.option("--failing", is_flag=True, help="In place of ID: every open claim whose gate doesn't hold.")
 @why_option
 @replies
 @signs
-def retract(**options: Any) -> Reply:
+def retract(record_id: str | None, failing: bool, **options: Any) -> Reply:
     """Close a proposal, with every other of its claim; or withdraw evidence."""
-    done = retracting.retract(**options)
+    if failing == (record_id is not None):
+        raise click.UsageError("Give an ID, or --failing.", click.get_current_context())
+    if record_id is None:
+        closed = retracting.retract_failing(**options)
+        claims = [each.target for each in closed]
+        said = [f"Retracted {listed(list(map(short, claims)))}.", next_step(options, "`coregov status`.")]
+        return Reply(said, {"ids": [each.id for each in closed], "affects": claims})
+    done = retracting.retract(record_id, **options)
     affected = listed([short(each) for each in done.affects])
     if done.withdrawal:
         text = [f"Withdrew {short(done.target)}. That helps new proposals only."]

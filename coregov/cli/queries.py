@@ -13,13 +13,18 @@ from coregov.render.claims import unclaimed_blocks
 
 
 @click.command()
+@click.option(
+    "--all", "everything", is_flag=True, help="Also list what is retracted, superseded or about earlier code."
+)
 @trust_option
 @replies
-def status(**options: Any) -> Reply:
-    """List each domain's tier and every proposal, and say who is awaited."""
+def status(everything: bool, **options: Any) -> Reply:
+    """List each domain's tier and the current proposals, and say who is awaited."""
     verification = queries.status(**options)
     data, findings = records.verified_data(verification)
-    return Reply(records.status_blocks(verification), records.status_data(verification) | data, findings)
+    return Reply(
+        records.status_blocks(verification, everything), records.status_data(verification) | data, findings
+    )
 
 
 @click.command()

@@ -12,6 +12,9 @@ import click
 from coregov.findings import Finding, errors
 from coregov.render import terminal
 from coregov.render.blocks import Block
+from coregov.render.findings import finding_lines
+
+_MEMBERS = ("code", "message", "hint", "path", "severity")
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,21 @@ class Reply:
     findings: Sequence[Finding] = ()
 
 
+# Warnings that came up on the way. They are printed with the reply, even if that is a refusal.
+_notices: list[Finding] = []
+notify = _notices.append
+
+
 def emit(reply: Reply, as_json: bool) -> int:
     """Print a reply, and give its exit status."""
+    reply = dataclasses.replace(reply, findings=[*reply.findings, *_notices])
+    _notices.clear()
     ok = not errors(reply.findings)
     if as_json:
-        findings = [dataclasses.asdict(finding) for finding in reply.findings]
+        findings = [{name: getattr(finding, name) for name in _MEMBERS} for finding in reply.findings]
         click.echo(json.dumps({"ok": ok, "findings": findings, **reply.data}, allow_nan=False))
     else:
-        terminal.show(terminal.finding_lines(reply.findings), err=True)
+        terminal.show(finding_lines(reply.findings), err=True)
         terminal.show(reply.text)
     return 0 if ok else 1
 

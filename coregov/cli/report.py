@@ -25,7 +25,7 @@ def report(file: str | None, summary: bool, **options: Any) -> Reply:
     if summary == (file is not None):
         raise click.UsageError("Give one of --html FILE and --markdown.", click.get_current_context())
     try:
-        verification = queries.status(**options)
+        verification = queries.checked(**options)
         data, findings = records.verified_data(verification)
         first = banner(verification.findings, verification)
     except Refused as refused:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from coregov.cli.options import key_option, next_step, trust_option
-from coregov.cli.reply import Reply, replies
+from coregov.cli.reply import Reply, notify, replies
 from coregov.commands import setup
 from coregov.render.blocks import Block, Line
 
@@ -55,7 +55,12 @@ def init(
     if not (subject and rules) if lane is not None else subject or rules or more_rules or input_field:
         raise click.UsageError("--lane, --subject and --rule go together.", click.get_current_context())
     started = setup.init(
-        lane=lane, subject=subject, rules=(*rules, *more_rules), input_field=input_field or "input", **options
+        lane=lane,
+        subject=subject,
+        rules=(*rules, *more_rules),
+        input_field=input_field or "input",
+        notify=notify,
+        **options,
     )
     step = "add a lane with `coregov propose amendment FILE --why TEXT`."
     if started.lanes:

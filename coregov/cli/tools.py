@@ -9,13 +9,13 @@ from coregov.cli.reply import Reply, replies
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["record", "registry"], case_sensitive=False))
+@click.argument("kind", type=click.Choice(["record", "registry", "rows"], case_sensitive=False))
 @replies
 def schema(kind: str) -> Reply:
-    """Print the JSON Schema of a record, or of the registry file."""
+    """Print the JSON Schema of a record, of the registry file, or of a file of rows."""
     from coregov.commands import schemas
 
-    made = schemas.record() if kind == "record" else schemas.registry()
+    made = {"record": schemas.record, "registry": schemas.registry, "rows": schemas.rows}[kind]()
     return Reply(json.dumps(made, indent=1).splitlines(), {"schema": made})
 
 

@@ -1,17 +1,16 @@
 """Using a holdout: opening its seal, and the access record that is written before any use."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
 from coregov.commands.age import Identities
-from coregov.commands.opening import open_cases
-from coregov.commands.workspace import Question, Workspace
+from coregov.commands.opening import cases_in, decrypted
+from coregov.commands.settings import Question
+from coregov.commands.sparing import spared
+from coregov.commands.workspace import Workspace
 from coregov.findings import Refused, refusal
-from coregov.verifier.claims.quorum import quorum_of
-from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence import holdout_validity
-from coregov.verifier.evidence.evidence_index import EvidenceIndex, seals_under
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
@@ -64,30 +63,15 @@ def unseal(workspace: Workspace, lane: str, seal: Record[Seal] | None = None) ->
     identities = identities_for(workspace, seal)
     ciphertext = (workspace.repo.top / layout.ciphertext_path(seal.body)).read_bytes()
     answer = workspace.evidence.registry.lane(lane).answer
-    return Unsealed(seal, *open_cases(seal, ciphertext, identities, answer))
-
-
-def spared(
-    verification: Verification, seals: list[Record[Seal]], present: Container[str] | None = None
-) -> tuple[str, ...]:
-    """The claims on these seals' cases that have their quorum: now, or among the paths that are `present`."""
-    authority, holdouts = verification.authority, verification.evidence.holdouts
-    return tuple(
-        claim.id
-        for claim in verification.claims
-        if claim.state != "retracted"
-        and any(
-            holdouts.shares_cases(one, other.id)
-            for one in seals
-            for other in seals_under(authority, claim.body)
-        )
-        and (present is None or claim.record.path in present)
-        and quorum_of(authority, claim.record, present).met
-    )
+    plaintext = decrypted(seal, ciphertext, identities)
+    return Unsealed(seal, plaintext, cases_in(seal, plaintext, answer))
 
 
 def _turn(view: EvidenceIndex, lane: str) -> int:
-    return sum(each.body.lane == lane for each in view.authority.records.of(Access))
+    return max(
+        (each.body.turn + 1 for each in view.authority.records.of(Access) if each.body.lane == lane),
+        default=0,
+    )
 
 
 def expert_baselines(view: EvidenceIndex, lane: str) -> list[Party]:
@@ -108,22 +92,26 @@ def _spoils(view: EvidenceIndex, seal: Record[Seal], party: Party, through: Thro
 
 
 def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Through) -> Access:
-    """The record of scoring a party, to be written first.
+    """The record of scoring a party, to be written first, under the same lock.
 
     Checks the budget, and asks if this costs `expert`.
     """
+    selection = workspace.selection
+    if selection and not selection.scorer:
+        selection.scorer = workspace.key.public.id
+        workspace.forget()
     view, lane = workspace.evidence, seal.body.lane
     if fault := holdout_validity.budget_fault(view, seal, also=party):
         raise Refused(fault)
-    body = Access(
-        lane,
-        seal.id,
-        "score",
-        _turn(view, lane),
-        party,
-        through,
-        spares=spared(workspace.verification, [seal]),
-    )
+    spares = spared(workspace.verification, [seal])
+    listed, follows = spares.listed, spares.follows
+    if selection and selection.follows_stem:
+        # The claims that this key's last access spares weren't loaded, so all that were are new since.
+        last = (
+            each for each in view.authority.records.of(Access) if each.id.startswith(selection.follows_stem)
+        )
+        listed, follows = spares.claims, next((each.id for each in last), None)
+    body = Access(lane, seal.id, "score", _turn(view, lane), party, through, spares=listed, follows=follows)
     workspace.authorize(body)
     if _spoils(view, seal, party, through):
         workspace.agree(
@@ -138,25 +126,26 @@ def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Thr
 def record_scoring(
     workspace: Workspace, seal: Record[Seal], party: Party, through: Through
 ) -> Record[Access]:
-    body = scoring(workspace, seal, party, through)
-    return workspace.write([body], f"Record access to the holdout of {body.lane}")[0]
+    message = f"Record access to the holdout of {seal.body.lane}"
+    return workspace.asking(lambda: workspace.write(scoring(workspace, seal, party, through), message))
 
 
-def record_reading(workspace: Workspace, seal: Record[Seal], why: str) -> Record[Access]:
+def record_reading(
+    workspace: Workspace, seal: Record[Seal], why: str
+) -> tuple[Record[Access], tuple[str, ...]]:
+    """The record, and the claims that it spares."""
     lane = seal.body.lane
-    body = Access(
-        lane,
-        seal.id,
-        "read",
-        _turn(workspace.evidence, lane),
-        why=why,
-        spares=spared(workspace.verification, [seal]),
-    )
-    workspace.authorize(body)
-    workspace.agree(
-        Question(
-            f"Once read, the cases of {lane} support no later claim, `expert` or other. "
-            f"This spares {counted(len(body.spares), 'claim')} with a quorum now. Open them?"
+
+    def record() -> tuple[Record[Access], tuple[str, ...]]:
+        spares, turn = spared(workspace.verification, [seal]), _turn(workspace.evidence, lane)
+        body = Access(lane, seal.id, "read", turn, why=why, spares=spares.listed, follows=spares.follows)
+        workspace.authorize(body)
+        workspace.agree(
+            Question(
+                f"Once read, the cases of {lane} support no later claim, `expert` or other. "
+                f"This spares {counted(len(spares.claims), 'claim')} with a quorum now. Open them?"
+            )
         )
-    )
-    return workspace.write([body], f"Record a reading of the holdout of {lane}")[0]
+        return workspace.write(body, f"Record a reading of the holdout of {lane}"), spares.claims
+
+    return workspace.asking(record)

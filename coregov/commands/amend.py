@@ -8,11 +8,14 @@ from typing import Any, Unpack
 from coregov.commands import amendment_effects, registry_edits, registry_file
 from coregov.commands.amendment_effects import Effect
 from coregov.commands.registry_file import Edit
-from coregov.commands.workspace import Options, PathName, Workspace, find, unregistered
+from coregov.commands.settings import Options, PathName, find
+from coregov.commands.subject_files import files_of
+from coregov.commands.workspace import Workspace, unregistered
 from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
 from coregov.verifier import subjects, trees
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.git import Repository
+from coregov.verifier.notices import unused_records
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.proposals import Ratification
@@ -36,13 +39,38 @@ def propose_amendment(
     why: str,
     merge: bool = False,
     good: str | None = None,
+    dismiss: str | None = None,
     **options: Unpack[Options],
 ) -> Amended:
-    """Propose the edits in `file`. With `merge`, join a fork; `file` then settles any conflicts."""
+    """Propose the edits in `file`. With `merge`, join a fork; `file` then settles any conflicts.
+
+    `dismiss` names someone whose records that grant nothing are to draw no more warnings.
+    """
     workspace = Workspace(**options)
-    if file is None and not merge:
-        raise bad_input("there is nothing to amend", "Give a registry file, or `--merge`.")
+    if file is None and not (merge or dismiss):
+        raise bad_input("there is nothing to amend", "Give a registry file, `--merge` or `--dismiss NAME`.")
     edit = registry_file.edit_of(registry_file.load(Path(file)), Path(file).parent) if file else Edit()
+    # The audit is long, so it is made before the lock. Under it, it is made again only if something changed.
+    _ = workspace.audited
+    with workspace.locked():
+        return _propose(workspace, edit, why, merge, good, dismiss)
+
+
+def _dismissed(verification: Verification, name: str | None) -> tuple[str, ...]:
+    if name is None:
+        return ()
+    authority = verification.authority
+    unused = unused_records(authority, verification.proposals)
+    if found := tuple(record.id for record, _ in unused if authority.name(record.signer) == name):
+        return found
+    raise refusal(
+        "no-change", f"`verify` warns of no record by {name}", "Give the name that its warning has."
+    )
+
+
+def _propose(
+    workspace: Workspace, edit: Edit, why: str, merge: bool, good: str | None, dismiss: str | None
+) -> Amended:
     verification = workspace.audited
     parents = verification.facts.trust.tips
     if merge and len(parents) == 1:
@@ -60,7 +88,14 @@ def propose_amendment(
     lost = {*edit.compromised}.union(*(parent.compromised for parent in parents))
     refuse_unsound(soundness.faults(Registry(entries), lost))
     parent_ids = tuple(sorted(parent.id for parent in parents))
-    body = Amendment(parent_ids, Registry(entries).digests, why, compromised=edit.compromised, void=void)
+    body = Amendment(
+        parent_ids,
+        Registry(entries).digests,
+        why,
+        compromised=edit.compromised,
+        void=void,
+        dismissed=_dismissed(verification, dismiss),
+    )
     if found := amendment_effects.obstacles(verification, body):
         raise Refused(*found)
     by_digest = {(entry.label, entry.digest): entry for entry in entries.values()}
@@ -108,7 +143,7 @@ def bind_commands(repo: Repository, entries: Mapping[str, Entry]) -> dict[str, E
             command = expert[name]
             if stray := subjects.stray_files(repo, command["paths"]):
                 raise Refused(stray)
-            files = subjects.files_of(repo, repo.commit_of("HEAD"), command["paths"])
+            files = files_of(repo, repo.head(), command["paths"])
             expert[name] = command | {"digest": subjects.digest_of(files, command["run"])}
             bound[label] = registry_file.entry(entry.section, entry.name, entry.value | {"expert": expert})
     return bound

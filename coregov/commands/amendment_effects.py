@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from coregov.commands import registry_edits
+from coregov.commands.registry_risks import risks
 from coregov.findings import Finding, Refused, warning
 from coregov.verifier.claims.quorum import quorum_of
 from coregov.verifier.claims.states import Claim
-from coregov.verifier.evaluate import Verification, evaluate
+from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence.evidence_index import EvidenceIndex, seals_under
 from coregov.verifier.records import envelope
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.proposals import Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
-from coregov.verifier.trust import soundness
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.establish import Trust
 from coregov.verifier.trust.lineage import Entries, State, build_state
@@ -46,9 +46,9 @@ def _under(verification: Verification, state: State) -> Authority:
     return Authority(verification.authority.records, [*earlier, state], state)
 
 
-def _supposed(verification: Verification, body: Amendment, entries: Entries) -> Authority:
-    """Raises Refused if the amendment could never take force."""
-    unsigned = envelope.unsigned(body, "", verification.authority.root)
+def _supposed(verification: Verification, body: Amendment, entries: Entries, version: int) -> Authority:
+    """Raises Refused if it could never take force. In format 2, it has to keep the claims in format 1."""
+    unsigned = envelope.make(body, "", verification.authority.root, lambda _: b"", version)
     state = build_state(
         unsigned, _parents(verification, body), {**verification.authority.records.entries, **entries}
     )
@@ -64,14 +64,18 @@ def _can_be_kept(authority: Authority, record: Record[Body]) -> bool:
 
 
 def with_keeps(
-    verification: Verification, body: Amendment, entries: Entries, good: Container[str]
+    verification: Verification,
+    body: Amendment,
+    entries: Entries,
+    good: Container[str],
+    version: int = envelope.FORMAT,
 ) -> Amendment:
     """The amendment, keeping what counts under all its parents and would otherwise stop.
 
     Of a compromised key's records it keeps those whose paths are in `good`.
     """
     before = [_under(verification, parent) for parent in _parents(verification, body)]
-    after = _supposed(verification, body, entries)
+    after = _supposed(verification, body, entries, version)
     doubted = {key for key, listed_by in after.compromises.items() if after.state.id in listed_by}
     keeps = tuple(
         record.id
@@ -81,7 +85,7 @@ def with_keeps(
         and not (after.authorized_now(record) or record.id in after.void)
         and (record.signer not in doubted or record.path in good)
     )
-    after = _supposed(verification, msgspec.structs.replace(body, keeps=keeps), entries)
+    after = _supposed(verification, msgspec.structs.replace(body, keeps=keeps), entries, version)
     decisions, spares = {}, []
     for claim in filter(after.authorized_now, after.records.claims):
         quorums = [quorum_of(each, claim) for each in before]
@@ -157,22 +161,31 @@ def amended(authority: Authority, state: State, body: Amendment) -> Effect:
             f"keeps {counted(len(body.keeps), 'record')} ({doubted} of compromised keys) and "
             f"{counted(len(body.decisions), 'decision')}"
         )
+    if body.dismissed:
+        changes.append(
+            f"ends the warnings about {counted(len(body.dismissed), 'record')}, which grant nothing"
+        )
     if body.spares:
         changes.append(f"spares {counted(len(body.spares), 'claim')} whose holdouts a compromised key opens")
     return Effect(list(dict.fromkeys(changes)), list(dict.fromkeys(weakens)))
 
 
-def effect(verification: Verification, body: Amendment, entries: Entries | None = None) -> Effect:
+def effect(
+    verification: Verification,
+    body: Amendment,
+    entries: Entries | None = None,
+    version: int = envelope.FORMAT,
+) -> Effect:
     """What this amendment would do now. Raises Refused if it could never take force."""
-    after = _supposed(verification, body, entries or {})
+    after = _supposed(verification, body, entries or {}, version)
     trust = Trust(after, [after.state], {**verification.facts.trust.states, after.state.id: after.state})
-    then = evaluate(replace(verification.facts, trust=trust))
+    then = Verification(replace(verification.facts, trust=trust))
     was, will = _accepted(verification.claims), _accepted(then.claims)
     return replace(
         amended(after, after.state, body),
         starts=[words for claim, words in will.items() if claim not in was],
         stops=[words for claim, words in was.items() if claim not in will],
-        risks=[*soundness.risks(after.registry), *_unopened(then.evidence)],
+        risks=[*risks(after.registry), *_unopened(then.evidence)],
     )
 
 

@@ -1,18 +1,18 @@
 """The audit of a plaintext file of cases, in any git repository."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
-from coregov import parallel
+from coregov.commands.audit_cache import cached_scan
 from coregov.findings import Finding, warning
 from coregov.importers.cases import read_cases
 from coregov.leaks.format import SHORTEST
 from coregov.leaks.report import AuditReport, Sighting, audit_findings
 from coregov.leaks.tiles import fingerprint_cases
-from coregov.verifier.audit import audit
+from coregov.verifier.audit import audit, read_history
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope
 from coregov.verifier.records.body import short
-from coregov.verifier.stock import walked_ahead
 from coregov.words import listed
 
 # These fingerprints are never published, so the salt has nothing to keep apart.
@@ -27,9 +27,10 @@ def audit_file(
     repo = Repository.discover(directory)
     scope = Scope(refs=True, index=True)
     inputs = [case.input for case in read_cases(cases, field)]
-    with walked_ahead(repo, scope) as stock:
-        fingerprints = fingerprint_cases(_SALT, inputs, mapped=parallel.mapped)
-        found = audit(repo, _SALT, {"cases": fingerprints}, scope, stock)
+    with ThreadPoolExecutor(1) as thread:
+        history = thread.submit(read_history, repo, scope)
+        fingerprints = fingerprint_cases(_SALT, inputs)
+    found = audit(repo, _SALT, {"cases": fingerprints}, history.result(), cached_scan)
     leaks = [sighting for sighting in found.sightings if sighting.leak]
     findings = [*map(_leaked, leaks[:_LEAK_FINDINGS]), *audit_findings(found)]
     unscannable = [row for row, fingerprint in enumerate(fingerprints) if not fingerprint]

@@ -28,7 +28,7 @@ def caveats(view: EvidenceIndex, record: Record[Evidence]) -> Iterator[str]:
         and by_file.get((body.lane, source.sha256), set()) - {body.subject}
     ):
         yield f"{results} come from a file that was also recorded for other code."
-    metrics = body.metrics or {"total": len(body.items or ())}
+    metrics = body.metrics or {"total": body.rows and body.rows.counts.total}
     total, whole = metrics.get("total"), source.expected or metrics.get("dataset_size")
     if type(total) is int and type(whole) is int and total != whole:
         yield f"{results} are of {total:,} items, and the set has {whole:,}."

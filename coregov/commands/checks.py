@@ -1,34 +1,31 @@
-"""`verify` and `require`. Neither needs a key, and neither runs anything from the repository."""
+"""`verify` and `require`: the settings and the clock in, the verifier's answer out.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+Neither needs a key, writes anything, reads a cache, or runs anything from the repository.
+"""
+
+import datetime
+from collections.abc import Iterator
 from typing import Unpack
 
 from coregov.commands.baselines import baseline_named
-from coregov.commands.workspace import Options, Workspace, one_of
-from coregov.findings import Answered, Finding, bad_input, warning
-from coregov.verifier import notices, subjects, trees
+from coregov.commands.settings import Options, Settings, one_of
+from coregov.findings import Finding, bad_input, warning
+from coregov.verifier import subjects, trees
+from coregov.verifier.claims import Requirement
 from coregov.verifier.claims.states import Claim
-from coregov.verifier.evaluate import Verification
+from coregov.verifier.evaluate import Verification, evaluate
+from coregov.verifier.git import Repository
 from coregov.verifier.load import Checkout
-from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Action
-from coregov.verifier.records.proposals import TIERS, Change, License, Tier
+from coregov.verifier.records.proposals import TIERS, Tier
+from coregov.verifier.require import Required, decide
 
 
 def verify(*, revision: str | None = None, **options: Unpack[Options]) -> Verification:
     """Check the work tree, or a revision. Look at `holds` and `findings`: faults are not raised."""
-    workspace = Workspace(**options)
-    commit = trees.must_be_commit(workspace.repo, revision) if revision is not None else None
-    return workspace.checked(Checkout(commit))
-
-
-@dataclass(frozen=True)
-class Required(Answered):
-    """`claim` is the accepted claim that meets the requirement, if any does."""
-
-    claim: Claim | None
-    findings: tuple[Finding, ...]
+    settings = Settings(**options)
+    commit = trees.must_be_commit(settings.repo, revision) if revision is not None else None
+    return evaluate(settings.facts(Checkout(commit)))
 
 
 def require(
@@ -40,126 +37,63 @@ def require(
     change: str | None = None,
     baseline: str | None = None,
     subject: str | None = None,
+    max_age: int | None = None,
+    all_findings: bool = True,
     **options: Unpack[Options],
 ) -> Required:
     """The deploy gate, for a `domain`, a `license` written LANE/CLASS, or a `change` on a lane.
 
     `subject` is a revision whose code is judged by today's records. With no `baseline`, a change against
-    any baseline will do.
+    any baseline will do. `max_age` is in days. Without `all_findings`, warnings that don't bear on the
+    answer are left out, and claims about earlier code needn't be judged.
     """
-    if [domain, license, change].count(None) != 2:
+    named = [
+        pair
+        for pair in (("promotion", domain), ("license", license), ("change", change))
+        if pair[1] is not None
+    ]
+    if len(named) != 1:
         raise bad_input(
             "name one thing to require", "Give a DOMAIN, `--license LANE/CLASS` or `--change LANE`."
         )
     if license is not None and not all(license.partition("/")):
         raise bad_input(f"`{license}` is not LANE/CLASS", "Write it like `--license gsm8k/additive`.")
+    if baseline is not None and change is None:
+        raise bad_input("a baseline goes with a change", "Add `--change LANE`.")
+    if max_age is not None and max_age < 0:
+        raise bad_input(f"an age of {max_age} days is less than none", "Give a number of days, such as 30.")
     one_of(tier, TIERS, "tier")
     one_of(action, ("propose", "serve"), "action")
-    workspace = Workspace(**options)
-    commit = trees.must_be_commit(workspace.repo, subject) if subject is not None else None
-    verification = workspace.checked(Checkout())
+    settings = Settings(**options)
+    repo, (kind, target) = settings.repo, named[0]
+    commit = trees.must_be_commit(repo, subject) if subject is not None else None
+    verification = Verification(settings.facts(Checkout()))
+    view = verification.evidence
+    shipped = (
+        subjects.subjects_at(repo, commit, view.registry.lanes) if commit else verification.facts.subjects
+    )
+    against = None if baseline is None else (baseline, baseline_named(repo, view, target or "", baseline))
+    requirement = Requirement(kind, target or "", tier, action, against, max_age)
+    required = decide(verification, requirement, shipped, datetime.datetime.now(datetime.UTC).date())
+    findings = (
+        [*required.findings, *(each for each in verification.findings if each.code != "stale")]
+        if all_findings
+        else [*required.findings]
+    )
+    if required.claim:
+        findings += _cautions(repo, verification, required.claim, from_work_tree=not (commit or repo.bare))
+    return Required(required.claim, tuple(dict.fromkeys(findings)))
+
+
+def _cautions(
+    repo: Repository, verification: Verification, claim: Claim, from_work_tree: bool
+) -> Iterator[Finding]:
     lanes = verification.evidence.registry.lanes
-    present = subjects.subjects_at(workspace.repo, commit, lanes) if commit else verification.facts.subjects
-    wanted, candidates, make = _candidates(verification, domain, tier, license, change)
-    if baseline is not None:
-        if change is None:
-            raise bad_input("a baseline goes with a change", "Add `--change LANE`.")
-        against = baseline_named(workspace.repo, verification.evidence, change, baseline)
-        candidates = [
-            each for each in candidates if isinstance(each.body, Change) and each.body.baseline == against
-        ]
-        wanted += f" against {baseline}"
-    fresh = [claim for claim in candidates if _is_about(claim, present)]
-    findings = [finding for finding in verification.findings if finding.code != "stale"]
-    judged = [
-        (claim, _serving_faults(verification, claim, action)) for claim in fresh if claim.state == "accepted"
-    ]
-    if not judged:
-        return Required(None, (*_why_not(wanted, candidates, fresh, present, make), *findings))
-    claim, faults = min(judged, key=lambda pair: len(pair[1]))
-    if not commit and not workspace.repo.bare:
-        paths = [path for lane in claim.body.subjects for path in lanes[lane].subject]
-        if stray := subjects.stray_files(workspace.repo, paths, submodules=False):
-            message = f"{stray.path} is in no commit, so the claim says nothing about it"
-            findings.append(warning("untracked", message, "Ship from a clean checkout.", stray.path))
-    if branch := trees.branch_ahead_with(workspace.repo, f"proposals/{claim.id}/retractions"):
+    paths = [path for lane in claim.body.subjects for path in lanes[lane].subject]
+    if from_work_tree and (stray := subjects.stray_files(repo, paths, submodules=False)):
+        message = f"{stray.path} is in no commit, so the claim says nothing about it"
+        yield warning("untracked", message, "Ship from a clean checkout.", stray.path)
+    if branch := trees.branch_ahead_with(repo, f"proposals/{claim.id}/retractions"):
         message = f"{branch} is ahead of this checkout, and has a retraction of this claim"
         hint = "Gate from the newest records: check that branch out, and name this revision with `--subject`."
-        findings.append(warning("retracted", message, hint))
-    return Required(claim, (*faults, *findings))
-
-
-def _serving_faults(verification: Verification, claim: Claim, action: Action) -> list[Finding]:
-    if not isinstance(claim.body, License):
-        return []
-    from coregov.verifier.claims import license as licenses
-
-    return list(licenses.serving_faults(verification.view(claim), claim.body, action))
-
-
-def _is_about(claim: Claim, present: Mapping[str, str | Finding]) -> bool:
-    return all(present.get(lane) == subject for lane, subject in claim.body.subjects.items())
-
-
-def _candidates(
-    verification: Verification, domain: str | None, tier: Tier, license: str | None, change: str | None
-) -> tuple[str, Sequence[Claim], str]:
-    """What is wanted, in words; the claims that would do; and the command that proposes one."""
-    registry = verification.evidence.registry
-    if domain is not None:
-        registry.domain(domain)
-        enough = [
-            each
-            for each in verification.promotions(domain)
-            if TIERS.index(each.body.tier) >= TIERS.index(tier)
-        ]
-        return f"{domain} is {tier}", enough, f"promotion {domain} --tier {tier}"
-    lane, _, name = (license or change or "").partition("/")
-    registry.lane(lane)
-    if change is not None:
-        found = [
-            each for each in verification.claims if isinstance(each.body, Change) and each.body.lane == change
-        ]
-        return f"a change on {lane} holds", found, f"change {lane} --baseline REV"
-    found = [each for each in verification.claims if each.body.target == ("license", lane, name)]
-    return f"{license} is licensed", found, f"license {lane}"
-
-
-def _why_not(
-    wanted: str,
-    candidates: Sequence[Claim],
-    fresh: Sequence[Claim],
-    present: Mapping[str, str | Finding],
-    make: str,
-) -> Iterator[Finding]:
-    again = f"Record evidence for this code, and run `coregov propose {make}`."
-    for claim in fresh:
-        if claim.state == "pending":
-            message = (
-                f"`{claim.body.title}` ({short(claim.id)}) is pending, "
-                "and grants nothing until it is ratified"
-            )
-            hint = f"{' or '.join(claim.awaited) or 'A reviewer'} can run `coregov ratify {short(claim.id)}`."
-            yield Finding("not-accepted", message, hint, claim.record.path)
-        elif claim.state == "lapsed":
-            yield notices.about_claim(claim, claim.faults[0])
-        else:
-            message = (
-                f"`{claim.body.title}` ({short(claim.id)}) was retracted: {claim.retractions[0].body.why}"
-            )
-            yield Finding("not-accepted", message, again, claim.record.path)
-    if fresh:
-        return
-    if older := [claim for claim in candidates if claim.state == "accepted"]:
-        causes = [
-            found.message
-            for lane in older[0].body.subjects
-            if isinstance(found := present.get(lane), Finding)
-        ]
-        yield Finding(
-            "stale",
-            f"`{wanted}` was accepted for other code: {causes[0] if causes else 'the subject has changed'}",
-            again,
-        )
-    else:
-        yield Finding("not-accepted", f"there is no accepted claim that {wanted}", again)
+        yield warning("retracted", message, hint)

@@ -1,42 +1,30 @@
 """Importing results as evidence, and the evidence digest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 from msgspec.structs import replace
 
 from coregov.commands import access
-from coregov.commands.caveats import caveats
+from coregov.commands.drafts import draft_promotion
 from coregov.commands.opening import other_splits
+from coregov.commands.recording import Recorded, record
 from coregov.commands.sealing import id_digest, open_index
-from coregov.commands.workspace import Options, PathName, Workspace
-from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
+from coregov.commands.selection import Selection
+from coregov.commands.settings import Options, PathName, Settings
+from coregov.commands.workspace import Workspace
+from coregov.findings import BadInput, Refused, bad_input, refusal
 from coregov.importers.results import Results, read_results
-from coregov.verifier.claims import license as licenses
-from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.evidence import holdout_validity
-from coregov.verifier.evidence.evidence_index import CountedEvidence, other_model
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.records import canonical
-from coregov.verifier.records.body import Body
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import CaseIndex, Seal
 from coregov.verifier.records.items import Item, Split
 from coregov.verifier.records.proposals import Party
-
-_FEW_MEMBERS = 10
-
-
-@dataclass(frozen=True)
-class Recorded:
-    """`findings` are warnings. They include each rule of the lane's shape that the results miss."""
-
-    id: str
-    metrics: Mapping[str, Any]
-    findings: tuple[Finding, ...] = ()
+from coregov.words import rows_in_words
 
 
 def add_evidence(
@@ -50,7 +38,7 @@ def add_evidence(
     **options: Unpack[Options],
 ) -> Recorded:
     """Import a results file, as being about the lane's present subject, or else about `system`."""
-    workspace = Workspace(**options)
+    workspace = Workspace(Selection(lane), **options)
     entry = workspace.evidence.registry.lane(lane)
     party = party_of(workspace, lane, system, besides=file)
     results = read_for(workspace, lane, file, select, columns)
@@ -58,11 +46,7 @@ def add_evidence(
         access.seal_in_service(workspace, lane) if split == "holdout" and entry.holdout == "sealed" else None
     )
     body = imported(workspace, lane, split, party, results, seal)
-    workspace.authorize(body)
-    scoring = []
-    if seal and workspace.unsigned(body).id not in workspace.evidence.authority.records.by_id:
-        scoring.append(access.scoring(workspace, seal, party, "import"))
-    return record(workspace, body, results.warnings, scoring)
+    return record(workspace, body, results.warnings, scored_on=seal)
 
 
 def party_of(workspace: Workspace, lane: str, system: str | None, besides: PathName | None = None) -> Party:
@@ -102,19 +86,17 @@ def imported(
             _index(workspace, seal)
     if results.items is None:
         _check_aggregate(split, results.metrics, seal)
-        return workspace.anew(Evidence(lane, split, metrics=results.metrics, **about))
+        return Evidence(lane, split, metrics=results.metrics, **about)
     if seal:
         items, matched = _by_row(workspace, results, seal)
         about["source"] = replace(results.source, matched=matched)
-        return workspace.anew(Evidence(lane, split, items=items, keyed="row", **about))
+        return Evidence(lane, split, items=items, keyed="row", **about)
     items = tuple(
         _stored(workspace.evidence.authority.root, item, split, results.by_input) for item in results.items
     )
     if len({item.key for item in items}) != len(items):
         raise bad_input("two ids differ only in white space", "Give each item an id of its own.")
-    return workspace.anew(
-        Evidence(lane, split, items=items, keyed="input" if results.by_input else "id", **about)
-    )
+    return Evidence(lane, split, items=items, keyed="input" if results.by_input else "id", **about)
 
 
 def _check_aggregate(split: Split, metrics: dict[str, Any], seal: Record[Seal] | None) -> None:
@@ -153,7 +135,7 @@ def _by_row(workspace: Workspace, results: Results, seal: Record[Seal]) -> tuple
     rows = {key: row for row, key in enumerate(known)}
     if len(keys) != count or set(keys) != rows.keys():
         missing = [rows[key] for key in rows.keys() - set(keys)]
-        lacks = f"lacks {holdout_validity.rows_in_words(missing)} of the seal" if missing else "has them all"
+        lacks = f"lacks {rows_in_words(missing)} of the seal" if missing else "has them all"
         raise refusal(
             "items-differ",
             f"the results have to be of exactly the {count} sealed cases. Matched by {how}, "
@@ -167,55 +149,9 @@ def _by_row(workspace: Workspace, results: Results, seal: Record[Seal]) -> tuple
     return tuple(replace(item, key=str(row), id=None, work=None) for row, item in in_order), how
 
 
-def _has_list_of(value: object, size: int) -> bool:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return (isinstance(value, list) and len(value) >= size) or any(
-        _has_list_of(each, size) for each in members
-    )
-
-
-def record(
-    workspace: Workspace, body: Evidence, warnings: Sequence[Finding] = (), also: Sequence[Body] = ()
-) -> Recorded:
-    """Check evidence against the lane's other splits, and write it together with `also`."""
-    workspace.authorize(body)
-    if body.source and other_model(workspace.evidence.registry, body):
-        named = workspace.evidence.registry.lanes[body.lane].model
-        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
-        raise refusal(
-            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
-        )
-    signed, party = workspace.sign(body), Party(body.subject, body.system)
-    view = workspace.evidence.with_piece(piece := CountedEvidence(signed, favors=True))
-    if body.split == "holdout":
-        workspace.refuse_leaks({"": signed.payload}, fragments_too=True)
-    if (seal := view.seal_of(piece)) and _has_list_of(body.metrics, max(seal.body.cases, _FEW_MEMBERS)):
-        message = "the metrics have a list with a member for each sealed case, which may hold their answers"
-        raise refusal("holdout-leaked", message, "Leave it out, or give a row for each case.")
-    earlier = holdout_validity.split_leaks(workspace.evidence, body.lane, party)
-    faults = [fault for fault in holdout_validity.split_leaks(view, body.lane, party) if fault not in earlier]
-    faults += holdout_validity.sealed_among(view, piece)
-    if body.split == "practice":
-        faults += licenses.mixed_keys(view.pieces(body.lane, party, "practice"))
-    if faults:
-        raise Refused(*faults)
-    short_of = (
-        promotions.shape_faults(view, piece) if body.subject and body.split in ("public", "holdout") else []
-    )
-    hint = (
-        "Reviewers are shown this. If it is a mistake, "
-        "a reviewer withdraws the evidence with `coregov retract`."
-    )
-    warnings = [*warnings, *(warning("doubtful", doubt, hint) for doubt in caveats(view, signed))]
-    for each in also:
-        workspace.authorize(each)
-    workspace.store([*map(workspace.sign, also), signed], f"Record {body.split} evidence for {body.lane}")
-    return Recorded(signed.id, piece.metrics, (*warnings, *(fault.as_warning() for fault in short_of)))
-
-
 def evidence_digest(domain: str, *, revision: str | None = None, **options: Unpack[Options]) -> str:
     """The digest of the domain's public and holdout evidence for its present subjects."""
-    body = promotions.draft(Workspace(**options).keyless.evidence, domain, "audit-passed", revision)
+    body = draft_promotion(Settings(**options).without_history().evidence, domain, "audit-passed", revision)
     if lacking := [
         missing_evidence(lane, "public") for lane, own in body.evidence.items() if "public" not in own
     ]:

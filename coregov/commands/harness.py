@@ -9,8 +9,10 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, evidence
-from coregov.commands.evidence import Recorded
-from coregov.commands.workspace import Options, Workspace
+from coregov.commands.recording import Recorded, record
+from coregov.commands.selection import Selection
+from coregov.commands.settings import Options
+from coregov.commands.workspace import Workspace
 from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
 from coregov.importers.results import Results
 from coregov.measuring.environment import resolved, without_keys
@@ -22,7 +24,7 @@ _TRY_IT = "Its output is hidden, so try the command on public cases first. The a
 
 def announce_scoring(lane: str, *, system: str | None = None, **options: Unpack[Options]) -> str:
     """Write the access record for a scoring that is still to come, so that it can be pushed first."""
-    workspace = Workspace(**options)
+    workspace = Workspace(Selection(lane), **options)
     seal = access.seal_in_service(workspace, lane)
     return access.record_scoring(workspace, seal, evidence.party_of(workspace, lane, system), "announce").id
 
@@ -41,7 +43,7 @@ def exec_holdout(
 
     `results` is a glob for the name of the file, where it leaves several.
     """
-    workspace = Workspace(**options)
+    workspace = Workspace(Selection(lane), **options)
     opened = access.unseal(workspace, lane)
     party = evidence.party_of(workspace, lane, system)
     if not command or not shutil.which(resolved(command)[0]):
@@ -65,12 +67,10 @@ def exec_holdout(
     found = dataclasses.replace(found, source=replace(found.source, executed=True))
     body = evidence.imported(workspace, lane, "holdout", party, found, opened.seal)
     if body.items and class_is_gold((item.class_ for item in body.items), opened.cases):
-        body = workspace.anew(
-            replace(body, items=tuple(replace(item, class_=None) for item in body.items), again=())
-        )
+        body = replace(body, items=tuple(replace(item, class_=None) for item in body.items))
     # A test runner exits with 1 when a case fails, and those results count like any others.
     failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
-    return evidence.record(workspace, body, [*map(_unnamed, found.warnings), *failed])
+    return record(workspace, body, [*map(_unnamed, found.warnings), *failed])
 
 
 def _unnamed(finding: Finding) -> Finding:

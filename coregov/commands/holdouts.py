@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from coregov.commands import access
-from coregov.commands.workspace import Options, Question, Workspace, governed
+from coregov.commands.audit_cache import cached_scan
+from coregov.commands.settings import Options, Question, Settings, governed
+from coregov.commands.sparing import spared
+from coregov.commands.workspace import Workspace
 from coregov.findings import Refused, refusal
 from coregov.leaks.report import AuditReport, Sighting, audit_findings
 from coregov.verifier import notices, trees
+from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.evidence.holdout_events import Leak
@@ -23,8 +27,7 @@ from coregov.verifier.records.holdouts import Drop, Seal
 
 def audit_holdouts(lane: str | None = None, **options: Unpack[Options]) -> AuditReport:
     """Search every ref and the index for the sealed cases of one lane, or of all. Needs no key."""
-    workspace = Workspace(**options)
-    verification = governed(workspace.checked(Checkout(every_ref=True)))
+    verification = governed(Verification(Settings(**options).facts(Checkout(every_ref=True), cached_scan)))
     view, holdouts = verification.evidence, verification.evidence.holdouts
     if lane is not None and not holdouts.seals.of_lane(lane):
         view.registry.lane(lane)
@@ -93,6 +96,11 @@ class Dropped:
 def drop_cases(lane: str, *, why: str, everything: bool = False, **options: Unpack[Options]) -> Dropped:
     """Sign for the lane's leaked cases, or retire its holdout. Nothing is decrypted for use."""
     workspace = Workspace(**options)
+    _ = workspace.audited
+    return workspace.asking(lambda: _drop(workspace, lane, why, everything))
+
+
+def _drop(workspace: Workspace, lane: str, why: str, everything: bool) -> Dropped:
     verification = workspace.audited
     holdouts = verification.evidence.holdouts
     watched = [seal for seal in holdouts.seals.watched if seal.body.lane == lane]
@@ -109,17 +117,19 @@ def drop_cases(lane: str, *, why: str, everything: bool = False, **options: Unpa
     rows: dict[Record[Seal], set[int]] = {seal: set(range(seal.body.cases)) for seal in retired}
     for leak in leaks:
         rows.setdefault(leak.seal, set()).update(leak.rows)
-    spares = access.spared(verification, list(rows), _before(workspace.repo, leaks))
+    spares = spared(verification, rows, _before(workspace.repo, leaks))
     listed = {seal.id: tuple(sorted(own)) for seal, own in rows.items() if seal not in retired}
-    body = Drop(lane, why, listed, tuple(seal.id for seal in retired), spares)
+    body = Drop(lane, why, listed, tuple(seal.id for seal in retired), spares.listed, spares.follows)
     workspace.authorize(body)
     if access.expert_baselines(verification.evidence, lane) and not all(map(holdouts.drops, rows)):
         workspace.agree(
             Question(f"After a drop, no new `expert` claim can rest on the holdout of {lane}. Drop?")
         )
-    unspared = tuple(each for each in access.spared(verification, list(rows)) if each not in spares)
-    record = workspace.write([body], f"Drop cases of the holdout of {lane}")[0]
-    return Dropped(record.id, tuple(sorted(rows[max(rows, key=holdouts.seals.serves)])), spares, unspared)
+    unspared = tuple(each for each in spared(verification, rows).claims if each not in spares.claims)
+    record = workspace.write(body, f"Drop cases of the holdout of {lane}")
+    return Dropped(
+        record.id, tuple(sorted(rows[max(rows, key=holdouts.seals.serves)])), spares.claims, unspared
+    )
 
 
 def _before(repo: Repository, leaks: Sequence[Leak]) -> Container[str] | None:
@@ -140,5 +150,5 @@ def open_holdout(lane: str, *, why: str, **options: Unpack[Options]) -> Reading:
     """The cases in the clear, as JSONL. A record of the reading is written first."""
     workspace = Workspace(**options)
     opened = access.unseal(workspace, lane)
-    record = access.record_reading(workspace, opened.seal, why)
-    return Reading(record.id, opened.plaintext, record.body.spares)
+    record, spares = access.record_reading(workspace, opened.seal, why)
+    return Reading(record.id, opened.plaintext, spares)

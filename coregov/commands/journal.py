@@ -1,27 +1,34 @@
-"""Writing a command's files and staging them: all, or none.
+"""Writing a command's files and staging them, under a lock: all, or none.
 
-The files first go into one journal in the git folder. A failure after that undoes them. A kill leaves the
-journal, and the next command finishes the work before it reads anything.
+A journal in the git folder names the files while they are being written. A failure undoes them at once.
+After a kill, the next command that writes undoes them. Nothing is ever finished later, since by then the
+user may be on another branch; and commands that only read never look at the journal.
 """
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from coregov.commands import staging
-from coregov.findings import bad_input
+from coregov.findings import Finding, bad_input, warning
+from coregov.verifier import trees
 from coregov.verifier.git import Repository
 from coregov.verifier.records import layout
+from coregov.words import counted
 
 _LOCK_SECONDS = 120
 
 
+def _temporary(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmp")
+
+
 def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Give a file new content in one step."""
-    temporary = path.with_name(f".{path.name}.tmp")
+    temporary = _temporary(path)
     temporary.unlink(missing_ok=True)
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
@@ -38,9 +45,10 @@ def _journal(repo: Repository) -> Path:
 
 
 @contextlib.contextmanager
-def _locked(repo: Repository) -> Iterator[None]:
+def locked(repo: Repository) -> Iterator[None]:
     import filelock
 
+    repo.must_have_work_tree()
     _journal(repo).parent.mkdir(exist_ok=True)
     try:
         with filelock.FileLock(_journal(repo).with_name("lock"), timeout=_LOCK_SECONDS):
@@ -58,60 +66,84 @@ def _checked(repo: Repository, name: str) -> Path:
     return path
 
 
-def _apply(repo: Repository, files: Mapping[str, bytes]) -> None:
-    for name, data in files.items():
-        path = _checked(repo, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, data)
-    staging.stage(repo, files)
+def refuse_other_case(folder: str, siblings: Iterable[str]) -> None:
+    """Where a disk ignores letter case, the two would be one folder, and git would have the wrong paths."""
+    for other in siblings:
+        if other != folder and other.casefold() == folder.casefold():
+            message = (
+                f"{other} differs only in letter case from {folder}/, which coregov needs for its records"
+            )
+            raise bad_input(message, f"Rename it: `git mv {other} {other}-own`.", other)
 
 
-def _finish(repo: Repository) -> None:
+def _make_folders(repo: Repository, name: str) -> None:
+    for folder in reversed(Path(name).parents[:-1]):
+        siblings = os.listdir(repo.top / folder.parent)
+        if folder.name not in siblings:
+            refuse_other_case(folder.as_posix(), ((folder.parent / each).as_posix() for each in siblings))
+            (repo.top / folder).mkdir(exist_ok=True)
+
+
+def is_unfinished(repo: Repository) -> bool:
+    return _journal(repo).exists()
+
+
+def undo_unfinished(repo: Repository) -> list[Finding]:
+    """Remove what a killed write left behind, and say so. The caller holds the lock."""
     journal = _journal(repo)
-    if journal.exists():
-        try:
-            files = msgspec.msgpack.decode(journal.read_bytes(), type=dict[str, bytes])
-        except msgspec.DecodeError:
-            raise bad_input("the journal of an unfinished write is damaged", f"Delete {journal}.") from None
-        _apply(repo, files)
-        journal.unlink()
+    if not journal.exists():
+        return []
+    try:
+        # Format 1's journal has each file's content too, under the same names.
+        names = list(msgspec.msgpack.decode(journal.read_bytes(), type=dict[str, bytes]))
+    except msgspec.DecodeError:
+        raise bad_input("the journal of an unfinished write is damaged", f"Delete {journal}.") from None
+    # What git has, the write had finished with, or the user has since chosen to keep.
+    head = repo.head()
+    kept = {
+        file.path
+        for file in (
+            *trees.files_in_index(repo),
+            *(trees.files_at(repo, head, layout.FOLDERS) if head else ()),
+        )
+    }
+    paths = [_checked(repo, name) for name in names]
+    ours = [path for name, path in zip(names, paths, strict=True) if layout.is_ours(name)]
+    left = [
+        path
+        for path in (*ours, *map(_temporary, paths))
+        if path.relative_to(repo.top).as_posix() not in kept and path.exists()
+    ]
+    for path in left:
+        path.unlink()
+    for folder in (folder for name in names for folder in Path(name).parents[:-1]):
+        with contextlib.suppress(OSError):
+            (repo.top / folder).rmdir()
+    journal.unlink()
+    if kept.issuperset(names) and not left:
+        return []
+    message = (
+        f"an earlier command was stopped while it wrote {counted(len(names), 'file')}, and has been undone"
+    )
+    return [warning("interrupted", message, "Run it again, if you still want it.", names[-1])]
 
 
-def recover(repo: Repository) -> None:
-    """Finish a write that was killed, or wait for one that is under way."""
-    if _journal(repo).exists():
-        with _locked(repo):
-            _finish(repo)
-
-
-def write(repo: Repository, files: Mapping[str, bytes], commit_message: str | None = None) -> None:
-    """Write and stage files, named from the top of the work tree. With a message, commit them too."""
-    repo.must_have_work_tree()
-    with _locked(repo):
-        _finish(repo)
-        paths = [_checked(repo, name) for name in files]
-        before = {path: path.read_bytes() if path.exists() else None for path in paths}
-        if before.get(repo.top / layout.ROOT) not in (None, files.get(layout.ROOT)):
-            raise bad_input(f"{layout.ROOT} is there already", "Change the registry by amendment.")
-        replace_file(_journal(repo), msgspec.msgpack.encode(files))
-        try:
-            _apply(repo, files)
-        except Exception:
-            _undo(repo, before)
-            raise
-        _journal(repo).unlink()
-        if commit_message:
-            staging.commit(repo, files, commit_message)
-
-
-def _undo(repo: Repository, before: Mapping[Path, bytes | None]) -> None:
-    """If this fails too, the journal stays, and the write is finished later instead."""
-    for path, data in before.items():
-        if data is None and path.exists():
-            path.unlink()
-        elif data is not None and path.read_bytes() != data:
-            replace_file(path, data)
-        for folder in path.relative_to(repo.top).parents[:-1]:
-            with contextlib.suppress(OSError):
-                (repo.top / folder).rmdir()
+def write(repo: Repository, files: Mapping[str, bytes]) -> None:
+    """Write and stage files, named from the top of the work tree, in their order. The caller holds the lock."""
+    paths = {name: _checked(repo, name) for name in files}
+    before = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+    replace_file(_journal(repo), msgspec.msgpack.encode({name: b"" for name in files if name not in before}))
+    try:
+        for name, data in files.items():
+            if before.get(name) != data:
+                _make_folders(repo, name)
+                replace_file(paths[name], data)
+        staging.stage(repo, files)
+    except Exception:
+        # If this fails too, the journal stays, and the next command undoes the rest.
+        undo_unfinished(repo)
+        for name, data in before.items():
+            if paths[name].read_bytes() != data:
+                replace_file(paths[name], data)
+        raise
     _journal(repo).unlink()

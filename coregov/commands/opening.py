@@ -1,46 +1,52 @@
 """What a key holder checks: that each seal describes its ciphertext. Nobody is shown a case."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import functools
 
 from coregov.commands import sealing
 from coregov.commands.age import Identities
+from coregov.commands.subject_files import content_at
 from coregov.findings import CoregovError, Finding, Refused
 from coregov.importers.cases import parse_cases, read_cases
-from coregov.verifier import trees
 from coregov.verifier.evidence.holdout_validity import ciphertext_fault
 from coregov.verifier.evidence.seals import Seals
 from coregov.verifier.facts import Facts, Opened
 from coregov.verifier.git import Repository
+from coregov.verifier.load import KeyHolderChecks
+from coregov.verifier.record_files import Files, content_of
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.holdouts import CaseIndex, Seal
+from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Case
 
 
 def other_splits(
     repo: Repository, lane: Lane | None, commit: str | None = None, only: str | None = None
 ) -> dict[str, list[str]]:
-    """The inputs in those of the lane's case files that are in the commit, or else in the work tree."""
+    """The inputs in the lane's case files: those of a commit, or else of the work tree.
+
+    A file that the work tree lacks, as a sparse checkout may, is taken from HEAD.
+    """
     if lane is None:
         return {}
     found: dict[str, list[str]] = {}
     for split, path in (each for each in lane.cases.items() if only in (None, each[0])):
-        if commit and (data := trees.content_at(repo, commit, path)) is not None:
-            found[split] = [case.input for case in parse_cases(data, path, lane.input)]
-        elif not commit and (repo.top / path).is_file():
+        if not commit and (repo.top / path).is_file():
             found[split] = [case.input for case in read_cases(repo.top / path, lane.input)]
+        elif (source := commit or repo.head()) and (data := content_at(repo, source, path)) is not None:
+            found[split] = [case.input for case in parse_cases(data, path, lane.input)]
     return found
 
 
-def open_cases(
-    seal: Record[Seal], ciphertext: bytes, identities: Identities, answer_field: str
-) -> tuple[bytes, list[Case]]:
-    """The plaintext and its cases, which are those that the seal names. Raises Refused."""
-    plaintext = identities.decrypt(ciphertext)
+def decrypted(seal: Record[Seal], ciphertext: bytes, identities: Identities) -> bytes:
+    plaintext = identities.decrypt(ciphertext.replace(b"\r\n", b"\n"))
     if plaintext is None:
         raise sealing.untruthful(seal, "it doesn't open with the key of a listed recipient")
+    return plaintext
+
+
+def cases_in(seal: Record[Seal], plaintext: bytes, answer_field: str) -> list[Case]:
+    """The cases, which are those that the seal names. Raises Refused."""
     try:
         cases = parse_cases(plaintext, layout.ciphertext_path(seal.body), seal.body.input, answer_field)
     except ValueError:
@@ -50,48 +56,52 @@ def open_cases(
         != seal.body.case_set
     ):
         raise sealing.untruthful(seal, "it holds other cases")
-    return plaintext, cases
+    return cases
 
 
 def open_seals(
-    repo: Repository,
-    facts: Facts,
-    ciphertexts: Mapping[str, bytes],
-    identities: Identities,
-    commit: str | None,
-) -> tuple[Facts, Mapping[str, Sequence[str]]]:
-    """The facts with what these identities can add, and any further fingerprints to search history for."""
+    repo: Repository, facts: Facts, files: Files, identities: Identities, commit: str | None
+) -> KeyHolderChecks:
+    """Check the seals that these identities open. Each set of cases is fingerprinted once, however often rekeyed."""
     assert facts.trust.authority
-    seals, lanes = Seals(facts.trust.authority), facts.trust.authority.registry.lanes
+    seals, lanes, salt = (
+        Seals(facts.trust.authority),
+        facts.trust.authority.registry.lanes,
+        facts.trust.authority.root,
+    )
     mine = [seal for seal in seals.known.values() if identities.among(seal.body.recipients)]
     faults: list[Finding] = []
-    indexes: dict[str, CaseIndex] = {
-        seal.id: seal.body.index for seal in seals.known.values() if seal.body.index
-    }
+    indexes = {seal.id: seal.body.index for seal in seals.known.values() if seal.body.index}
     for seal in mine:
         try:
             indexes[seal.id] = sealing.open_index(seal, identities)
         except Refused as refused:
             faults += refused.findings if seal in seals.watched else ()
     opened = {seal.id: Opened(indexes[seal.id], {}) for seal in mine if seal.id in indexes}
+    others = sealing.OtherSeals(salt, indexes)
+
+    @functools.cache
+    def open_inputs(lane: str) -> list[str]:
+        return [text for texts in other_splits(repo, lanes.get(lane), commit).values() for text in texts]
+
+    checked: dict[object, tuple[str, ...]] = {}
     again = {}
     for seal in (seal for seal in mine if seal in seals.watched and seal.id in indexes):
         index = indexes[seal.id]
         if ciphertext_fault(facts, seal, needed=True):
             continue
         try:
-            _, cases = open_cases(seal, ciphertexts[layout.ciphertext_path(seal.body)], identities, "")
-            others = [
-                text
-                for texts in other_splits(repo, lanes.get(seal.body.lane), commit).values()
-                for text in texts
-            ]
-            fingerprints = sealing.true_fingerprints(seal, index, cases, others)
+            plaintext = decrypted(
+                seal, content_of(files, layout.ciphertext_path(seal.body)) or b"", identities
+            )
+            content = (seal.body.lane, seal.body.input, canonical.sha256(plaintext), index)
+            if content not in checked:
+                cases = cases_in(seal, plaintext, "")
+                checked[content] = sealing.true_fingerprints(seal, index, cases, open_inputs(seal.body.lane))
+                opened[seal.id] = Opened(index, others.shared_rows(cases, index))
         except CoregovError as refused:
             faults += refused.findings
             continue
-        if fingerprints != index.fingerprints and seals.serves(seal):
-            again[f"{seal.id} again"] = fingerprints
-        rest = {name: each for name, each in indexes.items() if each.digests != index.digests}
-        opened[seal.id] = Opened(index, sealing.shared_rows(seal.root, cases, rest))
-    return replace(facts, opened=opened, faults=(*facts.faults, *faults)), again
+        if checked[content] != index.fingerprints and seals.serves(seal):
+            again[f"{seal.id} again"] = checked[content]
+    return KeyHolderChecks(opened, faults, again)

@@ -1,5 +1,6 @@
 """Proposing claims. A proposal is written only if its gate holds and the claim has no live one."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
@@ -7,12 +8,12 @@ from typing import Unpack
 import msgspec
 
 from coregov.commands.baselines import baseline_named
-from coregov.commands.workspace import Options, Workspace, one_of
+from coregov.commands.drafts import draft_change, draft_licenses, draft_promotion
+from coregov.commands.settings import Options, one_of
+from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, warning
 from coregov.verifier import notices
 from coregov.verifier.claims import change as changes
-from coregov.verifier.claims import license as licenses
-from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.claims.states import gate_faults, retractions_by_claim
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.gates.promotion import missing_evidence
@@ -44,76 +45,91 @@ class Proposed:
         return [offer.id for offer in self.offers]
 
 
+@contextlib.contextmanager
+def _sound_and_locked(options: Options) -> Iterator[Workspace]:
+    workspace = Workspace(**options)
+    # The audit is long, so it is made before the lock. Under it, it is made again only if something changed.
+    workspace.sound()
+    with workspace.locked():
+        yield workspace
+
+
 def propose(**options: Unpack[Options]) -> Proposed:
     """Propose each domain's highest earned tier and every earned license. Raises Refused if there is none."""
-    workspace = Workspace(**options)
-    view = workspace.sound().evidence
-    earned: list[ClaimBody] = []
-    lacks: list[Finding] = []
-    for name, domain in view.registry.domains.items():
-        best: list[ClaimBody] = []
-        for tier in TIERS if domain.expert else TIERS[:-1]:
-            try:
-                body = promotions.draft(view, name, tier)
-                faults = gate_faults(view, body)
-            except Refused as refused:
-                faults = refused.findings
-            if faults:
-                lacks += _about(f"{name} isn't {tier}", faults)
-                break
-            best = [body]
-        earned += best
-    for lane in (lane for lane, subject in view.facts.subjects.items() if isinstance(subject, str)):
-        earned += _earned(workspace.verification, licenses.drafts(view, lane), lacks)
-    if not earned and not lacks:
-        hint = "Add a lane and a domain with `coregov propose amendment FILE --why TEXT`."
-        lacks.append(Finding("missing-evidence", "the registry has no domain to make a claim about", hint))
-    return _offer(workspace, earned, lacks)
+    with _sound_and_locked(options) as workspace:
+        view = workspace.sound().evidence
+        earned: list[ClaimBody] = []
+        lacks: list[Finding] = []
+        for name, domain in view.registry.domains.items():
+            best: list[ClaimBody] = []
+            for tier in TIERS if domain.expert else TIERS[:-1]:
+                try:
+                    body = draft_promotion(view, name, tier)
+                    faults = gate_faults(view, body)
+                except Refused as refused:
+                    faults = refused.findings
+                if faults:
+                    lacks += _about(f"{name} isn't {tier}", faults)
+                    break
+                best = [body]
+            earned += best
+        for lane in (lane for lane, subject in view.facts.subjects.items() if isinstance(subject, str)):
+            earned += _earned(workspace.verification, draft_licenses(view, lane), lacks)
+        if not earned and not lacks:
+            hint = "Add a lane and a domain with `coregov propose amendment FILE --why TEXT`."
+            lacks.append(
+                Finding("missing-evidence", "the registry has no domain to make a claim about", hint)
+            )
+        return _offer(workspace, earned, lacks)
 
 
 def propose_promotion(
     domain: str, *, tier: Tier = "audit-passed", revision: str | None = None, **options: Unpack[Options]
 ) -> Proposed:
-    workspace = Workspace(**options)
-    view = workspace.sound().evidence
-    body = promotions.draft(view, domain, one_of(tier, TIERS, "tier"), revision)
-    workspace.authorize(body)
-    lacks: list[Finding] = []
-    proposed = _offer(workspace, _earned(workspace.verification, [body], lacks), lacks)
-    live = proposed.offers[0]
-    if revision is None or not isinstance(live.body, Promotion) or live.body.revision == revision:
-        return proposed
-    message = f"this claim has a live proposal already, with the label {live.body.revision}"
-    hint = f"To change the label, first run `coregov retract {short(live.id)} --why TEXT`."
-    return replace(proposed, findings=(*proposed.findings, warning("no-change", message, hint)))
+    with _sound_and_locked(options) as workspace:
+        view = workspace.sound().evidence
+        body = draft_promotion(view, domain, one_of(tier, TIERS, "tier"), revision)
+        workspace.authorize(body)
+        lacks: list[Finding] = []
+        proposed = _offer(workspace, _earned(workspace.verification, [body], lacks), lacks)
+        live = proposed.offers[0]
+        if revision is None or not isinstance(live.body, Promotion) or live.body.revision == revision:
+            return proposed
+        message = f"this claim has a live proposal already, with the label {live.body.revision}"
+        hint = f"To change the label, first run `coregov retract {short(live.id)} --why TEXT`."
+        return replace(proposed, findings=(*proposed.findings, warning("no-change", message, hint)))
 
 
 def propose_license(
     lane: str, *, class_name: str | None = None, provisional: bool = False, **options: Unpack[Options]
 ) -> Proposed:
     """Propose each class of the lane that has earned a license, or one class."""
-    workspace = Workspace(**options)
-    drafts = licenses.drafts(workspace.sound().evidence, lane, provisional)
-    drafts = [draft for draft in drafts if class_name in (None, draft.class_)]
-    lacks = (
-        []
-        if drafts
-        else [missing_evidence(lane, "practice", f"the class {class_name}" if class_name else "this subject")]
-    )
-    return _offer(workspace, _earned(workspace.verification, drafts, lacks), lacks)
+    with _sound_and_locked(options) as workspace:
+        drafts = draft_licenses(workspace.sound().evidence, lane, provisional)
+        drafts = [draft for draft in drafts if class_name in (None, draft.class_)]
+        lacks = (
+            []
+            if drafts
+            else [
+                missing_evidence(
+                    lane, "practice", f"the class {class_name}" if class_name else "this subject"
+                )
+            ]
+        )
+        return _offer(workspace, _earned(workspace.verification, drafts, lacks), lacks)
 
 
 def propose_change(lane: str, *, baseline: str, **options: Unpack[Options]) -> Proposed:
     """`baseline` is a system that has evidence on the lane, or else a revision."""
-    workspace = Workspace(**options)
-    view = workspace.sound().evidence
-    body = changes.draft(view, lane, baseline_named(workspace.repo, view, lane, baseline))
-    workspace.authorize(body)
-    judgement, lacks = changes.judgement(view, body), list[Finding]()
-    earned = _earned(workspace.verification, [body], lacks)
-    if not earned:
-        raise ChangeRefused(judgement, *lacks)
-    return replace(_offer(workspace, earned, lacks), judgement=judgement)
+    with _sound_and_locked(options) as workspace:
+        view = workspace.sound().evidence
+        body = draft_change(view, lane, baseline_named(workspace.repo, view, lane, baseline))
+        workspace.authorize(body)
+        judgement, lacks = changes.judgement(view, body), list[Finding]()
+        earned = _earned(workspace.verification, [body], lacks)
+        if not earned:
+            raise ChangeRefused(judgement, *lacks)
+        return replace(_offer(workspace, earned, lacks), judgement=judgement)
 
 
 class ChangeRefused(Refused):
@@ -141,7 +157,9 @@ def _slot(body: ClaimBody) -> object:
 
 def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Finding]) -> Proposed:
     verification = workspace.verification
-    live = {_slot(claim.body): claim for claim in verification.claims if claim.state != "retracted"}
+    slots = set(map(_slot, earned))
+    rivals = (verification.judge(each) for each in verification.claim_records if _slot(each.body) in slots)
+    live = {_slot(claim.body): claim for claim in rivals if claim.state != "retracted"}
     closed = retractions_by_claim(verification.authority)
     offers, records, notes = [], [], []
     for body in earned:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
-from coregov.commands import access, evidence
+from coregov.commands import access
+from coregov.commands.recording import record
 from coregov.commands.run import Cases, evidence_of, laboratory, may_record, open_split, spend_holdout
-from coregov.commands.workspace import Options, Workspace
+from coregov.commands.settings import Options
+from coregov.commands.workspace import Workspace
 from coregov.expert import experiments
 from coregov.expert.obligations.inputs import ObligationInputs
 from coregov.findings import Answered, Finding, Refused, bad_input
@@ -85,14 +87,15 @@ class _Proof:
         )
 
     def _keep(self, trial: Trial) -> None:
-        self.workspace.write([self.workspace.anew(trial)], f"Record {title(trial)} for {trial.lane}")
+        with self.workspace.locked():
+            self.workspace.write(self.workspace.anew(trial), f"Record {title(trial)} for {trial.lane}")
         self.ran.append(title(trial))
 
     def complete(self, cases: Cases) -> None:
         run = self._run_on(cases.split, cases.digest)
         if run is None:
             run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
-            evidence.record(self.workspace, self.workspace.anew(run))
+            record(self.workspace, run)
             self.ran.append(title(run))
         for trial in trials_on(
             self.lab, cases, run, lambda each: self._lacks(each, cases.split, cases.digest)

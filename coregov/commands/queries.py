@@ -5,23 +5,42 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from coregov.commands import registry_file
-from coregov.commands.workspace import Options, Workspace, find, governed
+from coregov.commands.audit_cache import cached_scan
+from coregov.commands.drafts import draft_promotion
+from coregov.commands.settings import Options, Settings, find, governed
+from coregov.commands.subject_files import commit_with
+from coregov.findings import Refused
 from coregov.verifier.claims import license as licenses
-from coregov.verifier.claims import promotion as promotions
-from coregov.verifier.evaluate import Verification
+from coregov.verifier.evaluate import Verification, evaluate
 from coregov.verifier.gates.reliability import ClassTally
 from coregov.verifier.git import Repository
 from coregov.verifier.load import Checkout
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import Change, ClaimBody, Promotion, Tier
-from coregov.verifier.subjects import commit_with
 
 
 def status(**options: Unpack[Options]) -> Verification:
-    """Every proposal's state, as `verify` finds it."""
-    return governed(Workspace(**options).checked(Checkout()))
+    """Every proposal's state, as `verify` finds it, but with the audit's cache. Never gate on it."""
+    return governed(evaluate(Settings(**options).facts(Checkout(), cached_scan)))
+
+
+def checked(**options: Unpack[Options]) -> Verification:
+    """The same with no cache, for what is shown as verified."""
+    return governed(evaluate(Settings(**options).facts(Checkout())))
+
+
+def _whole(verification: Verification, record: Record[Body]) -> Record[Body]:
+    """Evidence comes with its `items`, if they can be read. If not, `verify` says why."""
+    evidence = verification.authority.records.get(record.id, Evidence)
+    try:
+        return verification.facts.rows.whole(evidence) if evidence else record
+    except Refused:
+        if record.format == 1:
+            raise
+        return record
 
 
 @dataclass(frozen=True)
@@ -36,10 +55,15 @@ class Shown:
     draft: Promotion | None = None
     commits: Mapping[str, str | None] = field(default_factory=dict)
 
+    @property
+    def standing(self) -> Verification:
+        """The name that scripts know `verification` by."""
+        return self.verification
+
 
 def show(name: str, **options: Unpack[Options]) -> Shown:
     """A record by its id, or a domain's best claim."""
-    verification = status(**options)
+    verification = checked(**options)
     domain = verification.evidence.registry.domains.get(name)
     record: Record[Body]
     if domain is None:
@@ -48,7 +72,7 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
         record = claims[0].record
     else:
         tier: Tier = "expert" if domain.expert else "audit-passed"
-        return Shown(verification, None, promotions.draft(verification.evidence, name, tier))
+        return Shown(verification, None, draft_promotion(verification.evidence, name, tier))
     repo, lanes = Repository.discover(options.get("directory", ".")), verification.evidence.registry.lanes
     measured = record.body.subjects if isinstance(record.body, ClaimBody) else {}
     commits = {
@@ -57,12 +81,13 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
     body = record.body
     if isinstance(body, Change) and body.baseline.subject and body.lane in lanes:
         commits["its baseline"] = commit_with(repo, lanes[body.lane], body.baseline.subject)
-    return Shown(verification, record, commits=commits)
+    return Shown(verification, _whole(verification, record), commits=commits)
 
 
 def export(record_id: str, **options: Unpack[Options]) -> dict[str, Any]:
     """A record as a DSSE envelope."""
-    return find(Workspace(**options).keyless.authority.records, record_id, "record").to_dsse()
+    verification = Settings(**options).without_history()
+    return _whole(verification, find(verification.authority.records, record_id, "record")).to_dsse()
 
 
 @dataclass(frozen=True)
@@ -74,14 +99,19 @@ class InForce:
     text: str
     verification: Verification
 
+    @property
+    def standing(self) -> Verification:
+        """The name that scripts know `verification` by."""
+        return self.verification
+
 
 def registry(**options: Unpack[Options]) -> InForce:
-    verification = status(**options)
+    verification = checked(**options)
     authority = verification.authority
     return InForce(authority.state.id, authority.root, registry_file.dumps(authority.registry), verification)
 
 
 def lane_ledger(lane: str, **options: Unpack[Options]) -> tuple[dict[str, ClassTally], Lane]:
     """The ledger of the lane's present subject, and the lane, which has its θ."""
-    view = Workspace(**options).keyless.evidence
+    view = Settings(**options).without_history().evidence
     return dict(licenses.ledger(view, lane, view.subject(lane))), view.registry.lane(lane)

@@ -1,15 +1,17 @@
 """Ratifying: the whole gate runs again, the reviewer is shown the result, and only then is it signed."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from coregov.commands import amendment_effects
 from coregov.commands.amend import must_keep
-from coregov.commands.workspace import Options, Question, Workspace, find
+from coregov.commands.settings import Options, Question, find
+from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, refusal
 from coregov.verifier import notices
-from coregov.verifier.claims.states import Claim, Proposal
+from coregov.verifier.claims.quorum import quorum_of
+from coregov.verifier.claims.states import Claim, Proposal, row_faults
 from coregov.verifier.evaluate import Verification, evaluate, with_records
 from coregov.verifier.evidence.evidence_index import seals_under
 from coregov.verifier.records.body import short
@@ -37,12 +39,54 @@ def ratify(
 ) -> Ratified:
     """Ratify one proposal, or each pending one that the key may ratify and that holds."""
     workspace = Workspace(**options)
-    verification = workspace.audited
+    chosen, bodies, passed_over = _choose(
+        workspace, _candidates(workspace.audited, proposal_id), replay, proposal_id is not None
+    )
+    if not chosen:
+        nothing = Finding("nothing-pending", "no proposal is pending", "Make one with `coregov propose`.")
+        raise Refused(*(dict.fromkeys(passed_over) or workspace.audited.damage or [nothing]))
+    which = "this proposal" if len(chosen) == 1 else f"these {len(chosen)} proposals"
+    seen = workspace.audited
+    workspace.agree(
+        Question(f"Ratify {which} as {seen.authority.name(workspace.key.public.id)}?", seen, chosen)
+    )
+    if replay:
+        from coregov.commands.replay import replay_claim
+
+        for proposal in (each for each, body in zip(chosen, bodies, strict=True) if body.replayed):
+            replay_claim(workspace, proposal, workers)
+    with workspace.locked():
+        verification = workspace.audited
+        if verification is not seen:
+            # The records changed while the reviewer thought. All that they agreed to has to hold still.
+            now = [each for proposal in chosen for each in _candidates(verification, proposal.id)]
+            chosen, bodies, refused = _choose(workspace, now, replay, proposal_id is not None)
+            if refused:
+                raise Refused(*dict.fromkeys(refused))
+        records = [workspace.sign(body) for body in bodies]
+        workspace.store(records, f"Ratify {short(chosen[0].id)}" + " and more" * (len(chosen) > 1))
+    after = _proposals(Verification(with_records(verification.facts, records)), {each.id for each in chosen})
+    notes = [each.as_warning() for each in dict.fromkeys(passed_over) if each.code not in _NOT_THEIRS]
+    return Ratified(
+        tuple(after.get(each.id, each) for each in chosen), tuple(each.id for each in records), tuple(notes)
+    )
+
+
+def _proposals(verification: Verification, ids: Container[str]) -> dict[str, Proposal[Any]]:
+    claims = (verification.judge(each) for each in verification.claim_records if each.id in ids)
+    found: list[Proposal[Any]] = [*verification.amendments, *claims]
+    return {each.id: each for each in found if each.id in ids}
+
+
+def _choose(
+    workspace: Workspace, candidates: Sequence[Proposal[Any]], replay: bool, named: bool
+) -> tuple[list[Proposal[Any]], list[Ratification], list[Finding]]:
+    """The proposals that this key may ratify and that hold, their ratifications, and why not the others."""
     chosen: list[Proposal[Any]] = []
     bodies: list[Ratification] = []
     passed_over: list[Finding] = []
     by_then: dict[str, Claim] = {}
-    for proposal in _candidates(verification, proposal_id):
+    for proposal in candidates:
         try:
             if isinstance(proposal.body, Amendment):
                 bodies.append(_of_amendment(workspace, proposal, chosen))
@@ -52,31 +96,15 @@ def ratify(
             else:
                 # Of several claims, those that rest on imports alone have nothing to replay.
                 measured = any(
-                    each.body.measurement for each in verification.authority.records.cited_by(proposal.body)
+                    each.body.measurement
+                    for each in workspace.evidence.authority.records.cited_by(proposal.body)
                 )
-                again = replay and (proposal_id is not None or measured)
+                again = replay and (named or measured)
                 bodies.append(_of_claim(workspace, proposal, again))
             chosen.append(proposal)
         except Refused as refused:
             passed_over += refused.findings
-    if not chosen:
-        nothing = Finding("nothing-pending", "no proposal is pending", "Make one with `coregov propose`.")
-        raise Refused(*(dict.fromkeys(passed_over) or verification.damage or [nothing]))
-    which = "this proposal" if len(chosen) == 1 else f"these {len(chosen)} proposals"
-    name = verification.authority.name(workspace.key.public.id)
-    workspace.agree(Question(f"Ratify {which} as {name}?", verification, chosen))
-    if replay:
-        from coregov.commands.replay import replay_claim
-
-        for proposal in (each for each, body in zip(chosen, bodies, strict=True) if body.replayed):
-            replay_claim(workspace, proposal, workers)
-    records = [workspace.sign(body) for body in bodies]
-    workspace.store(records, f"Ratify {short(chosen[0].id)}" + " and more" * (len(chosen) > 1))
-    after = {each.id: each for each in evaluate(with_records(verification.facts, records)).proposals}
-    notes = [each.as_warning() for each in dict.fromkeys(passed_over) if each.code not in _NOT_THEIRS]
-    return Ratified(
-        tuple(after.get(each.id, each) for each in chosen), tuple(each.id for each in records), tuple(notes)
-    )
+    return chosen, bodies, passed_over
 
 
 def _claims_after(workspace: Workspace, body: Ratification) -> dict[str, Claim]:
@@ -89,7 +117,10 @@ def _claims_after(workspace: Workspace, body: Ratification) -> dict[str, Claim]:
 
 def _candidates(verification: Verification, prefix: str | None) -> list[Proposal[Any]]:
     if prefix is None:
-        return [each for each in verification.proposals if each.state == "pending"]
+        authority = verification.authority
+        waiting = {each.id for each in verification.claim_records if not quorum_of(authority, each).met}
+        waiting.update(each.id for each in verification.amendments)
+        return [each for each in _proposals(verification, waiting).values() if each.state == "pending"]
     index = verification.authority.records
     try:
         record = find([*index.claims, *index.of(Amendment)], prefix, "proposal")
@@ -98,9 +129,9 @@ def _candidates(verification: Verification, prefix: str | None) -> list[Proposal
         if verification.damage:
             raise Refused(*verification.damage) from None
         raise
-    found = [each for each in verification.proposals if each.id == record.id]
+    found = list(_proposals(verification, {record.id}).values())
     if not found:
-        reason = verification.authority.objection(record.signer, record.body) or "an amendment voids it"
+        reason = verification.authority.why_not_authorized(record) or "its parent is not in force"
         raise refusal(
             "not-authorized", f"the proposal {short(record.id)} doesn't count: {reason}", "Propose it again."
         )
@@ -167,6 +198,6 @@ def _of_claim(workspace: Workspace, claim: Claim, replay: bool) -> Ratification:
         each.replayed >= body.replayed and set(each.audited) >= set(body.audited) for each in given
     )
     _refuse_closed(workspace, claim, repeated)
-    if claim.faults:
-        raise Refused(*(notices.about_claim(claim, fault) for fault in claim.faults))
+    if faults := claim.faults or tuple(row_faults(verification.evidence, claim.body)):
+        raise Refused(*(notices.about_claim(claim, fault) for fault in faults))
     return body

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from coregov.verifier.gates.shapes import loosened
+from coregov.commands.shape_edits import loosened
 from coregov.verifier.records.entries import Action, Lane
+from coregov.verifier.records.expert import Expert, Minimum
 from coregov.verifier.trust.registry import Registry
 
 _ABSENT: Any = object()
@@ -48,7 +49,7 @@ def weakenings(before: Registry, after: Registry) -> Iterator[tuple[str, str]]:
     for name in sorted(before.domains.keys() & after.domains.keys()):
         was, now = before.domains[name], after.domains[name]
         said = [f"lane {lane} no longer has to pass" for lane in was.lanes if lane not in now.lanes]
-        said += now.expert.weakened(was.expert) if was.expert and now.expert else []
+        said += _weaker_expert(was.expert, now.expert) if was.expert and now.expert else []
         yield from ((f"domains.{name}", words) for words in said)
 
 
@@ -89,6 +90,27 @@ def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
     for name in ("model", "select", "columns", "cases"):
         if getattr(old, name) and getattr(old, name) != getattr(new, name):
             yield f"`{name}` changes, so other results count"
+
+
+def _weaker_expert(before: Expert, after: Expert) -> list[str]:
+    """In words, each bar that is lower than it was, and each change that may lower one."""
+    said = []
+    for name, old, new in (
+        ("ε", before.epsilon, after.epsilon),
+        ("the baseline cap", before.baseline.cap, after.baseline.cap),
+    ):
+        if new > old:
+            said.append(f"{name} rises from {old} to {new}")
+    for name in Minimum.__struct_fields__:
+        old, new = getattr(before.minimum, name), getattr(after.minimum, name)
+        if new < old:
+            said.append(f"minimum.{name} falls from {old} to {new}")
+    if after.baseline.label != before.baseline.label:
+        said.append(f"the baseline changes from {before.baseline.label} to {after.baseline.label}")
+    for name in ("lane", "pack", "verifier", "variants", "adversary"):
+        if getattr(after, name) != getattr(before, name):
+            said.append(f"`{name}` is replaced, and the new one may be easier")
+    return said
 
 
 def join(base: Mapping[str, Any], sides: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[str]]:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from coregov.commands import access
 from coregov.commands.prove import OPEN_SPLITS, title, trials_on
 from coregov.commands.run import Cases, evidence_of, laboratory, open_split, spend_holdout
-from coregov.commands.workspace import Options, Workspace, find
+from coregov.commands.settings import Options, find
+from coregov.commands.workspace import Workspace
 from coregov.expert import experiments
 from coregov.expert.obligations.inputs import SPLITS, Held, named
 from coregov.expert.obligations.judgement import judge
@@ -118,6 +119,7 @@ class _Again:
         return self.run(split, seal)
 
     def check_run(self, record: Record[Evidence]) -> None:
+        record = self.workspace.evidence.facts.rows.whole(record)
         measurement = record.body.measurement
         assert measurement is not None
         cases, measured, again = self._run_behind(record, record.body.split, measurement.cases)

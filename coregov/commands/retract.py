@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-from coregov.commands.workspace import Options, Workspace, find
-from coregov.findings import bad_input, refusal
+from coregov.commands.settings import Options, Question, find
+from coregov.commands.workspace import Workspace
+from coregov.findings import Refused, bad_input, refusal
 from coregov.verifier.records.body import short
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.proposals import ClaimBody, Promotion, Retraction, claim_key
 from coregov.verifier.records.registry import Amendment
 from coregov.verifier.records.trials import Trial
+from coregov.words import counted
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,49 @@ class Retracted:
 
 def retract(record_id: str, *, why: str, **options: Unpack[Options]) -> Retracted:
     workspace = Workspace(**options)
+    with workspace.locked():
+        return _retract(workspace, record_id, why)
+
+
+def retract_failing(*, why: str, **options: Unpack[Options]) -> tuple[Retracted, ...]:
+    """Close every open claim whose own gate doesn't hold, as after a bar was raised.
+
+    A claim that only a fork or missing history holds up is left: it stands again once that is mended.
+    """
+    workspace = Workspace(**options)
+    _ = workspace.audited
+
+    def close() -> tuple[Retracted, ...]:
+        verification = workspace.audited
+        if verification.blocking:
+            raise Refused(*verification.blocking)
+        live = [claim for claim in verification.claims if claim.state != "retracted"]
+        # A retraction closes every proposal of its claim, and one of those may be sound.
+        sound = {claim_key(claim.body) for claim in live if not claim.faults}
+        failing = [claim for claim in live if claim_key(claim.body) not in sound]
+        records = [workspace.sign(Retraction(claim.id, why)) for claim in failing]
+        mine = [
+            (claim, record)
+            for claim, record in zip(failing, records, strict=True)
+            if verification.authority.authorized_now(record)
+        ]
+        if not mine:
+            if failing:
+                workspace.authorize(records[0].body)
+            raise refusal(
+                "no-change", "there is no failing claim to close", "`coregov status --all` lists the claims."
+            )
+        fresh = sum(not claim.stale for claim, _ in mine)
+        workspace.agree(
+            Question(f"Retract {counted(len(mine), 'failing claim')}, {fresh:,} about the present code?")
+        )
+        workspace.store([record for _, record in mine], f"Retract {counted(len(mine), 'failing claim')}")
+        return tuple(Retracted(record.id, claim.id, False, (claim.id,)) for claim, record in mine)
+
+    return workspace.asking(close)
+
+
+def _retract(workspace: Workspace, record_id: str, why: str) -> Retracted:
     verification = workspace.verification
     target = find(verification.authority.records, record_id, "record")
     live = [claim for claim in verification.claims if claim.state != "retracted"]

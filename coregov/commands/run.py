@@ -8,9 +8,12 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from coregov import limits
-from coregov.commands import access, evidence
-from coregov.commands.evidence import Recorded
-from coregov.commands.workspace import Options, Workspace
+from coregov.commands import access
+from coregov.commands.recording import Recorded, record
+from coregov.commands.selection import Selection
+from coregov.commands.settings import Options
+from coregov.commands.subject_files import commit_with, export_files, files_of
+from coregov.commands.workspace import Workspace
 from coregov.findings import bad_input, refusal
 from coregov.importers.cases import read_cases
 from coregov.measuring import rows
@@ -42,8 +45,8 @@ class Cases:
 def _files_of(repo: Repository, lane: Lane, subject: str) -> list[File]:
     """The files of a subject: those in HEAD, or in the latest commit before it that has them."""
 
-    if commit := subjects.commit_with(repo, lane, subject):
-        return subjects.files_of(repo, commit, lane.subject)
+    if commit := commit_with(repo, lane, subject):
+        return files_of(repo, commit, lane.subject)
     raise refusal(
         "bad-subject",
         f"the subject {short(subject)} is in none of the last {limits.COMMITS_SEARCHED:,} changes",
@@ -52,14 +55,14 @@ def _files_of(repo: Repository, lane: Lane, subject: str) -> list[File]:
 
 
 def _export_of(repo: Repository, role: str, command: Command) -> Export:
-    files = subjects.files_of(repo, repo.commit_of("HEAD"), command.paths)
+    files = files_of(repo, repo.head(), command.paths)
     if subjects.digest_of(files, command.run) != command.digest:
         raise refusal(
             "digest-mismatch",
             f"the files of the {role} command are not those that the registry binds",
             "Restore them, or bind the new ones: propose an amendment with the domain's entry again.",
         )
-    return functools.partial(subjects.export, repo, files)
+    return functools.partial(export_files, repo, files)
 
 
 def laboratory(
@@ -73,7 +76,7 @@ def laboratory(
         raise bad_input(f"lane {lane} has no `run` command", hint)
     tables = (registry.domains[name].expert for name in sorted(registry.domains))
     expert = expert or next((table for table in tables if table and table.lane == lane), None)
-    export = functools.partial(subjects.export, repo, _files_of(repo, entry, subject))
+    export = functools.partial(export_files, repo, _files_of(repo, entry, subject))
     root = workspace.evidence.authority.root
     return Laboratory(
         lane, entry, subject, root, export, functools.partial(_export_of, repo), expert, workers
@@ -122,9 +125,9 @@ def may_record(workspace: Workspace, lab: Laboratory) -> None:
 
 def run(lane: str, *, split: Split, workers: int = 1, **options: Unpack[Options]) -> Recorded:
     """Run the lane's committed subject on a split, score it, and record the evidence."""
-    workspace = Workspace(**options)
+    workspace = Workspace(Selection(lane), **options)
     with laboratory(workspace, lane, workspace.subject(lane), workers) as lab:
         may_record(workspace, lab)
         cases = spend_holdout(workspace, lab) if split == "holdout" else open_split(workspace, lane, split)
         body = evidence_of(lab, cases, lab.measure(split, cases.cases, cases.digest))
-    return evidence.record(workspace, workspace.anew(body), lab.warnings)
+    return record(workspace, body, lab.warnings)

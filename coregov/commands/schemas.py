@@ -9,6 +9,7 @@ from coregov.verifier.records.body import Id
 from coregov.verifier.records.entries import SECTIONS
 from coregov.verifier.records.envelope import FORMAT, AnyBody
 from coregov.verifier.records.registry import Entry, Root
+from coregov.verifier.records.rows import CaseList, ResultList
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
@@ -20,7 +21,7 @@ def registry() -> dict[str, Any]:
 def record() -> dict[str, Any]:
     (identifier, payload, *values), types = msgspec.json.schema_components([Id, AnyBody, *SECTIONS.values()])
     for body in get_args(AnyBody):
-        header = {"format": {"const": FORMAT}, "signer": identifier}
+        header = {"format": {"enum": list(range(1, FORMAT + 1))}, "signer": identifier}
         header |= {} if body is Root else {"root": identifier}
         types[body.__name__]["properties"] |= header
         types[body.__name__]["required"] += header
@@ -30,7 +31,7 @@ def record() -> dict[str, Any]:
     ]
     return {
         **_DIALECT,
-        "title": f"coregov record, format {FORMAT}",
+        "title": f"coregov record, formats 1 to {FORMAT}",
         "type": "object",
         "properties": {
             "payload": {"anyOf": payload["anyOf"]},
@@ -40,3 +41,8 @@ def record() -> dict[str, Any]:
         "additionalProperties": False,
         "$defs": types,
     }
+
+
+def rows() -> dict[str, Any]:
+    (cases, results), types = msgspec.json.schema_components([CaseList, ResultList])
+    return {**_DIALECT, "title": "coregov file of rows", "anyOf": [cases, results], "$defs": types}

@@ -10,15 +10,17 @@ import msgspec
 from coregov import limits
 from coregov.commands import access, age, sealing, staging
 from coregov.commands.opening import other_splits
-from coregov.commands.workspace import Options, PathName, Workspace
+from coregov.commands.settings import Options, PathName
+from coregov.commands.sparing import spared
+from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.importers.cases import parse_cases, read_cases
 from coregov.leaks.report import Sighting, audit_findings
 from coregov.verifier import notices
-from coregov.verifier.audit import audit
-from coregov.verifier.evaluate import evaluate, with_records
+from coregov.verifier.audit import audit, read_history
+from coregov.verifier.evaluate import Verification, with_records
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
-from coregov.verifier.evidence.holdout_validity import fresh_cases_hint, rows_in_words
+from coregov.verifier.evidence.holdout_validity import fresh_cases_hint
 from coregov.verifier.facts import RowPairs
 from coregov.verifier.history import Scope
 from coregov.verifier.records import canonical, layout
@@ -27,7 +29,7 @@ from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import CaseIndex, Seal
 from coregov.verifier.records.items import Case
-from coregov.words import counted
+from coregov.words import counted, rows_in_words
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,12 @@ def seal_holdout(
 ) -> Sealed:
     """Encrypt the cases in `file` to everyone with the `holdout` scope, replacing the lane's seals."""
     workspace = Workspace(**options)
+    _ = workspace.audited
+    with workspace.locked():
+        return _seal(workspace, lane, file, drop_leaked)
+
+
+def _seal(workspace: Workspace, lane: str, file: PathName, drop_leaked: bool) -> Sealed:
     entry = workspace.audited.evidence.registry.lane(lane)
     if entry.holdout == "external":
         hint = 'Set `holdout = "sealed"` for it, with `coregov propose amendment`.'
@@ -65,7 +73,7 @@ def seal_holdout(
     _refuse_overlap(workspace.evidence, lane, cases, splits)
     others = [text for texts in splits.values() for text in texts]
     kept, index, unread = _unleaked(workspace, cases, entry.input, others, drop_leaked)
-    shares = sealing.shared_rows(workspace.evidence.authority.root, kept, _indexes(workspace.evidence, index))
+    shares = _other_seals(workspace.evidence).shared_rows(kept, index)
     plaintext = sealing.plaintext_of(kept)
     return _write(
         workspace, lane, entry.input, plaintext, index, shares, len(cases) - len(kept), [*findings, *unread]
@@ -75,6 +83,11 @@ def seal_holdout(
 def rekey_holdout(lane: str, **options: Unpack[Options]) -> Sealed:
     """Encrypt the same cases to those who hold the `holdout` scope now."""
     workspace = Workspace(**options)
+    with workspace.locked():
+        return _rekey(workspace, lane)
+
+
+def _rekey(workspace: Workspace, lane: str) -> Sealed:
     opened = access.unseal(workspace, lane)
     old = opened.seal.body
     index = sealing.open_index(opened.seal, access.identities_for(workspace, opened.seal))
@@ -118,10 +131,10 @@ def _recipients(view: EvidenceIndex) -> tuple[str, ...]:
     return keys
 
 
-def _indexes(view: EvidenceIndex, besides: CaseIndex) -> dict[str, CaseIndex]:
+def _other_seals(view: EvidenceIndex) -> sealing.OtherSeals:
     seals = view.holdouts.seals
-    found = {seal.id: seals.index(seal) for seal in seals.known.values()}
-    return {name: index for name, index in found.items() if index and index.digests != besides.digests}
+    indexes = {seal.id: index for seal in seals.known.values() if (index := seals.index(seal))}
+    return sealing.OtherSeals(view.authority.root, indexes)
 
 
 def _refuse_overlap(
@@ -132,10 +145,17 @@ def _refuse_overlap(
         if (first := rows.setdefault(canonical.case_digest(salt, case.input), row)) != row:
             raise bad_input(f"rows {first} and {row} are the same case", "Keep each case once.")
     used = {split: {canonical.case_digest(salt, text) for text in texts} for split, texts in splits.items()}
-    for record in view.authority.records.of(Evidence):
-        body = record.body
-        if body.lane == lane and body.split != "holdout" and body.keyed == "input" and view.favors(record):
-            used.setdefault(body.split, set()).update(item.key for item in body.items or ())
+    runs = {
+        (body.split, body.rows.cases): record
+        for record in view.authority.records.of(Evidence)
+        if (body := record.body).lane == lane
+        and body.split != "holdout"
+        and body.keyed == "input"
+        and body.rows
+        and view.favors(record)
+    }
+    for record in runs.values():
+        used.setdefault(record.body.split, set()).update(view.facts.rows.cases(record).keys)
     for split, digests in used.items():
         if shared := [rows[digest] for digest in digests & rows.keys()]:
             message = f"the lane's {split} split also has {rows_in_words(shared)} of this file"
@@ -147,7 +167,7 @@ def _unleaked(
 ) -> tuple[list[Case], CaseIndex, list[Finding]]:
     """The cases that history doesn't hold. Leaving some out lowers the bar for `bulk`, so look again."""
     view, kept = workspace.evidence, list(cases)
-    salt, scope = view.authority.root, Scope(refs=True, index=True)
+    salt, history = view.authority.root, read_history(workspace.repo, Scope(refs=True, index=True))
     seals = view.holdouts.seals
     dropped = {
         index.digests[row]
@@ -160,7 +180,7 @@ def _unleaked(
         # A case's id is its row in the sealed file, unless it has one of its own.
         kept = parse_cases(sealing.plaintext_of(kept), "the cases", input_field)
         index = sealing.index_of(salt, kept, others)
-        found = audit(workspace.repo, salt, {"new": index.fingerprints}, scope)
+        found = audit(workspace.repo, salt, {"new": index.fingerprints}, history)
         if found.incomplete:
             raise Refused(found.incomplete)
         leaks = [sighting for sighting in found.sightings if sighting.leak]
@@ -215,6 +235,10 @@ def _write(
             message, "Keep only the fields that a harness needs, or share the cases out over lanes."
         )
     hidden = view.registry.lanes[lane].fingerprints == "sealed"
+    spares, replaced = (
+        spared(workspace.verification, earlier),
+        {each for seal in earlier for each in seal.body.replaces},
+    )
     body = Seal(
         lane,
         canonical.sha256(ciphertext),
@@ -225,21 +249,22 @@ def _write(
         index=None if hidden else index,
         sealed_index=age.encrypt(msgspec.json.encode(index), recipients).decode() if hidden else None,
         left_out=left_out,
-        replaces=tuple(seal.id for seal in earlier),
+        replaces=tuple(seal.id for seal in earlier if seal.id not in replaced),
         inherits={name: tuple(pairs) for name, pairs in shares.items()},
-        spares=access.spared(workspace.verification, earlier),
+        spares=spares.listed,
+        follows=spares.follows,
     )
     workspace.authorize(body)
     record, path = workspace.sign(body), layout.ciphertext_path(body)
     findings += (
         []
         if rekeyed
-        else _inherited(evaluate(with_records(workspace.verification.facts, [record])).evidence, record)
+        else _inherited(Verification(with_records(workspace.verification.facts, [record])).evidence, record)
     )
     findings += notices.unscannable(lane, index)
     workspace.store([record], f"Seal the holdout of {lane}", {path: ciphertext})
     holders = tuple(sorted({view.authority.owners[key] for key in recipients}))
-    return Sealed(record.id, body.cases, path, holders, left_out, body.spares, tuple(findings))
+    return Sealed(record.id, body.cases, path, holders, left_out, spares.claims, tuple(findings))
 
 
 def _inherited(view: EvidenceIndex, seal: Record[Seal]) -> list[Finding]:

@@ -7,7 +7,8 @@ import msgspec
 
 from coregov.commands.age import Identities
 from coregov.findings import Finding, Refused, bad_input
-from coregov.leaks.match import match_texts
+from coregov.leaks.match import Matcher
+from coregov.leaks.report import Sighting
 from coregov.leaks.tiles import describes, fingerprint_cases
 from coregov.verifier.facts import RowPairs
 from coregov.verifier.records import canonical
@@ -40,21 +41,38 @@ def index_of(salt: str, cases: Sequence[Case], others: Sequence[str]) -> CaseInd
     )
 
 
-def shared_rows(salt: str, cases: Sequence[Case], others: Mapping[str, CaseIndex]) -> RowPairs:
-    """For each other seal, the pairs (row here, row there) that the leak rule takes for one case."""
-    if not others:
-        return {}
-    holdouts = {name: index.fingerprints for name, index in others.items()}
-    texts = {str(row): case.input.encode(errors="replace") for row, case in enumerate(cases)}
-    together = match_texts(salt, holdouts, {"all": b"\n".join(texts.values())})
-    in_bulk = {sighting.holdout for sighting in together if sighting.bulk}
-    pairs: dict[str, set[tuple[int, int]]] = {}
-    for sighting in match_texts(salt, holdouts, texts) if together else ():
-        if sighting.leak or sighting.holdout in in_bulk:
-            pairs.setdefault(sighting.holdout, set()).update(
-                (int(sighting.path), row) for row in sighting.cases
-            )
-    return {name: sorted(found) for name, found in pairs.items()}
+class OtherSeals:
+    """Seals' indexes by id, made ready once to be compared with any number of sets of cases."""
+
+    def __init__(self, salt: str, indexes: Mapping[str, CaseIndex]) -> None:
+        # A rekey repeats an index, and one seal with it can stand for all.
+        self._indexes = {
+            name: index for index, name in {index: name for name, index in indexes.items()}.items()
+        }
+        self._matcher = Matcher(salt, {name: index.fingerprints for name, index in self._indexes.items()})
+
+    def shared_rows(self, cases: Sequence[Case], own: CaseIndex) -> RowPairs:
+        """For each seal of other cases, the pairs (row here, row there) that the leak rule takes for one case."""
+        if all(index.digests == own.digests for index in self._indexes.values()):
+            return {}
+
+        def in_others(texts: Mapping[str, bytes]) -> list[Sighting]:
+            return [
+                each
+                for each in self._matcher.match(texts)
+                if self._indexes[each.holdout].digests != own.digests
+            ]
+
+        texts = {str(row): case.input.encode(errors="replace") for row, case in enumerate(cases)}
+        together = in_others({"all": b"\n".join(texts.values())})
+        in_bulk = {sighting.holdout for sighting in together if sighting.bulk}
+        pairs: dict[str, set[tuple[int, int]]] = {}
+        for sighting in in_others(texts) if together else ():
+            if sighting.leak or sighting.holdout in in_bulk:
+                pairs.setdefault(sighting.holdout, set()).update(
+                    (int(sighting.path), row) for row in sighting.cases
+                )
+        return {name: sorted(found) for name, found in pairs.items()}
 
 
 def untruthful(seal: Record[Seal], what: str) -> Refused:

@@ -13,11 +13,14 @@ from coregov import limits
 from coregov.commands import journal, keyfiles, registry_file, staging
 from coregov.commands.amend import bind_commands, refuse_unsound
 from coregov.commands.hook import hook_path, hook_text
-from coregov.commands.workspace import Options, PathName, Workspace, signed
+from coregov.commands.registry_risks import risks
+from coregov.commands.settings import Options, PathName, Settings
+from coregov.commands.workspace import Workspace, signed
 from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
-from coregov.verifier import record_files, subjects, trees
+from coregov.verifier import subjects, trees, work_tree
 from coregov.verifier.gates.shapes import STANDARD_SHAPES
 from coregov.verifier.git import Repository
+from coregov.verifier.record_files import WorkTreeFiles, load_files
 from coregov.verifier.records import layout
 from coregov.verifier.records.entries import Reviewer
 from coregov.verifier.records.registry import Entry, Root
@@ -58,62 +61,81 @@ def init(
     """Start a registry, with the signer as a reviewer, and pin it in this clone."""
     workspace = Workspace(**options)
     repo, key = workspace.repo, workspace.key
-    repo.must_have_work_tree()
-    _refuse_if_started(repo)
-    document = registry_file.load(Path(file)) if file else {}
-    name = name or _default_name(repo)
-    if isinstance(reviewers := document.get("reviewers"), dict) and isinstance(reviewers.get(name), dict):
-        reviewers[name].setdefault("keys", [key.public.text])
-    edit = registry_file.edit_of(document, Path(file or ".").parent)
-    if edit.remove or edit.compromised or edit.void:
-        raise bad_input("a new registry has nothing to remove, void or list as compromised", "Take that out.")
-    values: list[tuple[str, str, Any]] = [("policy", "policy", edit.policy)]
-    values += [("shapes", *shape) for shape in STANDARD_SHAPES.items()]
-    if lane is not None:
-        paths = [_from_top(repo, options.get("directory", "."), path) for path in subject]
-        values += [
-            ("shapes", lane, {"rules": rules}),
-            ("lanes", lane, {"shape": lane, "subject": paths, "input": input_field}),
-            ("domains", lane, {"lanes": [lane]}),
-        ]
-    entries = {entry.label: entry for entry in (registry_file.entry(*each) for each in values)}
-    entries |= bind_commands(repo, edit.entries)
-    registry = Registry(entries | _founder(entries, name, key.public.text))
-    refuse_unsound(soundness.faults(registry))
-    root = signed(key, Root(key.public.text, secrets.token_hex(16), registry.digests), None)
-    records = [*(signed(key, entry, root.id) for entry in registry.entries.values()), root]
-    if key.private:
-        staging.keep_out(repo, key.file)
-    notes = list(soundness.risks(registry))
-    unmatched = subjects.subjects_at(repo, repo.commit_of("HEAD"), registry.lanes).values()
-    notes += dict.fromkeys(each.as_warning() for each in unmatched if isinstance(each, Finding))
-    if trees.uncommitted(repo, [".gitattributes"], untracked=True, submodules=False):
-        message = "your own uncommitted lines in .gitattributes go in with coregov's"
-        notes.append(
-            warning("untracked", message, "Check them: `git diff HEAD -- .gitattributes`.", ".gitattributes")
-        )
-    journal.write(repo, _attributes(repo) | {record.path: record.to_bytes() for record in records})
-    staging.set_config(repo, "coregov.key", str(key.file.absolute()))
-    staging.set_config(repo, "coregov.trust", root.id)
-    if options.get("commit"):
-        staging.commit(repo, [".gitattributes", *(record.path for record in records)], "Start the registry")
-    founder = registry.holders[key.public.id].name
-    return Started(root.id, founder, tuple(registry.lanes), tuple(notes))
+    with workspace.locked():
+        _refuse_if_started(repo)
+        document = registry_file.load(Path(file)) if file else {}
+        name = name or _default_name(repo)
+        if isinstance(reviewers := document.get("reviewers"), dict) and isinstance(reviewers.get(name), dict):
+            reviewers[name].setdefault("keys", [key.public.text])
+        edit = registry_file.edit_of(document, Path(file or ".").parent)
+        if edit.remove or edit.compromised or edit.void:
+            raise bad_input(
+                "a new registry has nothing to remove, void or list as compromised", "Take that out."
+            )
+        values: list[tuple[str, str, Any]] = [("policy", "policy", edit.policy)]
+        values += [("shapes", *shape) for shape in STANDARD_SHAPES.items()]
+        if lane is not None:
+            paths = [_from_top(repo, options.get("directory", "."), path) for path in subject]
+            values += [
+                ("shapes", lane, {"rules": rules}),
+                ("lanes", lane, {"shape": lane, "subject": paths, "input": input_field}),
+                ("domains", lane, {"lanes": [lane]}),
+            ]
+        entries = {entry.label: entry for entry in (registry_file.entry(*each) for each in values)}
+        entries |= bind_commands(repo, edit.entries)
+        registry = Registry(entries | _founder(entries, name, key.public.text))
+        refuse_unsound(soundness.faults(registry))
+        root = signed(key, Root(key.public.text, secrets.token_hex(16), registry.digests), None)
+        records = [*(signed(key, entry, root.id) for entry in registry.entries.values()), root]
+        if key.private:
+            staging.keep_out(repo, key.file)
+        notes = list(risks(registry))
+        unmatched = subjects.subjects_at(repo, repo.head(), registry.lanes).values()
+        notes += dict.fromkeys(each.as_warning() for each in unmatched if isinstance(each, Finding))
+        if work_tree.uncommitted(repo, [".gitattributes"], untracked=True, submodules=False):
+            message = "your own uncommitted lines in .gitattributes go in with coregov's"
+            notes.append(
+                warning(
+                    "untracked", message, "Check them: `git diff HEAD -- .gitattributes`.", ".gitattributes"
+                )
+            )
+        journal.write(repo, _attributes(repo) | {record.path: record.to_bytes() for record in records})
+        staging.set_config(repo, "coregov.key", str(key.file.absolute()))
+        staging.set_config(repo, "coregov.trust", root.id)
+        if options.get("commit"):
+            staging.commit(
+                repo, [".gitattributes", *(record.path for record in records)], "Start the registry"
+            )
+        founder = registry.holders[key.public.id].name
+        return Started(root.id, founder, tuple(registry.lanes), tuple(notes))
 
 
 def _refuse_if_started(repo: Repository) -> None:
-    journal.recover(repo)
-    files = record_files.from_work_tree(repo)
-    if (repo.top / layout.ROOT).exists() or files.records:
+    """git's index is asked too, since a sparse checkout has records that aren't on disk."""
+    head, files = repo.head(), WorkTreeFiles(repo)
+    # A clone that was never checked out has no index, and only HEAD tells what it holds.
+    tracked = (
+        trees.files_in_index(repo)
+        if (repo.git_dir / "index").exists() or not head
+        else trees.files_at(repo, head)
+    )
+    for folder in layout.FOLDERS:
+        journal.refuse_other_case(
+            folder, {*os.listdir(repo.top), *(file.path.partition("/")[0] for file in tracked)}
+        )
+    if any(
+        layout.is_record(path) and layout.is_ours(path)
+        for path in (*files.paths, *(file.path for file in tracked))
+    ):
         raise refusal(
             "already-governed",
             "this repository has records already",
             "Change its registry with `coregov propose amendment`. To start again after losing the keys, "
             "first run `git rm -rf --ignore-unmatch registry holdouts proposals`.",
         )
-    if files.faults:
+    if faults := load_files(repo, files, files.paths).faults:
         hint = "Move it: every *.json under registry/, holdouts/ and proposals/ has to be a record."
-        raise Refused(*(Finding(each.code, each.message, hint, each.path) for each in files.faults))
+        raise Refused(*(Finding(each.code, each.message, hint, each.path) for each in faults))
 
 
 def _default_name(repo: Repository) -> str:
@@ -157,14 +179,14 @@ def _attributes(repo: Repository) -> dict[str, bytes]:
 
 def install_hook(**options: Unpack[Options]) -> Path:
     """Have git run `verify --staged` before each commit, and pin the root if nothing is pinned."""
-    workspace = Workspace(**options)
-    root = workspace.keyless.authority.root
-    hook = hook_path(workspace.repo)
+    settings = Settings(**options)
+    root = settings.without_history().authority.root
+    hook = hook_path(settings.repo)
     text, kept = hook_text(hook)
     hook.parent.mkdir(parents=True, exist_ok=True)
     if kept and not os.path.lexists(kept):
         os.link(hook, kept, follow_symlinks=False)
     journal.replace_file(hook, text, 0o777)
-    if options.get("trust") or workspace.repo.config("coregov.trust") is None:
-        staging.set_config(workspace.repo, "coregov.trust", workspace.pin or root)
+    if options.get("trust") or settings.repo.config("coregov.trust") is None:
+        staging.set_config(settings.repo, "coregov.trust", settings.pin or root)
     return hook

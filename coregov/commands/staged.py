@@ -1,6 +1,6 @@
 """`verify --staged`: what the next commit adds, and nothing that was there before.
 
-An ordinary commit stages no record, so only the seals are read, unchecked, to search the staged files.
+An ordinary commit stages no record, so only the registry's keys and the seals are read, to search the staged files.
 Anything that turns up is then judged in full.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from coregov.findings import Answered, Finding, warning
 from coregov.leaks.report import audit_findings
 from coregov.verifier import record_files, trees
-from coregov.verifier.audit import audit
+from coregov.verifier.audit import audit, read_history
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope
 from coregov.verifier.records import layout
@@ -32,10 +32,14 @@ def verify_staged(*, directory: str | os.PathLike[str] = ".", trust: str | None 
     paths = {change.path for change in changes}
     if not any(map(layout.is_governed, paths)) and (quiet := _quick_look(repo)) is not None:
         return StagedCheck(0, tuple(quiet))
-    from coregov.commands.workspace import Workspace
-    from coregov.verifier.load import Checkout
+    from coregov.commands.settings import Settings
+    from coregov.verifier.evaluate import evaluate
+    from coregov.verifier.load import Checkout, load
 
-    verification = Workspace(directory=directory, trust=trust).evaluate(Checkout(staged=changes))
+    verification = evaluate(
+        load(repo, Checkout(staged=changes), Settings(directory=directory, trust=trust).pin)
+    )
+    claims = {record.path for record in verification.claim_records}
     records = [record for record in verification.facts.records if record.path in paths]
     return StagedCheck(
         len(records),
@@ -45,7 +49,7 @@ def verify_staged(*, directory: str | os.PathLike[str] = ".", trust: str | None 
             else finding.as_warning()
             for finding in verification.findings
             if (finding.severity == "error" or finding.code == "not-read" or finding.path in paths)
-            and not _would_follow(finding)
+            and not _would_follow(finding, claims)
         ),
     )
 
@@ -61,26 +65,37 @@ def left_staged(directory: str | os.PathLike[str] = ".") -> list[Finding]:
 
 def _quick_look(repo: Repository) -> list[Finding] | None:
     """The warnings about the staged files, or None if they need a full look."""
-    files = record_files.from_git(
-        repo, (file for file in trees.files_in_index(repo, ["holdouts"]) if layout.is_seal(file.path))
-    )
-    seals = [(file.claims, file.claims.body) for file in files.records if isinstance(file.claims.body, Seal)]
+    files = record_files.GitFiles(repo, trees.files_in_index(repo, ["registry", "holdouts"]))
+    needed = [
+        path
+        for path in files.paths
+        if layout.is_seal(path) or path.startswith(("registry/reviewers/", "registry/agents/"))
+    ]
+    loaded = record_files.load_files(repo, files, needed)
+    seals = [(record, record.body) for record in loaded.records if isinstance(record.body, Seal)]
     salts = {record.root for record, _ in seals}
-    if len(salts) > 1:
+    if len(salts) > 1 or loaded.faults:
         return None
     distinct = {body.index.fingerprints: record.id for record, body in seals if body.index}
-    found = audit(repo, "".join(salts), {name: each for each, name in distinct.items()}, Scope(staged=True))
+    found = audit(
+        repo,
+        "".join(salts),
+        {name: each for each, name in distinct.items()},
+        read_history(repo, Scope(staged=True)),
+    )
     if found.keys or found.incomplete or any(sighting.leak for sighting in found.sightings):
         return None
     return audit_findings(found) if seals else []
 
 
-def _would_follow(finding: Finding) -> bool:
+def _would_follow(finding: Finding, claims: set[str]) -> bool:
     """A claim that a staged leak would lapse.
 
     Nothing is committed yet, so the leak's own finding says it all.
     """
-    return finding.code == "holdout-leaked" and "has leaked" in finding.message
+    from coregov.verifier.notices import FAILING_CLAIMS
+
+    return finding.code == "holdout-leaked" and finding.path in claims and finding.group is not FAILING_CLAIMS
 
 
 def _is_staged(finding: Finding, paths: set[str]) -> bool:

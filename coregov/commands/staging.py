@@ -1,15 +1,32 @@
-"""What coregov changes through git: the index, commits, settings and exclusions."""
+"""What coregov changes through git: the index, commits, settings and exclusions.
+
+These run as the user's own git would, with their settings and hooks. GitPython starts them. Its object
+model is avoided on purpose: it ignores `GIT_INDEX_FILE`, and fails on index v4, SHA-256 repositories and
+paths that aren't UTF-8.
+"""
 
 import os
 import re
+import subprocess
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from coregov.findings import Finding, bad_input
-from coregov.verifier.git import GitFailed, Repository
+from coregov.verifier.git import GitFailed, Repository, git_failed
 
 _LOCK_TRIES, _LOCK_WAIT_SECONDS = 10, 0.1
+
+
+def run_git(directory: Path, *arguments: str, input: bytes = b"") -> None:
+    import git
+
+    runner: Any = git.Git(directory)
+    handle = runner.execute(["git", *arguments], istream=subprocess.PIPE, as_process=True)
+    out, err = handle.proc.communicate(input)
+    if handle.proc.returncode:
+        raise git_failed(arguments, err or out)
 
 
 def _listed(paths: Iterable[str]) -> bytes:
@@ -17,18 +34,17 @@ def _listed(paths: Iterable[str]) -> bytes:
 
 
 def stage(repo: Repository, paths: Iterable[str]) -> None:
-    """Add files to the index, ignored or not. Editors hold its lock for moments, so wait a little."""
-    listing = _listed(paths)
-    for _ in range(_LOCK_TRIES):
+    """Add files to the index, ignored or not. Editors hold its lock for moments, so try a few times."""
+    listing, lock = _listed(paths), repo.git_dir / "index.lock"
+    for tries_left in reversed(range(_LOCK_TRIES)):
         try:
-            repo.run("update-index", "--add", "-z", "--stdin", input=listing)
-        except GitFailed as failure:
-            if "File exists" not in str(failure) and not (repo.git_dir / "index.lock").exists():
+            return run_git(
+                repo.top, "-c", "core.fsmonitor=", "update-index", "--add", "-z", "--stdin", input=listing
+            )
+        except GitFailed:
+            if not (tries_left or lock.exists()):
                 raise
             time.sleep(_LOCK_WAIT_SECONDS)
-        else:
-            return
-    lock = repo.git_dir / "index.lock"
     hint = f"Nothing was written. Wait for the other git command; if none is running, delete {lock}."
     raise bad_input("git's index is locked: index.lock exists", hint)
 
@@ -48,14 +64,14 @@ def commit(repo: Repository, paths: Iterable[str], message: str) -> None:
         "--pathspec-file-nul",
     )
     try:
-        repo.run(*ask, input=_listed(f":(top,literal){path}" for path in sorted(wanted)), faithful=False)
+        run_git(repo.top, *ask, input=_listed(f":(top,literal){path}" for path in sorted(wanted)))
     except GitFailed as failure:
         hint = "The files are written and staged. Mend what git names, and run `git commit`."
         raise GitFailed(Finding("git-failed", str(failure), hint)) from None
 
 
 def set_config(repo: Repository, name: str, value: str) -> None:
-    repo.run("config", "--local", "--replace-all", "--", name, value)
+    run_git(repo.top, "config", "--local", "--replace-all", "--", name, value)
 
 
 def keep_out(repo: Repository, file: Path) -> str | None:

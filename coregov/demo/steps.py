@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from coregov.commands import evidence, harness, propose, prove, ratify, run, seal, setup
-from coregov.commands.workspace import Options
+from coregov.commands.recording import Recorded
+from coregov.commands.settings import Options
 from coregov.expert.arithmetic.problems import problems
 from coregov.findings import Refused, errors
 from coregov.measuring.scratch import scratch
@@ -101,13 +102,13 @@ class Example:
             _write_rows(private.folder / "holdout.jsonl", self.holdout)
             return seal.seal_holdout(LANE, private.folder / "holdout.jsonl", **self.as_(MEASURER))
 
-    def practise(self) -> evidence.Recorded:
+    def practise(self) -> Recorded:
         return run.run(LANE, split="practice", **self.as_(MEASURER))
 
     def license(self) -> propose.Proposed:
         return self._ratified(propose.propose_license(LANE, **self.as_(MEASURER)))
 
-    def score_baseline(self) -> evidence.Recorded:
+    def score_baseline(self) -> Recorded:
         naive = [sys.executable, "-I", "-S", str(self.top / self.solver / "naive.py")]
         with tempfile.TemporaryDirectory() as out:
             subprocess.run([*naive, self.top / self.cases / "public.jsonl", out], check=True)

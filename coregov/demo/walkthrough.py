@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,11 +12,11 @@ from importlib import resources
 from pathlib import Path
 
 from coregov.commands.checks import verify
-from coregov.commands.workspace import PathName
+from coregov.commands.settings import PathName
+from coregov.commands.staging import run_git
 from coregov.demo.steps import BASELINE, DOMAIN, MEASURER, RATIFIER, Example
 from coregov.findings import Finding, Refused, bad_input, errors, refusal
 from coregov.verifier.claims.expert_tier import Assessment
-from coregov.verifier.git import Repository
 from coregov.verifier.records.proposals import License
 
 _SETTINGS = {
@@ -55,20 +56,17 @@ def _own_environment() -> Iterator[None]:
         os.environ.update(before)
 
 
-def _new_repository(top: Path, source: Path | None = None) -> Repository:
+def _new_repository(top: Path, source: Path | None = None) -> Path:
     top.mkdir(parents=True, exist_ok=True)
-    repo = Repository(top, top / ".git", top / ".git", bare=False, shallow=False, object_format="")
-    repo.run(
-        *(("clone", "--quiet", "--", str(source), ".") if source else ("init", "--quiet")), faithful=False
-    )
+    run_git(top, *(("clone", "--quiet", "--", str(source), ".") if source else ("init", "--quiet")))
     for name, value in _SETTINGS.items():
-        repo.run("config", name, value)
-    return repo
+        run_git(top, "config", name, value)
+    return top
 
 
-def _commit_all(repo: Repository, message: str) -> None:
-    repo.run("add", "--all")
-    repo.run("commit", "--quiet", f"--message={message}")
+def _commit_all(top: Path, message: str) -> None:
+    run_git(top, "add", "--all")
+    run_git(top, "commit", "--quiet", f"--message={message}")
 
 
 def _copy_solver(folder: Path) -> None:
@@ -82,9 +80,9 @@ def _caught(example: Example, root: str, code: str, misdeed: Callable[[Path], ob
     """What `verify` says of a misdeed. It is done in a clone, which is then thrown away."""
     with tempfile.TemporaryDirectory() as folder:
         clone = _new_repository(Path(folder), example.top)
-        misdeed(clone.top)
+        misdeed(clone)
         _commit_all(clone, "Misbehave")
-        findings = errors(verify(directory=clone.top, trust=root).findings)
+        findings = errors(verify(directory=clone, trust=root).findings)
     found = next((finding for finding in findings if finding.code == code), None)
     if found is None:
         raise refusal(
@@ -94,10 +92,11 @@ def _caught(example: Example, root: str, code: str, misdeed: Callable[[Path], ob
 
 
 def _forge(top: Path) -> None:
-    """Turn a refusal in the measured evidence into a right answer."""
+    """Turn the refusals that some evidence counts into none."""
     for file in sorted(top.glob("proposals/evidence/*/*.json")):
-        if '"outcome":"refused"' in (text := file.read_text()):
-            file.write_text(text.replace('"outcome":"refused"', '"outcome":"correct"', 1))
+        text = file.read_text()
+        if (forged := re.sub(r'"refused":[1-9]\d*', '"refused":0', text)) != text:
+            file.write_text(forged)
             return
 
 

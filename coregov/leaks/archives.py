@@ -1,19 +1,26 @@
 """The files inside a compressed file or an archive, which is recognized by its first bytes."""
 
 import importlib
+import io
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from io import BufferedIOBase
-from typing import IO, Any
+from typing import Any
+
+from coregov import limits
+from coregov.findings import CoregovError
 
 Opener = Callable[[], Any]
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _ZIPFILE = "zipfile" if sys.version_info >= (3, 14) else "backports.zstd.zipfile"
-_STREAMS = {b"\x1f\x8b\x08": "gzip", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD, b"P*M\x18": _ZSTD} | {
-    b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
-}
+_STREAMS = {
+    b"\x1f\x8b\x08": "gzip",
+    b"\xfd7zXZ\0": "lzma",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"P*M\x18": "zstd",
+} | {b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)}
+_LARGEST_ZSTD_WINDOW = 2048 * limits.MIB + 16 * limits.MIB
 _STEP = 1 << 16
 _ZIP = b"PK\x03\x04"
 _PACKED = (_ZIP, *_STREAMS)
@@ -29,8 +36,6 @@ _CLOSED = {
     b"# v3 git bundle\n": "git bundle",
 }
 _CLOSED_STARTS = tuple(_CLOSED)
-# Every format here starts with one of these, but for tar, which has zero bytes.
-STARTS = (*_PACKED, *_CLOSED_STARTS)
 
 
 def is_archive(head: bytes) -> bool:
@@ -43,28 +48,86 @@ def closed_format(head: bytes) -> str | None:
     return next(name for start, name in _CLOSED.items() if head.startswith(start))
 
 
-def members(head: bytes, file: IO[bytes]) -> Iterator[tuple[str, Opener]]:
-    """Each member's name, with a function that opens it. A compressed file has one, with no name."""
-    module = next((name for start, name in _STREAMS.items() if head.startswith(start)), None)
-    if module:
-        yield "", partial(importlib.import_module(module).open, file)
+def members(head: bytes, pieces: Iterator[bytes]) -> Iterator[tuple[str, Opener]]:
+    """Each member's name, with a function that opens it. A compressed file has one, with no name.
+
+    `pieces` are the whole file. Nothing is written to disk, so a zip file, whose directory is at its end,
+    is held in memory.
+    """
+    # Without one of these, zipfile would call a member unsupported, and that would pass for damage.
+    import bz2
+    import gzip
+    import lzma
+
+    zstd, file = importlib.import_module(_ZSTD), io.BufferedReader(_Joined(pieces))
+    # zstd refuses a long window unless it is told otherwise, and `zstd --long=31` makes one.
+    window = zstd.DecompressionParameter.window_log_max
+    openers: dict[str, Callable[..., Any]] = {
+        "gzip": gzip.open,
+        "lzma": lzma.open,
+        "bz2": bz2.open,
+        "zstd": partial(zstd.open, options={window: window.bounds()[1]}),
+    }
+    if kind := next((name for start, name in _STREAMS.items() if head.startswith(start)), None):
+        yield "", partial(openers[kind], file)
     elif head.startswith(_ZIP):
-        with importlib.import_module(_ZIPFILE).ZipFile(file) as archive:
+        whole = io.BytesIO()
+        for piece in pieces:
+            whole.write(piece)
+            if whole.tell() > limits.BLOB_BYTES:
+                raise TooMuch
+        with importlib.import_module(_ZIPFILE).ZipFile(whole) as archive:
             for entry in archive.infolist():
                 yield entry.filename, partial(archive.open, entry)
     else:
         import tarfile
 
-        with tarfile.open(fileobj=file, mode="r:", ignore_zeros=True) as tar:
+        with tarfile.open(fileobj=file, mode="r|", ignore_zeros=True) as tar:
             for member in tar:
                 if member.isfile():
                     yield member.name, partial(tar.extractfile, member)
 
 
+class _Joined(io.RawIOBase):
+    """Pieces, as one file that can be read once."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._piece = pieces, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._piece.readinto(buffer):
+            return size
+        self._piece = io.BytesIO(next(self._pieces, b""))
+        return self._piece.readinto(buffer)
+
+
+class TooMuch(Exception):
+    """An archive has expanded past its bound."""
+
+
+def raise_unless_damage(error: Exception) -> None:
+    """Pass on an error that is not the archive's own fault.
+
+    Damage is only a warning, so it has to be a fact about the bytes that any machine would find. A want of
+    memory, or a failure of git or the disk, says nothing about them. The decompressors' errors share no
+    base class, so it is these others that are named.
+    """
+    if isinstance(error, TooMuch | MemoryError | ImportError | SystemError | CoregovError):
+        raise error
+    if isinstance(error, OSError) and error.errno is not None:
+        raise error
+    if isinstance(error, importlib.import_module(_ZSTD).ZstdError):
+        # zstd has one error for both. It was damage if even the largest window could have been had.
+        bytes(_LARGEST_ZSTD_WINDOW)
+
+
 class Salvaged:
     """A member that ends quietly where it is damaged, as the log of a killed run is. `error` says how."""
 
-    def __init__(self, file: BufferedIOBase) -> None:
+    def __init__(self, file: io.BufferedIOBase) -> None:
         self._file = file
         self.error: Exception | None = None
 
@@ -74,6 +137,7 @@ class Salvaged:
             try:
                 part = self._file.read1(min(size, _STEP))
             except Exception as error:
+                raise_unless_damage(error)
                 self.error = error
                 break
             if not part:

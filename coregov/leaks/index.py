@@ -36,6 +36,10 @@ class Index:
         self._letters_seen = 0
         self._sieve: Sieve | None = None
 
+    def __reduce__(self) -> tuple[type["Index"], tuple[str, list[str]]]:
+        """A worker process builds its own, since a hash in progress can't be sent."""
+        return Index, (self.salt, self.fingerprints)
+
     def __bool__(self) -> bool:
         return bool(self._tiles)
 
@@ -58,10 +62,10 @@ class Index:
         self._letters_seen += len(letters)
         if self._letters_seen <= _FEW_LETTERS:
             return self._candidates_without_numpy(letters)
-        return self.prepare().candidates(letters)
+        return self._long_search().candidates(letters)
 
-    def prepare(self) -> "Sieve":
-        """Get ready for a long search. Done before a fork, this is done once for both processes."""
+    def _long_search(self) -> "Sieve":
+        """The quick filter for a long search, which is made when it is first needed."""
         if self._sieve is None:
             from coregov.leaks.sieve import Sieve
 

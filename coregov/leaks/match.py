@@ -10,14 +10,26 @@ from coregov.leaks.rule import Rule
 from coregov.leaks.search import Search
 
 
+class Matcher:
+    """`holdouts` maps a name to its fingerprints."""
+
+    def __init__(self, salt: str, holdouts: Mapping[str, Sequence[str]]) -> None:
+        self._index, self._rule = Index(salt, chain.from_iterable(holdouts.values())), Rule(holdouts)
+
+    def match(self, texts: Mapping[str, bytes]) -> tuple[Sighting, ...]:
+        """The cases in each text. A sighting's `path` is its text's name."""
+        search = Search[str](self._index)
+        for name, text in texts.items():
+            search.add(name, text)
+            for encoding in wide_encodings(text):
+                search.add(name, as_utf8(text, encoding))
+        found = search.finish()
+        return tuple(
+            seen for name in texts if name in found for seen in self._rule.judge(found[name], None, name)
+        )
+
+
 def match_texts(
     salt: str, holdouts: Mapping[str, Sequence[str]], texts: Mapping[str, bytes]
 ) -> tuple[Sighting, ...]:
-    """The cases in each text. `holdouts` maps a name to its fingerprints; a `path` is a text's name."""
-    search = Search[str](Index(salt, chain.from_iterable(holdouts.values())))
-    for name, text in texts.items():
-        search.add(name, text)
-        for encoding in wide_encodings(text):
-            search.add(name, as_utf8(text, encoding))
-    found, rule = search.finish(), Rule(holdouts)
-    return tuple(seen for name in texts if name in found for seen in rule.judge(found[name], None, name))
+    return Matcher(salt, holdouts).match(texts)

@@ -41,12 +41,11 @@ class FoundKey:
 
 @dataclass(frozen=True)
 class Audit:
-    """`records` are the ids of blobs that look like records. Some may lie outside the scope."""
+    """`incomplete` says why some of history couldn't be seen. Then no claim can hold."""
 
     sightings: tuple[Sighting, ...] = ()
     not_read: tuple[NotRead, ...] = ()
     keys: tuple[FoundKey, ...] = ()
-    records: tuple[str, ...] = ()
     incomplete: Finding | None = None
 
 

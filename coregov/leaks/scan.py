@@ -1,15 +1,9 @@
-"""What each of some objects holds: tiles, private keys, a record, or something that can't be read."""
+"""What each of some files holds: tiles, private keys, or something that can't be read."""
 
-import errno
-import io
-import re
-import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import filterfalse, islice
 
 from coregov import limits
 from coregov.leaks import archives
@@ -17,26 +11,18 @@ from coregov.leaks.alternate_texts import as_utf8, wide_encodings
 from coregov.leaks.index import Index
 from coregov.leaks.leaked_keys import may_hold_key, public_halves
 from coregov.leaks.search import Search
-from coregov.progress import Advance
-from coregov.verifier.git import Repository
-from coregov.verifier.objects import Block, read_objects
 
 Read = Callable[[int], bytes]
 
 PIECE = limits.MIB
 # Pieces overlap by enough for a private key, and for the longest tile with every letter escaped.
 _OVERLAP, _BYTES_PER_LETTER = 32 << 10, 16
-_SPOOLED_IN_MEMORY = 16 * limits.MIB
-_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
-_RECORD_WORDS: tuple[bytes, ...] = (b'"payload"', b'"signature"', b'"signer"')
 _POINTERS = {
     b"version https://git-lfs.github.com/spec/": "Git LFS content",
     b"version https://hawser.github.com/spec/": "Git LFS content",
     b"/annex/objects/": "git-annex content",
 }
 _POINTER_STARTS = tuple(_POINTERS)
-_NOTABLE_STARTS = (*_POINTER_STARTS, *archives.STARTS)
-_GITMODULES, _GITMODULES_PREAMBLE = b'[submodule "', 2048
 
 
 @dataclass
@@ -44,56 +30,32 @@ class Contents:
     """What is worth knowing of one object. `member` is the path inside an archive, or empty.
 
     `tiles` are those of the whole object, and `members` the parts that have them, the fullest first.
-    `names_submodules` marks a `.gitmodules` file, which is reason enough to walk the trees.
     """
 
     tiles: list[str] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
     keys: list[tuple[str, str]] = field(default_factory=list)
     unread: list[tuple[str, str]] = field(default_factory=list)
-    names_submodules: bool = False
 
 
-@dataclass
-class Scanned:
-    """The outcome for a set of objects. Most hold nothing of note, and are not named."""
-
-    records: set[str] = field(default_factory=set)
-    contents: dict[str, Contents] = field(default_factory=dict)
-
-    def update(self, other: "Scanned") -> None:
-        self.records |= other.records
-        self.contents |= other.contents
-
-    def keep_only(self, oids: set[str]) -> None:
-        self.records &= oids
-        self.contents = {oid: found for oid, found in self.contents.items() if oid in oids}
+class OutOfMemory(MemoryError):
+    """The one argument is the id of the file that was being read."""
 
 
-class _TooMuch(Exception):
-    """An archive has expanded past its bound."""
+def scan(index: Index, files: Iterable[tuple[str, int, Read]]) -> dict[str, Contents]:
+    """`files` have an id, a size and a way to read them. Most hold nothing of note, and aren't in the result."""
+    scanner = _Scanner(index)
+    for oid, size, read in files:
+        try:
+            scanner.object(oid, size, read)
+        except MemoryError:
+            raise OutOfMemory(oid) from None
+    return scanner.finish()
 
 
-def scan_blocks(
-    repo: Repository, index: Index, blocks: Sequence[Block], advance: Advance
-) -> Generator[Scanned, None, None]:
-    """The outcome for each block in turn, read through one git process."""
-    with closing(read_objects(repo, blocks, PIECE)) as objects:
-        for block in blocks:
-            scanner, small = _Scanner(index), 0
-            for oid, content in islice(objects, block.length):
-                if isinstance(content, bytes):
-                    scanner.small_object(oid, content)
-                    small += len(content)
-                else:
-                    scanner.object(oid, content.size, partial(_counted, content.read, advance))
-            advance(small)
-            yield scanner.finish()
-
-
-def _counted(read: Read, advance: Advance, size: int) -> bytes:
+def _counted(read: Read, count: Callable[[int], None], size: int) -> bytes:
     data = read(size)
-    advance(len(data))
+    count(len(data))
     return data
 
 
@@ -111,25 +73,9 @@ class _Scanner:
         self._search = Search[tuple[str, str]](index)
         self._overlap = _OVERLAP + _BYTES_PER_LETTER * index.longest
         self._piece = max(PIECE, 2 * self._overlap)
-        self._scanned = Scanned()
         self._contents: dict[str, Contents] = defaultdict(Contents)
         self._allowance = 0
         self._key_words_seen = False
-
-    def small_object(self, oid: str, data: bytes) -> None:
-        """The same as `object`, with a short cut for plain text, which nearly every object is."""
-        if (
-            0 in data
-            or data.startswith(_NOTABLE_STARTS)
-            or len(data) > limits.BLOB_BYTES
-            or data.find(_GITMODULES, 0, _GITMODULES_PREAMBLE) >= 0
-            or wide_encodings(data)
-        ):
-            self.object(oid, len(data), io.BytesIO(data).read)
-            return
-        self._text(oid, "", data)
-        if _OBJECT_START.match(data) and -1 not in map(data.find, _RECORD_WORDS):
-            self._scanned.records.add(oid)
 
     def object(self, oid: str, size: int, read: Read) -> None:
         if size > limits.BLOB_BYTES:
@@ -138,10 +84,10 @@ class _Scanner:
         self._allowance = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size)
         try:
             self._file(oid, "", read, 0)
-        except _TooMuch:
+        except archives.TooMuch:
             self._contents[oid].unread.append(("", "an archive that expands past the limit"))
 
-    def finish(self) -> Scanned:
+    def finish(self) -> dict[str, Contents]:
         by_fullness = sorted(self._search.finish().items(), key=lambda item: (-len(item[1]), item[0]))
         for (oid, member), tiles in by_fullness:
             self._contents[oid].tiles += tiles
@@ -159,8 +105,7 @@ class _Scanner:
             firsts = {public: member for member, public in reversed(found.keys)}
             found.keys = [(shown(member), public) for public, member in reversed(firsts.items())]
             found.unread = [(shown(member), reason) for member, reason in dict.fromkeys(found.unread)]
-        self._scanned.contents = dict(self._contents)
-        return self._scanned
+        return dict(self._contents)
 
     def _file(self, oid: str, member: str, read: Read, depth: int) -> None:
         head = read(self._piece)
@@ -172,24 +117,21 @@ class _Scanner:
             self._contents[oid].unread.append((member, reason))
         elif closed := archives.closed_format(head):
             self._contents[oid].unread.append((member, f"the compressed parts of a {closed} file"))
-        elif head.find(_GITMODULES, 0, _GITMODULES_PREAMBLE) >= 0:
-            self._contents[oid].names_submodules = True
-        encodings = wide_encodings(head)
-        lacking = _RECORD_WORDS if not depth and _OBJECT_START.match(head) else None
-        for piece in self._pieces(head, read) if len(head) == self._piece else (head,):
-            self._text(oid, member, piece)
-            for encoding in encodings:
-                self._text(oid, member, as_utf8(piece, encoding))
-            if lacking:
-                lacking = tuple(filterfalse(piece.__contains__, lacking))
-        if lacking == ():
-            self._scanned.records.add(oid)
+        for _ in self._searched(oid, member, head, read, wide_encodings(head)):
+            pass
 
-    def _pieces(self, head: bytes, read: Read) -> Iterator[bytes]:
-        yield head
-        while more := read(self._piece):
-            head = head[-self._overlap :] + more
-            yield head
+    def _searched(
+        self, oid: str, member: str, head: bytes, read: Read, encodings: Iterable[str] = ()
+    ) -> Iterator[bytes]:
+        """The pieces of a file, each of which is searched as it passes."""
+        new, text = head, head
+        while new:
+            self._text(oid, member, text)
+            for encoding in encodings:
+                self._text(oid, member, as_utf8(text, encoding))
+            yield new
+            new = read(self._piece)
+            text = text[-self._overlap :] + new
 
     def _text(self, oid: str, member: str, utf8: bytes) -> None:
         new = self._search.add((oid, member), utf8) if self._index.longest else utf8
@@ -203,17 +145,11 @@ class _Scanner:
         if depth >= limits.ARCHIVE_DEPTH:
             self._contents[oid].unread.append((member, "archives nested past the limit"))
             return
-        with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as copy:
-            copy.write(head)
-            while more := read(self._piece):
-                copy.write(more)
-            copy.seek(0)
-            members = archives.members(head, copy)
-            self._guarded(oid, member, partial(self._members, oid, member, members, depth))
-            # Names, comments and whatever couldn't be unpacked may hold plain text.
-            copy.seek(0)
-            for piece in self._pieces(copy.read(self._piece), copy.read):
-                self._text(oid, member, piece)
+        # Names, comments and whatever can't be unpacked may hold plain text, so the packed bytes are searched too.
+        pieces = self._searched(oid, member, head, read)
+        self._guarded(oid, member, partial(self._members, oid, member, archives.members(head, pieces), depth))
+        for _ in pieces:
+            pass
 
     def _members(
         self, oid: str, outer: str, members: Iterable[tuple[str, archives.Opener]], depth: int
@@ -233,18 +169,14 @@ class _Scanner:
     def _guarded(self, oid: str, member: str, unpack: Callable[[], None]) -> None:
         try:
             unpack()
-        except (_TooMuch, ImportError):
-            raise
         except Exception as error:
-            # The decompressors' errors share no base class. All but a full disk mean the same here.
-            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-                raise
+            archives.raise_unless_damage(error)
             self._contents[oid].unread.append((member, "a damaged or encrypted archive"))
 
     def _spend(self, size: int) -> None:
         self._allowance -= size
         if self._allowance < 0:
-            raise _TooMuch
+            raise archives.TooMuch
 
 
 def _names(found: Contents) -> list[str]:

@@ -5,8 +5,7 @@ that is short, or made from a template, is one tile: its parts also turn up in i
 and only the whole tells it from them.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from coregov.leaks.format import LONGEST, SHORTEST, TILE, Hashes, parse, well_formed
 from coregov.leaks.index import Index
@@ -18,28 +17,23 @@ _OWN_IN_TILE = 8
 # Shared text of this length, at either end of a case, is an instruction or a passage.
 _FRAME = 32
 
-_Mapped = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
-
-def fingerprint_cases(
-    salt: str, cases: Sequence[str], others: Iterable[str] = (), mapped: _Mapped = map
-) -> tuple[str, ...]:
+def fingerprint_cases(salt: str, cases: Sequence[str], others: Iterable[str] = ()) -> tuple[str, ...]:
     """A fingerprint for each case; "" for one that can't be searched for.
 
     `others` are the cases of the lane's other splits. What a case shares with them is no secret.
-    `mapped` may share the work out.
     """
     from coregov.leaks.shared import own_letters
 
     if not cases:
         return ()
     hashes = Hashes(salt)
-    texts = list(mapped(letters_of, cases))
+    texts = list(map(letters_of, cases))
     distinct = list(dict.fromkeys(texts))
     public = list(dict.fromkeys(map(letters_of, others)))
     before, after = _common_start(distinct), _common_start([text[::-1] for text in distinct])
     pairs = list(zip(distinct, own_letters(distinct + public), strict=False))
-    each = mapped(lambda pair: _fingerprint(hashes, pair[0], pair[1], before, after), pairs)
+    each = map(lambda pair: _fingerprint(hashes, pair[0], pair[1], before, after), pairs)
     prints: dict[bytes, str] = dict(zip(distinct, each, strict=True))
     if public:
         wholes = Index(salt, (made for made in prints.values() if ":" in made))

@@ -1,6 +1,7 @@
 """What a claim is worth: its scores against the bars, where they came from, and who stands behind them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from coregov.commands import registry_edits
@@ -64,7 +65,9 @@ def claim_blocks(verification: Verification, claim: Claim) -> Iterator[Block]:
     yield heading(f"{claim.record.kind.capitalize()} {short(claim.id)}: {body.title}")
     yield from signature_blocks(view.authority, claim)
     if all(lane in view.registry.lanes for lane in body.subjects):
-        yield from figure_blocks(view, claim)
+        # Rows that can't be read are among the claim's faults, above.
+        with suppress(Refused):
+            yield from figure_blocks(view, claim)
         yield from caveat_blocks(view, claim)
 
 
@@ -103,8 +106,9 @@ def _scores(view: EvidenceIndex, body: Promotion) -> Table:
         for piece in (
             each for split in splits_of(body.tier) for each in view.pieces(lane, Party(subject), split)
         ):
-            metrics = promotions.judged_metrics(view, piece, corrected=True)
-            count = f"{metrics['correct']} of {metrics['total']}" if piece.body.items else "aggregate"
+            run = promotions.scored_run(view, piece)
+            metrics = (run.corrected or run).metrics
+            count = f"{metrics['correct']} of {metrics['total']}" if piece.body.rows else "aggregate"
             rows += [
                 (lane, piece.body.split, count, result.seen, result.rule, "yes" if result.holds else "NO")
                 for result in check_shape(shape, metrics)
@@ -206,10 +210,7 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
 
 def holdout_lines(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
     holdouts, body = view.holdouts, seal.body
-    related = [each for each in holdouts.seals.known.values() if holdouts.shares_cases(seal, each.id)]
-    holders = {
-        view.authority.owners.get(key, "an unregistered key") for e in related for key in e.body.recipients
-    }
+    holders = {view.authority.owners.get(key, "an unregistered key") for key in holdouts.recipients(seal)}
     scored = holdouts.scored(seal)
     systems = sum(party.system is not None for party in scored)
     yield (

@@ -17,14 +17,15 @@ from coregov.render.claims import (
     state_words,
 )
 from coregov.render.results import metrics_blocks
-from coregov.verifier.claims.states import Proposal
+from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence.evidence_index import CountedEvidence
 from coregov.verifier.records.body import Body, short
+from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Seal
-from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.proposals import License, Party
 from coregov.verifier.records.registry import Amendment
 from coregov.words import counted
 
@@ -44,7 +45,11 @@ def effect_of(verification: Verification, proposal: Proposal[Amendment]) -> Effe
     if proposal.state == "accepted":
         return amendment_effects.amended(verification.authority, states[proposal.id], proposal.body)
     try:
-        return None if proposal.stale else amendment_effects.effect(verification, proposal.body)
+        return (
+            None
+            if proposal.stale
+            else amendment_effects.effect(verification, proposal.body, version=proposal.record.format)
+        )
     except Refused:
         return None
 
@@ -90,7 +95,7 @@ def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[
             f"{Party(about.subject, about.system)} on the {about.split} split of {about.lane}, "
             f"{origin(about)}."
         )
-        yield from metrics_blocks(CountedEvidence(evidence, False).metrics)
+        yield from metrics_blocks(CountedEvidence(evidence, False, view.facts.rows).metrics)
     elif seal := view.authority.records.get(record.id, Seal):
         yield from holdout_lines(view, seal)
     else:
@@ -120,6 +125,13 @@ def proposal_data(verification: Verification, proposal: Proposal[Any]) -> dict[s
 
 def record_data(verification: Verification, record: Record[Body]) -> dict[str, Any]:
     data = {"id": record.id, "kind": record.kind, "path": record.path, "payload": json.loads(record.payload)}
+    if isinstance(record.body, Evidence) and record.body.items:
+        # Scripts find the rows here, whether or not the format signs them in place.
+        whole = plain(record.body)
+        data["payload"] = {
+            **data["payload"],
+            **{name: whole[name] for name in ("items", "measurement") if name in whole},
+        }
     for proposal in (each for each in verification.proposals if each.id == record.id):
         data |= proposal_data(verification, proposal)
         data |= effect_data(effect_of(verification, proposal)) if isinstance(record.body, Amendment) else {}
@@ -141,7 +153,31 @@ def status_data(verification: Verification) -> dict[str, Any]:
     }
 
 
-def status_blocks(verification: Verification) -> Iterator[Block]:
+def _current(verification: Verification) -> list[Proposal[Any]]:
+    """What is about the present code or registry; and one accepted claim for each thing that has none such."""
+    fresh = [claim for claim in verification.claims if not claim.stale and claim.state != "retracted"]
+    older = {
+        _topic(claim): claim for claim in verification.claims if claim.stale and claim.state == "accepted"
+    }
+    renewed = {_topic(claim) for claim in fresh if claim.state == "accepted"}
+    in_force = verification.authority.state.id
+    return [
+        *(
+            each
+            for each in verification.amendments
+            if each.id == in_force or (each.state == "pending" and not each.stale)
+        ),
+        *fresh,
+        *(claim for topic, claim in older.items() if topic not in renewed),
+    ]
+
+
+def _topic(claim: Claim) -> tuple[str, ...]:
+    """Changes on one lane are one topic, whatever their baselines, and so are a domain's tiers."""
+    return claim.body.target if isinstance(claim.body, License) else claim.body.target[:2]
+
+
+def status_blocks(verification: Verification, everything: bool = False) -> Iterator[Block]:
     best = {name: verification.highest(name) for name in verification.evidence.registry.domains}
     if best:
         rows = [
@@ -150,7 +186,10 @@ def status_blocks(verification: Verification) -> Iterator[Block]:
         ]
         yield Table(("domain", "tier", "state", "claim"), rows)
         yield ""
-    proposals = sorted(verification.proposals, key=lambda each: (each.record.kind, title_of(each)))
+    proposals = sorted(
+        verification.proposals if everything else _current(verification),
+        key=lambda each: (each.record.kind, title_of(each)),
+    )
     if proposals:
         yield Table(
             ("id", "kind", "what", "state", "awaits"),
@@ -159,7 +198,12 @@ def status_blocks(verification: Verification) -> Iterator[Block]:
                 for each in proposals
             ],
         )
-    else:
+    if hidden := len(verification.proposals) - len(proposals):
+        yield Line(
+            f"{hidden:,} more: retracted, superseded or about earlier code. `coregov status --all` lists them.",
+            "dim",
+        )
+    elif not proposals:
         yield "There are no proposals yet. `coregov propose` says what each domain lacks."
 
 

@@ -8,6 +8,7 @@ from coregov.findings import Finding, Refused, errors
 from coregov.render import claims, records
 from coregov.render.blocks import Block, Line, Table, heading
 from coregov.render.charts import Chart, Deltas, Depths, Gauge, Gauges
+from coregov.render.findings import grouped
 from coregov.render.obligations import obligation_blocks
 from coregov.render.results import verdict_blocks
 from coregov.verifier.claims import change as changes
@@ -65,7 +66,7 @@ def banner(findings: Sequence[Finding], verification: Verification | None) -> Ba
     """With no `standing`, there is no registry to report on."""
     faults = errors(findings)
     # Each stale claim is marked where it is listed.
-    findings = [each for each in findings if each.code != "stale"]
+    findings = list(grouped(each for each in findings if each.code != "stale"))
     blocks: list[Block] = []
     if faults:
         blocks.append(f"It has {counted(len(faults), 'fault')}, so rely on none of this.")

@@ -4,11 +4,10 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
-from coregov.findings import Finding
 from coregov.progress import Advance
 from coregov.render.blocks import Block, Line, Table, Tone, printable
 
@@ -33,9 +32,14 @@ def show(blocks: Iterable[Block], *, err: bool = False) -> None:
             click.secho(printable(line.text), err=err, **_STYLES[line.tone])
 
 
+def _is_terminal(stream: TextIO | None) -> bool:
+    """A stream that was closed before the program started is None."""
+    return stream is not None and stream.isatty()
+
+
 def _show_table(table: Table, err: bool) -> None:
     rows = [[printable(cell) for cell in row] for row in (table.headers, *table.rows)]
-    if (sys.stderr if err else sys.stdout).isatty():
+    if _is_terminal(sys.stderr if err else sys.stdout):
         from rich import box, console, text
         from rich import table as tables
 
@@ -50,19 +54,10 @@ def _show_table(table: Table, err: bool) -> None:
     click.echo("\n".join(f"  {line}".rstrip() for line in lines), err=err)
 
 
-def finding_lines(findings: Iterable[Finding]) -> Iterator[Line]:
-    for finding in findings:
-        tone: Tone = "bad" if finding.severity == "error" else "warn"
-        yield Line(f"{finding.severity} [{finding.code}] {finding.message}", tone)
-        if finding.path:
-            yield Line(f"  in: {finding.path}", "dim")
-        yield Line(f"  next: {finding.hint}")
-
-
 @contextmanager
 def progress_display(label: str, total: int) -> Iterator[Advance]:
     """Show nothing for quick work; then a bar on a terminal, or a line now and then in a log."""
-    on_terminal = sys.stderr.isatty()
+    on_terminal = _is_terminal(sys.stderr)
     due = time.monotonic() + (_QUIET_SECONDS if on_terminal else _PLAIN_INTERVAL_SECONDS)
     done = 0
     bar: Any = None

@@ -1,142 +1,150 @@
-"""The history audit: which cases, private keys and records a part of history holds.
+"""The history audit: which sealed cases and private keys a part of history holds.
 
-Walking trees can cost far more than reading every file. So the audit reads all that the repository
-stores, and then walks to learn where the finds are, and which of them are in scope at all.
+Every file and message in the scope is read, each time. If any can't be, the audit says so, and isn't clean.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
+from coregov import limits, parallel, progress
 from coregov.findings import Finding
+from coregov.leaks import scan as scanning
 from coregov.leaks.index import Index
 from coregov.leaks.report import Audit, FoundKey, NotRead, Sighting
 from coregov.leaks.rule import Rule
-from coregov.leaks.scan import Scanned, scan_blocks, withheld
-from coregov.verifier import gaps, history
+from coregov.leaks.scan import Contents
 from coregov.verifier.git import GitFailed, Repository
-from coregov.verifier.history import Place, Scope, Snapshot
-from coregov.verifier.objects import block_of
-from coregov.verifier.stock import Stock, is_whole, take_stock
+from coregov.verifier.history import Place, Scope, walk
+from coregov.verifier.objects import object_sizes, stream_objects
+
+# What each of some objects holds, given their sizes by id. `status` and `holdout audit` pass one with a cache.
+Scan = Callable[[Repository, Index, Mapping[str, int]], Mapping[str, Contents]]
+
+# Less than this is read in about the time that a worker takes to start.
+WORTH_SHARING = 32 * limits.MIB
+BATCH_BYTES = 8 * limits.MIB
 
 
-@dataclass
-class _Survey:
-    """The first place of each object of note, and of each submodule, oldest first."""
+@dataclass(frozen=True)
+class History:
+    """The places of a scope; or, where the clone lacks some of it, as many as could be had, and why."""
 
-    places: list[Place] = field(default_factory=list)
+    places: Sequence[Place]
     incomplete: Finding | None = None
+
+
+def read_history(repo: Repository, scope: Scope) -> History:
+    try:
+        places = walk(repo, scope)
+    except GitFailed as failure:
+        return History((), _lacking(repo, failure))
+    if not (repo.shallow and scope.has_history):
+        return History(places)
+    hint = (
+        "Run `git fetch --unshallow`. In GitHub Actions, check out with `fetch-depth: 0`; "
+        "in GitLab CI, set `GIT_DEPTH: 0`."
+    )
+    return History(places, _incomplete("this is a shallow clone", hint))
+
+
+def _incomplete(cause: str, hint: str, path: str | None = None) -> Finding:
+    return Finding("history-incomplete", f"{cause}, so the audit can't see all of history", hint, path)
+
+
+def _lacking(repo: Repository, failure: GitFailed) -> Finding:
+    if not (remotes := repo.promisors()):
+        hint = "Run `git fsck` to see what is lost, or make a new clone."
+        return _incomplete(f"this repository is damaged ({failure})", hint)
+    hint = "Clone it again without `--filter`."
+    # git has `--refetch` from version 2.36.
+    if b"refetch" in repo.run("fetch", "--git-completion-helper", ok=(0, 128, 129)):
+        hint = f"Run `git fetch --refetch --no-filter -- {shlex.quote(remotes[0])}`, or clone again without `--filter`."
+    return _incomplete("this is a partial clone", hint)
+
+
+def _scan_batch(repo: Repository, index: Index, oids: Sequence[str]) -> dict[str, Contents]:
+    return scanning.scan(
+        index, ((oid, content.size, content.read) for oid, content in stream_objects(repo, oids))
+    )
+
+
+def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
+    batch, filled = list[str](), 0
+    for oid, size in sizes.items():
+        batch.append(oid)
+        filled += size
+        if filled >= BATCH_BYTES:
+            yield batch
+            batch, filled = [], 0
+    yield batch
+
+
+def scan_objects(repo: Repository, index: Index, sizes: Mapping[str, int]) -> dict[str, Contents]:
+    total, found = sum(sizes.values()), dict[str, Contents]()
+    batches, work = list(_batches(sizes)), partial(_scan_batch, repo, index)
+    # With no case to search for, reading is all the work, and git does that in a process of its own.
+    results = parallel.shared(work, batches) if index and total >= WORTH_SHARING else map(work, batches)
+    with progress.task("Reading history", total) as advance:
+        for batch, own in zip(batches, results, strict=True):
+            found |= own
+            advance(sum(map(sizes.__getitem__, batch)))
+    return found
 
 
 def audit(
     repo: Repository,
     salt: str,
     holdouts: Mapping[str, Sequence[str]],
-    scope: Scope,
-    early: Stock | None = None,
+    history: History,
+    scan: Scan = scan_objects,
 ) -> Audit:
-    """Search `scope` for the cases of each holdout, which is given by its name and its fingerprints.
-
-    `early` is the stock of this scope, if the caller has taken it already.
-    """
+    """Search history for the cases of each holdout, which is given by its name and its fingerprints."""
     index = Index(salt, chain.from_iterable(holdouts.values()))
-
-    def read(stock: Stock | None) -> tuple[Scanned, _Survey]:
-        if not scope.has_history:
-            return _read_index(repo, index, scope)
-        return _read_history(repo, index, scope, stock or take_stock(repo, scope))
-
+    firsts: dict[str, Place] = {}
+    for place in history.places:
+        firsts.setdefault(f"/{place.path}" if place.kind == "submodule" else place.oid, place)
+    # The versions of one file go together, newest first: git stores them so, and the search gains by it.
+    objects = (place for place in reversed(firsts.values()) if place.kind != "submodule")
+    oids = [place.oid for place in sorted(objects, key=lambda place: place.path)]
     try:
-        scanned, survey = read(early)
-        if survey.incomplete and not repo.shallow:
-            # An object that git repacks meanwhile can look lost, so believe only a second look.
-            scanned, survey = read(None)
+        found = scan(repo, index, object_sizes(repo, oids))
     except GitFailed as failure:
-        if scope == Scope(staged=True):
-            raise
-        return Audit(incomplete=gaps.lacking(repo, str(failure)))
-    return _report(index, Rule(holdouts), scanned, survey)
+        return Audit(incomplete=history.incomplete or _lacking(repo, failure))
+    except scanning.OutOfMemory as failure:
+        path = _shown_paths(index, [firsts[failure.args[0]]])[0]
+        hint = "Run it with more memory. An archive may need up to 4 GiB, as its own header says."
+        return Audit(incomplete=_incomplete(f"there isn't enough memory to read {path}", hint, path))
+    of_note = [place for place in firsts.values() if place.kind == "submodule" or place.oid in found]
+    return _report(index, Rule(holdouts), found, of_note, history.incomplete)
 
 
-def _read_index(repo: Repository, index: Index, scope: Scope) -> tuple[Scanned, _Survey]:
-    places = list(history.in_index(repo, scope))
-    blobs = dict.fromkeys(place.oid for place in places if place.kind == "blob")
-    (scanned,) = scan_blocks(repo, index, [block_of(blobs)], lambda _: None)
-    return scanned, _survey(repo, places, scanned, blobs)
+def _shown_paths(index: Index, places: Sequence[Place]) -> list[str]:
+    hidden = scanning.withheld(index, (place.path for place in places))
+    return [
+        f"(a name that quotes a case, object {each.oid[:12]})" if each.path in hidden else each.path
+        for each in places
+    ]
 
 
-def _read_history(repo: Repository, index: Index, scope: Scope, stock: Stock) -> tuple[Scanned, _Survey]:
-    scanned, bytes_read = _scan_what_is_new(repo, index, stock)
-    if stock.cheap_to_walk(bytes_read) or scanned.contents or gaps.promisors(repo):
-        survey = _walk(repo, stock, scanned)
-    else:
-        # Listing the commits has shown that none is lost. That leaves the index, and present submodules.
-        only_index = Stock(Snapshot(stock.seen.entries, b"", b""), stock.stored)
-        survey = _walk(repo, only_index, scanned, _submodules(repo, scope))
-    if repo.shallow:
-        survey.incomplete = gaps.shallow()
-    return scanned, survey
-
-
-def _scan_what_is_new(repo: Repository, index: Index, stock: Stock) -> tuple[Scanned, int]:
-    """What the stored objects hold, and how many bytes had to be read to learn it."""
-    # The hook reads only what is staged, and shouldn't pay for loading these.
-    from coregov.commands.audit_cache import Cache
-    from coregov.verifier.sharing import scan_all
-
-    cache = Cache(repo.common_dir, index.salt, index.fingerprints)
-    known, scanned = cache.load()
-    if known and known != stock.stored.ids:
-        scanned.keep_only(stock.stored.as_set())
-    new = stock.stored.without(known)
-    scanned.update(scan_all(repo, index, new))
-    if known != stock.stored.ids:
-        cache.save(stock.stored.ids, scanned)
-    return scanned, sum(new.sizes)
-
-
-def _walk(repo: Repository, stock: Stock, scanned: Scanned, submodules: Iterable[Place] = ()) -> _Survey:
-    if not scanned.contents and is_whole(repo, stock):
-        return _survey(repo, submodules, scanned, ())
-    return _survey(repo, chain(submodules, history.places(repo, stock.seen)), scanned, stock.stored.as_set())
-
-
-def _submodules(repo: Repository, scope: Scope) -> Iterator[Place]:
-    for commit in filter(None, scope.commits or [repo.commit_of("HEAD")]):
-        yield from history.submodules_at(repo, commit)
-
-
-def _survey(repo: Repository, places: Iterable[Place], scanned: Scanned, present: Container[str]) -> _Survey:
-    survey, firsts, lost = _Survey(), dict[str, Place](), None
-    try:
-        for place in places:
-            if place.kind == "submodule":
-                firsts.setdefault(f"/{place.path}", place)
-            elif place.oid in scanned.contents:
-                firsts.setdefault(place.oid, place)
-            elif place.oid not in present:
-                lost = f"object {place.oid} is missing"
-    except GitFailed as failure:
-        lost = str(failure)
-    survey.places = list(firsts.values())
-    survey.incomplete = gaps.lacking(repo, lost) if lost else None
-    return survey
-
-
-def _report(index: Index, rule: Rule, scanned: Scanned, survey: _Survey) -> Audit:
-    hidden = withheld(index, (place.path for place in survey.places))
+def _report(
+    index: Index,
+    rule: Rule,
+    found: Mapping[str, Contents],
+    places: Sequence[Place],
+    incomplete: Finding | None,
+) -> Audit:
     sightings, not_read, keys = list[Sighting](), list[NotRead](), list[FoundKey]()
-    for place in survey.places:
-        path = f"(a name that quotes a case, object {place.oid[:12]})" if place.path in hidden else place.path
+    for place, path in zip(places, _shown_paths(index, places), strict=True):
         if place.kind == "submodule":
             not_read.append(NotRead(place.commit, path, "a submodule"))
             continue
-        found = scanned.contents[place.oid]
-        if found.tiles:
-            more = f" (and {len(found.members) - 1:,} more in the archive)" if found.members[1:] else ""
-            sightings += rule.judge(found.tiles, place.commit, path + found.members[0] + more)
-        not_read += [NotRead(place.commit, path + member, reason) for member, reason in found.unread]
-        keys += [FoundKey(public, place.commit, path + member) for member, public in found.keys]
-    return Audit(
-        tuple(sightings), tuple(not_read), tuple(keys), tuple(sorted(scanned.records)), survey.incomplete
-    )
+        own = found[place.oid]
+        if own.tiles:
+            more = f" (and {len(own.members) - 1:,} more in the archive)" if own.members[1:] else ""
+            sightings += rule.judge(own.tiles, place.commit, path + own.members[0] + more)
+        not_read += [NotRead(place.commit, path + member, reason) for member, reason in own.unread]
+        keys += [FoundKey(public, place.commit, path + member) for member, public in own.keys]
+    return Audit(tuple(sightings), tuple(not_read), tuple(keys), incomplete)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from coregov.findings import Finding
 from coregov.leaks.report import Audit
+from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import CaseIndex
@@ -23,27 +24,37 @@ class Opened:
 
 @dataclass(frozen=True)
 class RemovedRecord:
-    """A record that was committed, in `commit`, and isn't there any more."""
+    """A record that was first committed in `commit`, and isn't there any more.
+
+    `together_in` is a commit that has it along with other removed records, to restore them all from.
+    """
 
     record: Record[Body]
     commit: str
+    together_in: str | None = None
 
 
 @dataclass(frozen=True)
 class Facts:
-    """`records` are authentic, and take in those that are `removed`, so that removing one gains nothing.
+    """All that the rules may look at. Only `rows` reads anything later, and only files named by digest."""
 
-    `faults` were met in reading. `subjects` has each lane's present subject, or why it has none.
-    `ciphertexts` has digests by path. The name of a holdout in `audit` starts with the id of its seal.
-    """
-
+    # Their signatures hold. Those that are `removed` are among them, so that removing one gains nothing.
     records: Sequence[Record[Body]]
     pin: str | None
     trust: Trust
+    # Files that are no records, bad signatures, and seals that a key holder found untrue.
     faults: Sequence[Finding] = ()
     removed: Sequence[RemovedRecord] = ()
     former_roots: Sequence[RemovedRecord] = ()
+    # Each lane's present subject, or why it has none.
     subjects: Mapping[str, str | Finding] = field(default_factory=dict)
-    ciphertexts: Mapping[str, str] = field(default_factory=dict)
+    # The digest of each ciphertext and each file of rows, by path.
+    digests: Mapping[str, str] = field(default_factory=dict)
     opened: Mapping[str, Opened] = field(default_factory=dict)
+    # The name of a holdout in the audit starts with the id of its seal.
     audit: Audit = field(default_factory=Audit)
+    rows: RowStore = field(default_factory=RowStore)
+    # The first commit of each file of rows, for the hint that restores it.
+    committed_in: Mapping[str, str] = field(default_factory=dict)
+    # Why records may be missing from what was read, as they are in a sparse checkout.
+    left_out: Finding | None = None

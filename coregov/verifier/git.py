@@ -1,39 +1,53 @@
-"""A git repository, reached through git's plumbing alone.
+"""A git repository, read through git's plumbing, with nothing substituted, fetched, cached or written."""
 
-GitPython serves as the runner. Its object model is avoided on purpose: it ignores `GIT_INDEX_FILE`,
-and fails on index v4, SHA-256 repositories and paths that aren't UTF-8.
-"""
-
+import contextlib
 import os
+import shlex
 import subprocess
-import tempfile
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, NamedTuple, Self, cast
 
 from coregov.findings import BadInput, Finding, bad_input
+from coregov.limits import MIB
 
 _ENVIRONMENT = {
-    # History is read as it is stored, with nothing substituted and nothing fetched.
+    # Replacements and grafts could cut a retraction out of history.
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": os.devnull,
+    # A partial clone would fetch what it lacks. Older versions of git don't know the first of these.
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "none",
+    # `git status` would refresh the index.
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
-    # `--config-env NAME=COREGOV_NOTHING` empties a setting, even one with `=` in its name.
+    "GIT_FLUSH": "0",
+    # `--config-env=NAME=COREGOV_NOTHING` empties a setting, even one with `=` in its name.
     "COREGOV_NOTHING": "",
 }
-_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "advice.graftFileDeprecated=false")
+_SETTINGS = (
+    # A monitor is a program of the repository's choosing. Before git 2.36, even "false" names one.
+    "core.fsmonitor=",
+    # These two are caches, and an edited one could hide a commit or a file.
+    "core.commitGraph=false",
+    "core.untrackedCache=false",
+    "advice.graftFileDeprecated=false",
+    # Left alone, git maps whole packs, and loads any blob under 512 MB before it writes a byte.
+    "core.bigFileThreshold=8m",
+    "core.deltaBaseCacheLimit=16m",
+    "core.packedGitWindowSize=1m",
+    "core.packedGitLimit=16m",
+)
 
 
 class GitFailed(BadInput):
     """git itself refused or failed."""
 
 
-def _failure(arguments: Sequence[str], stderr: bytes) -> GitFailed:
+def git_failed(arguments: Sequence[str], stderr: bytes) -> GitFailed:
     said = " ".join(os.fsdecode(stderr).split())[:600]
     verb = next(each for each in arguments if each[0] != "-" and "=" not in each)
     return GitFailed(
@@ -41,30 +55,37 @@ def _failure(arguments: Sequence[str], stderr: bytes) -> GitFailed:
     )
 
 
-def _start(directory: Path, arguments: Sequence[str], stdin: int | IO[bytes], faithful: bool) -> Any:
-    command = ["git", *(_OPTIONS if faithful else ()), *arguments]
-    environment = _ENVIRONMENT if faithful else None
-    missing = bad_input("git was not found", "Install git, and put it on PATH.")
+def _start(directory: Path, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    pipe = subprocess.PIPE
     try:
-        import git
-    except ImportError:
-        raise missing from None
-    try:
-        runner: Any = git.Git(directory)
-        return runner.execute(command, istream=stdin, as_process=True, env=environment)
-    except git.GitCommandNotFound:
-        raise missing from None
+        return subprocess.Popen(
+            command, MIB, cwd=directory, env=os.environ | _ENVIRONMENT, stdin=pipe, stdout=pipe, stderr=pipe
+        )
+    except FileNotFoundError:
+        raise bad_input("git was not found", "Install git, and put it on PATH.") from None
 
 
 def _rev_parse(here: Path, *questions: str) -> str:
-    handle = _start(here, ["rev-parse", "--path-format=absolute", *questions], subprocess.PIPE, True)
-    out, err = handle.proc.communicate()
-    if handle.proc.returncode:
-        raise bad_input(
-            f"git can't use {here}: {' '.join(os.fsdecode(err).split())}",
-            "Run coregov inside a git repository, or make one with `git init`.",
-        )
-    return os.fsdecode(out)
+    process = _start(here, ["rev-parse", "--path-format=absolute", *questions])
+    out, err = process.communicate()
+    if out.startswith(b"--path-format"):
+        raise bad_input("this git is too old", "Install git 2.31 or later.")
+    if not process.returncode:
+        return os.fsdecode(out)
+    hint = "Run coregov inside a git repository, or make one with `git init`."
+    # git names the setting in every language. It has no exit status of its own for this.
+    if b"safe.directory" in err:
+        top = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
+        command = f"git config --global --add safe.directory {shlex.quote(str(top.resolve()))}"
+        hint = f"The repository belongs to another user. If you trust them, run `{command}`."
+    raise bad_input(f"git can't use {here}: {' '.join(os.fsdecode(err).split())}", hint)
+
+
+class Setting(NamedTuple):
+    scope: str
+    name: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -99,36 +120,60 @@ class Repository:
                 "a bare repository has no work tree and no index", "Run this in an ordinary clone."
             )
 
-    def run(
-        self, *arguments: str, input: bytes = b"", ok: Sequence[int] = (0,), faithful: bool = True
-    ) -> bytes:
-        """git's output. `faithful=False` leaves the user's settings alone, for commands that run hooks."""
-        handle = _start(self.top, arguments, subprocess.PIPE, faithful)
-        out, err = handle.proc.communicate(input)
-        if handle.proc.returncode not in ok:
-            raise _failure(arguments, err or out)
-        return bytes(out)
+    def run(self, *arguments: str, input: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
+        with _start(self.top, arguments) as process:
+            out, err = process.communicate(input)
+        if process.returncode not in ok:
+            raise git_failed(arguments, err or out)
+        return out
 
     def text(self, *arguments: str, ok: Sequence[int] = (0,)) -> str:
         return os.fsdecode(self.run(*arguments, ok=ok)).strip()
 
-    @contextmanager
-    def stream(self, *arguments: str, input: bytes | IO[bytes] = b"") -> Iterator[IO[bytes]]:
+    @contextlib.contextmanager
+    def stream(self, *arguments: str, input: bytes) -> Iterator[IO[bytes]]:
         """git's output as it comes. Read it to its end: leaving the block checks that git succeeded."""
-        with tempfile.TemporaryFile() if isinstance(input, bytes) else nullcontext(input) as stdin:
-            if isinstance(input, bytes):
-                stdin.write(input)
-                stdin.seek(0)
-            handle = _start(self.top, arguments, stdin, True)
-        with handle.proc as process:
+        with _start(self.top, arguments) as process:
+            stdin, stdout, stderr = (
+                cast(IO[bytes], each) for each in (process.stdin, process.stdout, process.stderr)
+            )
+            said: list[bytes] = []
+
+            def feed() -> None:
+                # If git stops reading, its exit status says why.
+                with contextlib.suppress(BrokenPipeError), stdin:
+                    stdin.write(input)
+
+            # Any of the three pipes would stop git once it was full, so each has a thread.
+            threads = [threading.Thread(target=each) for each in (feed, lambda: said.append(stderr.read()))]
             try:
-                yield process.stdout
-            except BaseException:
+                for thread in threads:
+                    thread.start()
+                yield stdout
+                stdout.read()
+                process.wait()
+            finally:
                 process.kill()
-                raise
-            _, err = process.communicate()
-            if process.returncode:
-                raise _failure(arguments, err)
+                for thread in filter(threading.Thread.is_alive, threads):
+                    thread.join()
+        if process.returncode:
+            raise git_failed(arguments, b"".join(said))
+
+    def head(self) -> str | None:
+        """HEAD's commit, or None before the first. A damaged HEAD must not pass for an empty history."""
+        if commit := self.commit_of("HEAD"):
+            return commit
+        if self.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)) or not self.text(
+            "symbolic-ref", "--quiet", "HEAD", ok=(0, 1, 128)
+        ):
+            raise GitFailed(
+                Finding(
+                    "git-failed",
+                    "HEAD names no commit that can be read",
+                    "Run `git fsck`, or make a new clone.",
+                )
+            )
+        return None
 
     def commit_of(self, revision: str) -> str | None:
         """The commit that a name means, or None. The name never reaches git as an option."""
@@ -136,10 +181,24 @@ class Repository:
         found = self.text(*ask, ok=(0, 1, 128))
         return found if found.isalnum() else None
 
-    def config(self, name: str) -> str | None:
-        return self.text("config", "--get", name, ok=(0, 1)) or None
+    @cached_property
+    def settings(self) -> list[Setting]:
+        """All of git's config, as it was when first asked for. Of two with one name, the later holds."""
+        fields = os.fsdecode(self.run("config", "-z", "--show-scope", "--list")).split("\0")[:-1]
+        return [
+            Setting(scope, *pair.partition("\n")[::2])
+            for scope, pair in zip(fields[::2], fields[1::2], strict=True)
+        ]
 
-    def settings(self, section: str) -> dict[str, str]:
-        """All of one section of git's config."""
-        found = os.fsdecode(self.run("config", "-z", "--get-regexp", f"^{section}\\.", ok=(0, 1))).split("\0")
-        return {name: value for name, _, value in (each.partition("\n") for each in found[:-1])}
+    def config(self, name: str) -> str | None:
+        return next((each.value for each in reversed(self.settings) if each.name == name), None) or None
+
+    def promisors(self) -> list[str]:
+        """The remotes from which a partial clone expects to get the objects that it lacks."""
+        names = [
+            each.name.removeprefix("remote.").rpartition(".")[0]
+            for each in self.settings
+            if each.name.startswith("remote.") and each.name.endswith((".promisor", ".partialclonefilter"))
+        ]
+        names += filter(None, [self.config("extensions.partialclone")])
+        return names or ["origin"] * any((self.common_dir / "objects" / "pack").glob("*.promisor"))

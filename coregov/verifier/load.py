@@ -1,41 +1,30 @@
-"""All the reading that an evaluation needs, done once, into one frozen Facts."""
+"""All the reading that an evaluation needs, in order, into one frozen Facts. Nothing is written."""
 
-import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
 
-from coregov import parallel
-from coregov.commands import journal
 from coregov.findings import Finding
-from coregov.leaks.report import Audit
-from coregov.verifier import record_files, subjects, trees
-from coregov.verifier.audit import audit
+from coregov.verifier import history, subjects, trees
+from coregov.verifier.audit import History, Scan, audit, read_history, scan_objects
+from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.evidence.seals import Seals
-from coregov.verifier.facts import Facts
+from coregov.verifier.facts import Facts, Opened
 from coregov.verifier.git import Repository
-from coregov.verifier.history import Scope
-from coregov.verifier.records import canonical, layout
-from coregov.verifier.records.body import Body
-from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.registry import Root
-from coregov.verifier.removed_records import with_lost
+from coregov.verifier.history import Place, Scope
+from coregov.verifier.record_files import Files, GitFiles, WorkTreeFiles, content_of, load_files
+from coregov.verifier.records import layout
+from coregov.verifier.removed_records import with_removed
 from coregov.verifier.trust.establish import establish
-from coregov.verifier.trust.record_index import RecordIndex
-from coregov.verifier.trust.signatures import Checked, authenticate
-
-if TYPE_CHECKING:
-    from coregov.commands.age import Identities
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Checkout:
     """Whose records to read: a commit's, the index's if `staged` is given, or else the work tree's.
 
-    `history` is off for commands that need no audit. `every_ref` widens the audit past the ancestry.
+    `every_ref` widens the audit past the ancestry. `history` is off only for commands that grant nothing.
     """
 
     commit: str | None = None
@@ -44,127 +33,122 @@ class Checkout:
     every_ref: bool = False
 
 
-def gather(
-    repo: Repository,
-    view: Checkout,
-    pin: str | None,
-    identities: "Identities | None",
-    conclude: Callable[[Facts], _T],
-) -> _T:
-    """What `conclude` makes of the facts.
-
-    While a child checks the signatures, it is also given the facts as they are if all of them hold. That
-    conclusion is used only if they do.
-    """
-    source = _Source(repo, view, pin, identities)
-    files = source.read(["registry", "holdouts"])
-    guess, hoped = _guessed_search(files), list[_T]()
-    with ExitStack() as stack:
-        searching = parallel.ahead(lambda: audit(repo, *guess, source.scope))
-        early = {_frozen(guess): functools.cache(stack.enter_context(searching))} if view.history else {}
-        files += source.read(["proposals"])
-
-        def hope() -> None:
-            claimed = Checked(tuple(file.claims for file in files.records), ())
-            hoped.append(conclude(source.facts(files, claimed, early)))
-
-        checked = authenticate(
-            files.records, each_holds=functools.partial(parallel.each_holds, meanwhile=hope)
-        )
-        return hoped[0] if hoped and not checked.findings else conclude(source.facts(files, checked, early))
-
-
-class _Source:
-    def __init__(
-        self, repo: Repository, view: Checkout, pin: str | None, identities: "Identities | None"
-    ) -> None:
-        self.repo, self.view, self.pin, self.identities = repo, view, pin, identities
-        self.head = view.commit or repo.commit_of("HEAD")
-        self.in_work_tree = view.commit is None and view.staged is None and not repo.bare
-        merging = self.in_work_tree and (repo.git_dir / "MERGE_HEAD").exists()
-        tips = (self.head, repo.commit_of("MERGE_HEAD") if merging else None)
-        self.ancestry = Scope(commits=tuple(filter(None, tips)))
-        whole = replace(self.ancestry, refs=view.every_ref, index=self.in_work_tree)
-        self.scope = whole if view.staged is None else Scope(staged=True)
-        if self.in_work_tree:
-            journal.recover(repo)
-
-    def read(self, folders: Sequence[str]) -> record_files.Files:
-        if self.in_work_tree:
-            return record_files.from_work_tree(self.repo, folders)
-        if self.view.staged is not None:
-            return record_files.from_git(self.repo, trees.files_in_index(self.repo, folders))
-        return record_files.from_git(
-            self.repo, trees.files_at(self.repo, self.head, folders) if self.head else ()
-        )
-
-    def facts(
-        self, files: record_files.Files, checked: Checked, early: Mapping[object, Callable[[], Audit]]
-    ) -> Facts:
-        """`early` has the audit that was started ahead, by what it searches for."""
-        repo, view = self.repo, self.view
-        facts = Facts(
-            checked.authentic,
-            self.pin,
-            establish(checked.authentic, self.pin),
-            (*files.faults, *checked.findings),
-            ciphertexts={path: canonical.sha256(data) for path, data in files.ciphertexts.items()},
-        )
-        again: Mapping[str, Sequence[str]] = {}
-        if self.identities and facts.trust.authority and files.ciphertexts:
-            from coregov.commands.opening import open_seals
-
-            commit = None if self.in_work_tree else self.head
-            facts, again = open_seals(repo, facts, files.ciphertexts, self.identities, commit)
-        if view.history:
-            search = _search(facts, again)
-            started = early.get(_frozen(search))
-            facts = replace(facts, audit=started() if started else audit(repo, *search, self.scope))
-            if not facts.audit.incomplete:
-                facts = with_lost(repo, facts, files, self.ancestry, view.staged)
-        if facts.removed and self.in_work_tree and repo.config("core.sparseCheckout") == "true":
-            hint = f"Run `git sparse-checkout add {' '.join(layout.FOLDERS)}`."
-            sparse = Finding("history-incomplete", "this checkout is sparse, and may leave records out", hint)
-            facts = replace(facts, faults=(sparse, *facts.faults))
-        lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
-        subjects_of = subjects.present_subjects if self.in_work_tree else subjects.subjects_at
-        return replace(
-            facts, subjects=subjects_of(repo, self.head if view.staged is None else subjects.INDEX, lanes)
-        )
-
-
-def _frozen(search: tuple[str, Mapping[str, Sequence[str]]]) -> object:
-    return search[0], tuple(search[1].items())
-
-
-def watched_fingerprints(seals: Seals) -> dict[str, Sequence[str]]:
-    """What to search for, by seal. A rekeyed seal repeats another's fingerprints, and is left out."""
-    names: dict[object, tuple[str, Sequence[str]]] = {}
-    for seal in sorted(seals.watched, key=seals.serves):
-        if index := seals.index(seal):
-            names[seal.body.lane, seal.body.case_set, index.fingerprints] = (seal.id, index.fingerprints)
-    return dict(sorted(names.values()))
-
-
-def _search(facts: Facts, again: Mapping[str, Sequence[str]]) -> tuple[str, dict[str, Sequence[str]]]:
-    """The salt and the fingerprints of the audit."""
-    authority = facts.trust.authority
-    if authority is None:
-        return "", {}
-    return authority.root, {**watched_fingerprints(Seals(authority, facts.opened)), **again}
-
-
 @dataclass(frozen=True)
-class _Credulous:
-    records: RecordIndex
+class KeyHolderChecks:
+    """What someone who can decrypt the seals adds. Each part gives the rules more to refuse, and no more."""
 
-    def ever_authorized(self, record: Record[Body]) -> bool:
-        return True
+    opened: Mapping[str, Opened]
+    faults: Sequence[Finding]
+    fingerprints: Mapping[str, Sequence[str]]
 
-    authorized_now = ever_authorized
+
+# Given the facts so far, the files, and the commit that they are from unless it is the work tree.
+OpenSeals = Callable[[Facts, Files, str | None], KeyHolderChecks]
 
 
-def _guessed_search(files: record_files.Files) -> tuple[str, dict[str, Sequence[str]]]:
-    """What `_search` will give if every file is what it claims to be. It lets the audit start early."""
-    index = RecordIndex(file.claims for file in files.records)
-    return "".join(root.id for root in index.of(Root)), watched_fingerprints(Seals(_Credulous(index)))
+def load(
+    repo: Repository,
+    checkout: Checkout,
+    pin: str | None,
+    *,
+    open_seals: OpenSeals | None = None,
+    scan: Scan = scan_objects,
+    select: Callable[[Files], Sequence[str]] | None = None,
+) -> Facts:
+    """`verify` and `require` pass neither `scan` nor `select`: they read all of history, and every file."""
+    # HEAD is fixed before any file is listed, so that a record committed meanwhile can't look removed.
+    head = checkout.commit or repo.head()
+    in_work_tree = checkout.commit is None and checkout.staged is None and not repo.bare
+    merged = repo.commit_of("MERGE_HEAD") if in_work_tree and (repo.git_dir / "MERGE_HEAD").exists() else None
+    ancestry = Scope(commits=tuple(filter(None, (head, merged))))
+    scope = (
+        replace(ancestry, refs=checkout.every_ref, index=in_work_tree)
+        if checkout.staged is None
+        else Scope(staged=True)
+    )
+    with ThreadPoolExecutor(1) as thread:
+        # git walks history in its own process while the records are read here.
+        walked = thread.submit(read_history, repo, scope) if checkout.history else None
+        files = WorkTreeFiles(repo) if in_work_tree else _from_git(repo, checkout, head)
+        present = load_files(repo, files, select(files) if select else files.paths)
+    facts = Facts(
+        present.records,
+        pin,
+        establish(present.records, pin),
+        present.faults,
+        digests=present.digests,
+        rows=RowStore(partial(content_of, files)),
+        left_out=_left_out(repo, files, checkout.history) if in_work_tree else None,
+    )
+    authority, more = facts.trust.authority, KeyHolderChecks({}, (), {})
+    if authority and open_seals:
+        more = open_seals(facts, files, None if in_work_tree else head)
+        facts = replace(facts, opened=more.opened, faults=(*facts.faults, *more.faults))
+    if walked:
+        wanted = {**Seals(authority, facts.opened).fingerprints(), **more.fingerprints} if authority else {}
+        found = audit(repo, authority.root if authority else "", wanted, walked.result(), scan)
+        committed = _committed(repo, checkout, ancestry, walked.result())
+        firsts = {
+            each.path: each.commit
+            for each in reversed(committed)
+            if each.commit and layout.is_rows(each.path)
+        }
+        facts = replace(facts, audit=found, committed_in=firsts)
+        # An incomplete audit stops every claim by itself, and the former records may be what is unreadable.
+        facts = facts if found.incomplete else with_removed(repo, facts, present, committed)
+    lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
+    if in_work_tree:
+        return replace(facts, subjects=subjects.present_subjects(repo, head, lanes))
+    return replace(
+        facts, subjects=subjects.subjects_at(repo, head if checkout.staged is None else subjects.INDEX, lanes)
+    )
+
+
+def _from_git(repo: Repository, checkout: Checkout, head: str | None) -> Files:
+    if checkout.staged is not None:
+        return GitFiles(repo, trees.files_in_index(repo, layout.FOLDERS))
+    return GitFiles(repo, trees.files_at(repo, head, layout.FOLDERS) if head else ())
+
+
+def _committed(repo: Repository, checkout: Checkout, ancestry: Scope, walked: History) -> Sequence[Place]:
+    """The places whose records have to be here still. Other branches may have records that this one hasn't yet."""
+    if checkout.staged is not None:
+        return [
+            Place(each.before, "blob", ancestry.commits[0], each.path)
+            for each in checkout.staged
+            if each.before
+        ]
+    if not checkout.every_ref or walked.incomplete:
+        return walked.places
+    own = set(history.commits(repo, ancestry).decode().split())
+    return [place for place in walked.places if place.commit in own]
+
+
+def _left_out(repo: Repository, files: Files, history_is_read: bool) -> Finding | None:
+    """Why the work tree doesn't show all of the records that git's index has."""
+    listed = set(files.paths)
+    absent = {
+        path: skipped
+        for path, skipped in trees.skipped_in_index(repo, layout.FOLDERS).items()
+        if path not in listed and layout.is_ours(path)
+    }
+    for folder in layout.FOLDERS if absent else ():
+        if (repo.top / folder).exists() and folder not in os.listdir(repo.top):
+            message = f"this disk ignores letter case, and has {folder}/ under another spelling, which hides its records"
+            hint = f"Move your own files out of that folder, and rename it to {folder}."
+            return Finding("history-incomplete", message, hint, folder)
+    # One that is there by now was written by another command, just after the files were listed.
+    absent = {path: skipped for path, skipped in absent.items() if not os.path.lexists(repo.top / path)}
+    if any(absent.values()):
+        hint = f"Run `git sparse-checkout add {' '.join(layout.FOLDERS)}`."
+        return Finding("history-incomplete", "this checkout is sparse, and leaves records out", hint)
+    # Where history is read, it tells of each removed record, and lets a file go that never was one.
+    if absent and not history_is_read:
+        path = min(absent)
+        folder = path.partition("/")[0]
+        hint = f"Restore them: `git checkout -- '{folder}/*.json'`. If it never was a record, run `git rm` on it."
+        hint = hint if path.endswith(".json") else f"Restore it: `git checkout -- {path}`."
+        return Finding(
+            "history-incomplete", f"{path} is in git's index, and not in the work tree", hint, path
+        )
+    return None

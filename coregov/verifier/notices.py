@@ -1,33 +1,38 @@
-"""The findings of a whole repository: about its history, its holdouts, its claims and its idle records."""
+"""The findings of a whole repository: about its history, its holdouts, its claims and its unused records."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from coregov.findings import Finding, warning
+from coregov.findings import Finding, Group, warning
 from coregov.leaks.report import Sighting
 from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.evidence.holdout_events import Leak
-from coregov.verifier.facts import Facts
+from coregov.verifier.facts import Facts, RemovedRecord
+from coregov.verifier.records import layout
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, CaseIndex, Drop
 from coregov.verifier.records.proposals import Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.trust.authority import Authority
+from coregov.words import rows_in_words
+
+FAILING_CLAIMS = Group(
+    "{count} faults keep claims from holding",
+    "`coregov status --all` lists the claims. To close them all: `coregov retract --failing --why TEXT`.",
+)
 
 
 def about_history(facts: Facts) -> Iterator[Finding]:
     """These block every claim, since what is missing could be a retraction."""
-    for gone in facts.removed:
-        record = gone.record
-        message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
-        hint = (
-            f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.quote(record.path)}`."
-        )
-        yield Finding("record-removed", message, hint, record.path)
+    if facts.left_out:
+        yield facts.left_out
+    yield from map(_removed, facts.removed)
     authority = facts.trust.authority
     for gone in facts.former_roots if facts.pin is None or authority is None else ():
         hint = f"Restore the records: `git checkout {gone.commit} -- registry`."
@@ -41,6 +46,50 @@ def about_history(facts: Facts) -> Iterator[Finding]:
         yield facts.audit.incomplete
 
 
+def _removed(gone: RemovedRecord) -> Finding:
+    record, group = gone.record, None
+    message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
+    paths = [record.path, *(layout.rows_paths(record.body) if record.format > 1 else ())]
+    hint = f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.join(paths)}`."
+    if gone.together_in:
+        folder = record.path.partition("/")[0]
+        group = Group(
+            f"{{count}} committed records are gone from {folder}/",
+            f"Records are only added. Restore them: `git checkout {gone.together_in} -- '{folder}/*.json'`.",
+        )
+    return Finding("record-removed", message, hint, record.path, group=group)
+
+
+def about_rows(view: EvidenceIndex) -> Iterator[Finding]:
+    """Files of rows that are missing or altered. Withdrawing their evidence is the way out if they are lost."""
+    facts, authority, named = view.facts, view.authority, {}
+    for record in authority.records.of(Evidence):
+        rows = record.body.rows
+        if (
+            rows
+            and record.format > 1
+            and authority.ever_authorized(record)
+            and not view.withdrawals(record.id)
+        ):
+            for path, digest in zip(layout.rows_paths(record.body), (rows.cases, rows.results), strict=True):
+                if facts.digests.get(path) != digest:
+                    named[path] = record
+    for path, digest in facts.digests.items():
+        if layout.is_rows(path) and path not in named and not layout.is_named_for(path, digest):
+            yield Finding(
+                "bad-record", "this file of rows isn't named for its content", f"Delete {path}.", path
+            )
+    for path, record in named.items():
+        message = (
+            f"rows of the evidence {short(record.id)} are {'altered' if path in facts.digests else 'missing'}"
+        )
+        if commit := facts.committed_in.get(path):
+            hint = f"Restore them: `git checkout {commit} -- {path}`."
+        else:
+            hint = f"Add the file. If it is lost, a reviewer withdraws the evidence: `coregov retract {short(record.id)} --why TEXT`."
+        yield Finding("bad-record", message, hint, path)
+
+
 def where(sighting: Sighting) -> str:
     return f"in commit {short(sighting.commit)}" if sighting.commit else "in the index"
 
@@ -50,7 +99,7 @@ def leak_finding(leak: Leak) -> Finding:
     shares = [share for row, share in zip(sighting.cases, sighting.shares, strict=True) if row in leak.rows]
     extent = f"{max(shares):.0%}" if min(shares) == max(shares) else f"{min(shares):.0%} to {max(shares):.0%}"
     message = (
-        f"{holdout_validity.rows_in_words(leak.rows)} of the holdout of {lane} "
+        f"{rows_in_words(leak.rows)} of the holdout of {lane} "
         f"({extent} of each{', in bulk' * sighting.bulk}) can be read {where(sighting)}"
     )
     hint = (
@@ -61,7 +110,8 @@ def leak_finding(leak: Leak) -> Finding:
         hint = (
             "Nothing is committed yet: take the cases out of the file, and `git add` it again, or unstage it."
         )
-    return Finding("holdout-leaked", message, hint, sighting.path)
+    group = holdout_validity.leak_group(lane) if sighting.commit else None
+    return Finding("holdout-leaked", message, hint, sighting.path, group=group)
 
 
 def about_holdouts(view: EvidenceIndex, lane: str | None = None) -> Iterator[Finding]:
@@ -87,9 +137,7 @@ def about_holdouts(view: EvidenceIndex, lane: str | None = None) -> Iterator[Fin
 
 def unscannable(lane: str, index: CaseIndex) -> Iterator[Finding]:
     if rows := [row for row, fingerprint in enumerate(index.fingerprints) if not fingerprint]:
-        message = (
-            f"history can't be searched for {holdout_validity.rows_in_words(rows)} of the holdout of {lane}"
-        )
+        message = f"history can't be searched for {rows_in_words(rows)} of the holdout of {lane}"
         yield warning("unscannable", message, "They are too short, or all boilerplate. Seal longer cases.")
 
 
@@ -100,7 +148,13 @@ def about_claims(claims: Sequence[Claim], blocking: Sequence[Finding]) -> Iterat
             fresh.add(claim.body.target)
             message = f"the code has changed since `{claim.body.title}` was accepted as {short(claim.id)}"
             hint = "Record evidence for the present code, and run `coregov propose`."
-            yield warning("stale", message, hint, claim.record.path)
+            yield warning(
+                "stale",
+                message,
+                hint,
+                claim.record.path,
+                Group("the code has changed since {count} accepted claims", hint),
+            )
         elif claim.state == "lapsed" or (claim.state == "pending" and not claim.stale):
             for fault in (fault for fault in claim.faults if fault not in blocking):
                 finding = about_claim(claim, fault)
@@ -114,38 +168,46 @@ def about_claim(claim: Claim, fault: Finding) -> Finding:
         message=f"`{claim.body.title}` ({short(claim.id)}) {verb}: {fault.message}",
         hint=f"{fault.hint} To close this proposal: `coregov retract {short(claim.id)} --why TEXT`.",
         path=claim.record.path,
+        group=fault.group or FAILING_CLAIMS,
     )
 
 
-def about_idle_records(
-    authority: Authority, claims: Sequence[Claim], amendments: Sequence[Proposal[Amendment]]
-) -> Iterator[Finding]:
-    """Records of once-registered keys that do nothing. Those that an amendment voids need no mention."""
-    proposals: list[Proposal[Body]] = [*claims, *amendments]
-    busy = {each.id for proposal in proposals for each in proposal.quorum.ratifications}
-    busy.update(proposal.id for proposal in amendments if proposal.state != "lapsed")
-    states = [*authority.records.of(Root), *authority.records.of(Amendment)]
-    named = {
-        pair
-        for each in states
-        if isinstance(each.body, Root | Amendment)
-        for pair in each.body.entries.items()
-    }
+def unused_records(
+    authority: Authority, proposals: Sequence[Proposal[Any]]
+) -> Iterator[tuple[Record[Body], str]]:
+    """Records of once-registered keys that grant nothing, each with why. An amendment may void or dismiss them."""
+    in_use = {each.id for proposal in proposals for each in proposal.quorum.ratifications}
+    in_use.update(
+        each.id for each in proposals if isinstance(each.body, Amendment) and each.state != "lapsed"
+    )
+    states: list[Record[Root | Amendment]] = [*authority.records.of(Root), *authority.records.of(Amendment)]
+    named = {pair for each in states for pair in each.body.entries.items()}
+    settled = authority.void.union(*(amendment.dismissed for _, amendment in authority.amendments))
     for record in authority.records:
-        if record.id not in busy and record.id not in authority.void:
-            reason = _why_idle(authority, record, named)
-            if reason:
-                yield warning(
-                    "void",
-                    f"the {record.kind} {short(record.id)} by {authority.name(record.signer)} grants "
-                    f"nothing: {reason}",
-                    "Have someone who may sign it do so. "
-                    f'An amendment with `void = ["{short(record.id)}"]` ends this warning.',
-                    record.path,
-                )
+        if (
+            record.id not in in_use
+            and record.id not in settled
+            and (reason := _why_unused(authority, record, named))
+        ):
+            yield record, reason
 
 
-def _why_idle(authority: Authority, record: Record[Body], named: set[tuple[str, str]]) -> str | None:
+def about_unused_records(authority: Authority, proposals: Sequence[Proposal[Any]]) -> Iterator[Finding]:
+    for record, reason in unused_records(authority, proposals):
+        name = authority.name(record.signer)
+        yield warning(
+            "void",
+            f"the {record.kind} {short(record.id)} by {name} grants nothing: {reason}",
+            f'Have someone who may sign it do so. An amendment with `void = ["{short(record.id)}"]` ends this warning.',
+            record.path,
+            Group(
+                f"{{count}} records by {name} grant nothing",
+                f"If that is as it should be, ratify `coregov propose amendment --dismiss {name} --why TEXT`.",
+            ),
+        )
+
+
+def _why_unused(authority: Authority, record: Record[Body], named: set[tuple[str, str]]) -> str | None:
     body = record.body
     if isinstance(body, Root):
         return None
@@ -167,4 +229,4 @@ def _why_idle(authority: Authority, record: Record[Body], named: set[tuple[str, 
             if own and not authority.registry.self_ratify
             else None
         )
-    return f"{authority.objection(record.signer, body)}, and no amendment keeps it"
+    return f"{authority.why_not_authorized(record)}, and no amendment keeps it"

@@ -1,64 +1,38 @@
-"""Records that were once committed and are gone, and roots that were replaced."""
+"""Records that were once committed and are gone, and roots that were replaced.
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+They are found by their paths, and go through the same parser and signature check as present ones. So
+whatever counted as a record while it was there is noticed when it isn't, however it was spelled.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
-from coregov import limits
-from coregov.verifier import history
+from coregov.verifier import trees
 from coregov.verifier.facts import Facts, RemovedRecord
 from coregov.verifier.git import Repository
-from coregov.verifier.history import Scope
-from coregov.verifier.objects import stream_objects
-from coregov.verifier.record_files import Files
-from coregov.verifier.records import envelope, layout
+from coregov.verifier.history import Place
+from coregov.verifier.record_files import GitFiles, Loaded, load_files
+from coregov.verifier.records import layout
 from coregov.verifier.records.body import Body
-from coregov.verifier.records.envelope import Record, Unverified
+from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.registry import Root
-from coregov.verifier.trees import Staged
 from coregov.verifier.trust.establish import establish
-from coregov.verifier.trust.signatures import authenticate
 
 
-def with_lost(
-    repo: Repository, facts: Facts, files: Files, ancestry: Scope, staged: Sequence[Staged] | None
-) -> Facts:
-    """For `staged` changes only HEAD is compared with; otherwise the whole ancestry."""
-    replaced = {
-        each.before: each.path for each in staged or () if each.before and layout.is_record(each.path)
-    }
-    blobs = replaced if staged is not None else (oid for oid in facts.audit.records if oid not in files.blobs)
-    absent = _absent(repo, blobs, facts.records)
-    places: Mapping[str, Sequence[tuple[str | None, str]]]
-    if staged is None:
-        places = history.locate(repo, ancestry, absent)
-    else:
-        places = {oid: [(ancestry.commits[0], replaced[oid])] for oid in absent}
-    committed = {
-        Unverified(replace(absent[oid], path=path)): commit
-        for oid, found in places.items()
-        for commit, path in found
-        if commit and layout.is_record(path)
-    }
-    if not committed:
+def with_removed(repo: Repository, facts: Facts, present: Loaded, committed: Sequence[Place]) -> Facts:
+    """`committed` are places in the ancestry, oldest first."""
+    gone = _gone(repo, present, committed)
+    if not gone:
         return facts
-    authentic = authenticate(list(committed), facts.records).authentic
-    gone = list(
-        {record.id: RemovedRecord(record, committed[Unverified(record)]) for record in authentic}.values()
-    )
     roots = [each for each in gone if isinstance(each.record.body, Root) and each.record.path == layout.ROOT]
     if facts.trust.authority is None:
         return replace(facts, former_roots=roots)
-    # A lost amendment may have registered the key of another lost record, so all are judged together.
-    own = [
-        replace(each, record=_at_home(each.record))
-        for each in gone
-        if each.record.root == facts.trust.authority.root
-    ]
-    whole = establish([*facts.records, *(each.record for each in own)], facts.pin).authority
-    protected = {each.record.id for each in own if whole and each.record.id in whole.records.by_id}
-    records = [*facts.records, *(each.record for each in own if each.record.id in protected)]
-    removed = [each for each in gone if each.record.id in protected]
+    own = [each for each in gone if each.record.root == facts.trust.authority.root]
+    # A removed amendment may have registered the key of another removed record, so all are judged together.
+    whole = establish([*facts.records, *(_at_home(each.record) for each in own)], facts.pin).authority
+    # Only the records of keys that were registered are protected. Else anyone could plant one that has to stay.
+    removed = [each for each in own if whole and each.record.id in whole.records.by_id]
+    records = [*facts.records, *(_at_home(each.record) for each in removed)]
     return replace(
         facts, records=records, trust=establish(records, facts.pin), removed=removed, former_roots=roots
     )
@@ -68,14 +42,26 @@ def _at_home(record: Record[Body]) -> Record[Body]:
     return replace(record, path=layout.path_of(record.body, record.id))
 
 
-def _absent(
-    repo: Repository, oids: Iterable[str], present: Sequence[Record[Body]]
-) -> dict[str, Record[Body]]:
-    """Those of the blobs that claim to be records which aren't present. Nothing about them is verified."""
-    known = {record.id for record in present}
-    found = {}
-    for oid, content in stream_objects(repo, oids):
-        with suppress(ValueError):
-            if content.size <= limits.RECORD_BYTES:
-                found[oid] = envelope.parse("", content.read()).claims
-    return {oid: record for oid, record in found.items() if record.id not in known}
+def _gone(repo: Repository, present: Loaded, committed: Sequence[Place]) -> list[RemovedRecord]:
+    firsts: dict[tuple[str, str], str] = {}
+    blobs = set(present.blob_of.values())
+    for place in committed:
+        if place.commit and place.kind == "blob" and place.oid not in blobs and layout.is_record(place.path):
+            firsts.setdefault((place.path, place.oid), place.commit)
+    if not firsts:
+        return []
+    files = GitFiles(repo, (trees.File("100644", oid, path) for path, oid in firsts))
+    former = load_files(repo, files, files.paths, present.keys.values())
+    known = {record.id for record in present.records}
+    # Records are only added, so the commit that added the last of them nearly always has the others too.
+    newest = next(reversed(firsts.values()))
+    there = {(file.path, file.oid) for file in trees.files_at(repo, newest, layout.FOLDERS)}
+    if any(layout.is_record(path) and not layout.is_ours(path) for path, _ in there):
+        # Restoring all of that commit's JSON files would bring back one that is no record.
+        there = set()
+    gone = {}
+    for record in former.records:
+        version = (record.path, former.blob_of[record])
+        if record.id not in known:
+            gone[record.id] = RemovedRecord(record, firsts[version], newest if version in there else None)
+    return list(gone.values())

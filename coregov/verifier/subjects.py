@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from coregov import limits
-from coregov.findings import Finding, Refused, bad_input
-from coregov.verifier import trees
+from coregov.findings import Finding
+from coregov.verifier import trees, work_tree
 from coregov.verifier.git import Repository
-from coregov.verifier.history import read_blobs
+from coregov.verifier.objects import read_blobs
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.trees import File
@@ -23,7 +22,10 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def _under(pattern: str, paths: Iterable[str]) -> list[str]:
-    """A pattern is a file, a folder or a glob. Governance is no part of a subject, nor what `init` writes.
+    """A pattern is a file, a folder or a glob.
+
+    The files that coregov writes are no part of a subject, or recording a claim would make it stale. Any
+    other file in their folders is, since it may be code.
 
     `*` and `**/` both match any number of folders, so a glob never leaves out what some reading would take.
     """
@@ -36,10 +38,10 @@ def _under(pattern: str, paths: Iterable[str]) -> list[str]:
         or path == name
         or (glob and (fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")))
     )
-    return [path for path in found if not layout.is_governed(path) and path != ".gitattributes"]
+    return [path for path in found if not layout.is_ours(path) and path != ".gitattributes"]
 
 
-def _folders(patterns: Iterable[str]) -> list[str]:
+def folders_of(patterns: Iterable[str]) -> list[str]:
     """Literal paths that hold everything these patterns can match. None at all means the whole tree."""
     names = map(posixpath.normpath, patterns)
     starts = {
@@ -49,7 +51,7 @@ def _folders(patterns: Iterable[str]) -> list[str]:
     return [] if starts & {"", "."} or len(starts) > _MOST_ARGUMENTS else sorted(starts)
 
 
-class _Tree:
+class SubjectTree:
     """The files of a commit that some patterns can reach. A link in a subject brings in what it leads to."""
 
     def __init__(self, repo: Repository, commit: str | None, patterns: Sequence[str]) -> None:
@@ -58,12 +60,12 @@ class _Tree:
                 return trees.files_in_index(repo, under)
             return trees.files_at(repo, commit, under) if commit else []
 
-        listed = files(_folders(patterns)) if patterns else []
-        if _folders(patterns) and any(file.mode == trees.SYMLINK for file in listed):
+        listed = files(folders_of(patterns)) if patterns else []
+        if folders_of(patterns) and any(file.mode == trees.SYMLINK for file in listed):
             listed = files(())
         self._files = {file.path: file for file in listed}
         links = [file for file in listed if file.mode == trees.SYMLINK]
-        texts = dict(read_blobs(repo, {link.oid for link in links}))
+        texts = read_blobs(repo, {link.oid for link in links})
         self._targets = {
             link.path: posixpath.normpath(
                 posixpath.join(posixpath.dirname(link.path), os.fsdecode(texts[link.oid]))
@@ -101,14 +103,6 @@ class _Tree:
         }
 
 
-def files_of(repo: Repository, commit: str | None, patterns: Sequence[str]) -> list[File]:
-    """Raises Refused if a pattern matches nothing."""
-    picked = _Tree(repo, commit, patterns).pick(patterns)
-    if isinstance(picked, Finding):
-        raise Refused(picked)
-    return picked
-
-
 def digest_of(
     files: Iterable[File], run: Sequence[str], build: Sequence[str] = (), model: str | None = None
 ) -> str:
@@ -122,26 +116,7 @@ def _patterns(lanes: Mapping[str, Lane]) -> list[str]:
 
 def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
     """Each lane's subject in a commit, or why it has none."""
-    return _Tree(repo, commit, _patterns(lanes)).subjects(lanes)
-
-
-def commit_with(repo: Repository, lane: Lane, subject: str) -> str | None:
-    """HEAD if it has this subject; else the commit before it that last brought the subject about."""
-    head = repo.commit_of("HEAD")
-    if head is None or subjects_at(repo, head, {"": lane})[""] == subject:
-        return head
-    # The subject is the same from one change under its paths to the next, so only those need a look.
-    changes = repo.text(
-        "rev-list",
-        "--full-history",
-        f"--max-count={limits.COMMITS_SEARCHED}",
-        head,
-        "--",
-        *_folders(lane.subject),
-    )
-    return next(
-        (each for each in changes.split() if subjects_at(repo, each, {"": lane})[""] == subject), None
-    )
+    return SubjectTree(repo, commit, _patterns(lanes)).subjects(lanes)
 
 
 def _changed(patterns: Sequence[str], paths: Iterable[str]) -> Finding | None:
@@ -161,8 +136,10 @@ def present_subjects(
     """As in HEAD, but a lane has no subject while one of its tracked files is changed."""
     if not lanes:
         return {}
-    tree = _Tree(repo, head, _patterns(lanes))
-    dirty = trees.uncommitted(repo, _folders(tree.reach(_patterns(lanes))), untracked=False, submodules=False)
+    tree = SubjectTree(repo, head, _patterns(lanes))
+    dirty = work_tree.uncommitted(
+        repo, folders_of(tree.reach(_patterns(lanes))), untracked=False, submodules=False
+    )
     committed = tree.subjects(lanes)
     return {
         name: _changed(tree.reach(lane.subject), dirty) or committed[name] for name, lane in lanes.items()
@@ -173,32 +150,9 @@ def stray_files(
     repo: Repository, patterns: Sequence[str], besides: Path | None = None, *, submodules: bool = True
 ) -> Finding | None:
     """Any difference from HEAD under these paths, new files included, but for some that can't be code."""
-    differing = trees.uncommitted(repo, _folders(patterns), untracked=True, submodules=submodules)
+    differing = work_tree.uncommitted(repo, folders_of(patterns), untracked=True, submodules=submodules)
 
     def harmless(path: str) -> bool:
         return path.endswith(".pub") or "__pycache__" in path.split("/") or repo.top / path == besides
 
     return _changed(patterns, [path for path, tracked in differing.items() if tracked or not harmless(path)])
-
-
-def export(repo: Repository, files: Sequence[File], folder: Path) -> None:
-    """Write files as git stores them, with no filter run, into an empty folder."""
-    for file in files:
-        if file.mode == trees.SUBMODULE or {"..", ".git"} & set(file.path.lower().split("/")):
-            hint = "Leave it out of the lane's `subject`, or import results instead of running them."
-            raise bad_input(f"{file.path} is a submodule or an unsafe path, and can't be exported", hint)
-    blobs = dict(read_blobs(repo, {file.oid for file in files}))
-    for file in files:
-        (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
-    for file in files:
-        path = folder / file.path
-        if file.mode == trees.SYMLINK:
-            path.symlink_to(os.fsdecode(blobs[file.oid]))
-        else:
-            with path.open("xb") as stream:
-                stream.write(blobs[file.oid])
-            path.chmod(0o755 if file.mode == "100755" else 0o644)
-    for file in files:
-        if not Path(os.path.realpath(folder / file.path)).is_relative_to(folder.resolve()):
-            hint = "Commit the content itself, so that it is part of the subject."
-            raise bad_input(f"{file.path} is a link that leads out of the subject", hint, file.path)

@@ -1,7 +1,6 @@
-"""The files of a commit or of the index, and how the index and the work tree differ from HEAD."""
+"""The files of a commit or of the index."""
 
 import os
-import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ class Staged(NamedTuple):
     before: str | None
 
 
-def _fields(output: bytes) -> list[str]:
+def fields_of(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
@@ -38,82 +37,32 @@ def must_be_commit(repo: Repository, revision: str) -> str:
 
 
 def files_at(repo: Repository, commit: str, under: Sequence[str] = ()) -> list[File]:
-    listing = (line.split("\t", 1) for line in _fields(repo.run("ls-tree", "-r", "-z", commit, "--", *under)))
+    listing = (
+        line.split("\t", 1) for line in fields_of(repo.run("ls-tree", "-r", "-z", commit, "--", *under))
+    )
     return [File(facts[:6], facts.rpartition(" ")[2], path) for facts, path in listing]
-
-
-def content_at(repo: Repository, commit: str, path: str) -> bytes | None:
-    name = posixpath.normpath(path)
-    found = [
-        file for file in files_at(repo, commit, [name]) if file.path == name and file.mode.startswith("100")
-    ]
-    return repo.run("cat-file", "blob", found[0].oid) if found else None
 
 
 def files_in_index(repo: Repository, under: Sequence[str] = ()) -> list[File]:
     """A path in conflict is listed once for each side."""
-    listing = (line.split("\t", 1) for line in _fields(repo.run("ls-files", "--stage", "-z", "--", *under)))
+    listing = (line.split("\t", 1) for line in fields_of(repo.run("ls-files", "--stage", "-z", "--", *under)))
     return [File(facts[:6], facts[7:-2], path) for facts, path in listing]
+
+
+def skipped_in_index(repo: Repository, under: Sequence[str]) -> dict[str, bool]:
+    """Each path of the index, and whether git leaves it out of the work tree, as a sparse checkout does."""
+    return {line[2:]: line[0] == "S" for line in fields_of(repo.run("ls-files", "-t", "-z", "--", *under))}
 
 
 def staged(repo: Repository) -> list[Staged]:
     raw = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
-    output = repo.run("diff-index", *raw, "HEAD", "--", ok=(0, 128))
-    if not output and repo.commit_of("HEAD") is None:
+    if (head := repo.head()) is None:
         return [Staged(file.path, None) for file in files_in_index(repo)]
-    fields = _fields(output or repo.run("diff-index", *raw, "HEAD", "--"))
+    fields = fields_of(repo.run("diff-index", *raw, head, "--"))
     olds = (facts.split()[2] for facts in fields[::2])
     return [
         Staged(path, old if old.strip("0") else None) for old, path in zip(olds, fields[1::2], strict=True)
     ]
-
-
-def uncommitted(
-    repo: Repository, under: Sequence[str], *, untracked: bool, submodules: bool
-) -> dict[str, bool]:
-    """Each path that differs from HEAD, and whether git tracks it."""
-    ask = ("status", "--porcelain", "-z", "--no-renames", f"--untracked-files={'all' if untracked else 'no'}")
-    # Looking inside a submodule would run git there, with that repository's settings.
-    inside = f"--ignore-submodules={'none' if submodules else 'dirty'}"
-    options = _without_local_filters(repo)
-    entries = _fields(repo.run(*options, *ask, inside, "--", *under))
-    return {entry[3:]: entry[:2] != "??" for entry in entries} | dict.fromkeys(
-        _overlooked(repo, under, options), True
-    )
-
-
-def _overlooked(repo: Repository, under: Sequence[str], options: Sequence[str]) -> list[str]:
-    """Changed files that git was told not to look at, by `--assume-unchanged` or `--skip-worktree`."""
-    listing = (
-        line.split("\t", 1) for line in _fields(repo.run("ls-files", "--stage", "-v", "-z", "--", *under))
-    )
-    marked = {
-        path: facts.split()[2]
-        for facts, path in listing
-        if facts[0] in "hsS" and facts[2:5] == "100" and "\n" not in path and (repo.top / path).is_file()
-    }
-    if not marked:
-        return []
-    asked = b"".join(os.fsencode(f"./{path}\n") for path in marked)
-    now = repo.run(*options, "hash-object", "--stdin-paths", input=asked).decode().split()
-    return [path for (path, oid), found in zip(marked.items(), now, strict=True) if found != oid]
-
-
-def _without_local_filters(repo: Repository) -> list[str]:
-    """Options that turn off the filters of the repository's own config, which could run its scripts."""
-    ask = (
-        "config",
-        "-z",
-        "--show-scope",
-        "--name-only",
-        "--get-regexp",
-        r"^filter\..*\.(clean|process|required)$",
-    )
-    fields = _fields(repo.run(*ask, ok=(0, 1)))
-    own = (
-        name for scope, name in zip(fields[::2], fields[1::2], strict=True) if scope in ("local", "worktree")
-    )
-    return [option for name in own for option in ("--config-env", f"{name}=COREGOV_NOTHING")]
 
 
 def branch_ahead_with(repo: Repository, path: str) -> str | None:

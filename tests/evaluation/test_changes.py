@@ -3,6 +3,7 @@
 import pytest
 from support.simulator import ALL_RIGHT, NOWHERE, OLDER, SUBJECT, Simulator, but, cases, ids
 
+from coregov.commands.drafts import draft_change
 from coregov.findings import Refused
 from coregov.verifier.claims import change as changes
 from coregov.verifier.records.items import Item
@@ -25,7 +26,7 @@ def compared(lane=None, public=(WEAK, ALL_RIGHT), holdout=(WEAK, ALL_RIGHT), sea
 
 
 def draft(sim):
-    return changes.draft(sim.view, "sums", Party(OLDER))
+    return draft_change(sim.view, "sums", Party(OLDER))
 
 
 def state(sim, **edits):
@@ -117,7 +118,7 @@ def test_cited_evidence_has_to_be_of_its_side():
 
 def test_a_subject_is_not_its_own_baseline():
     sim, _ = compared(NO_HARM)
-    assert sim.state(sim.accept(changes.draft(sim.view, "sums", Party(SUBJECT)))) == "lapsed missing-evidence"
+    assert sim.state(sim.accept(draft_change(sim.view, "sums", Party(SUBJECT)))) == "lapsed missing-evidence"
 
 
 def test_both_sides_are_scored_on_the_same_sealed_cases():
@@ -190,7 +191,7 @@ def test_the_baseline_on_other_items_is_not_compared_and_a_leavers_is_not_cited(
     assert state(sim) == "accepted"
     sim.amend({"reviewers.bob": None}), sim.evidence("public", WEAK, system="rival", by="bob")
     with pytest.raises(Refused, match="no public evidence for system rival"):
-        changes.draft(sim.view, "sums", Party(system="rival"))
+        draft_change(sim.view, "sums", Party(system="rival"))
 
 
 def test_dropping_an_outlier_does_not_make_a_gain_significant():

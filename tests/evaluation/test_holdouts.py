@@ -25,6 +25,7 @@ from coregov.verifier.evidence.evidence_index import CountedEvidence
 from coregov.verifier.records import layout
 from coregov.verifier.records.holdouts import Drop
 from coregov.verifier.records.proposals import Party
+from coregov.words import rows_in_words
 
 HELD, FRESH = cases("held"), cases("fresh")
 UNSEALED, SPENT, LEAKED = "lapsed holdout-unsealed", "lapsed holdout-accessed", "lapsed holdout-leaked"
@@ -397,7 +398,7 @@ def test_a_dropped_case_may_be_among_the_public_ones():
     ("count", "words"), [(8, "rows 0, 1, 2, 3, 4, 5, 6, 7"), (9, "rows 0, 1, 2, 3, 4, 5, 6, 7 and 1 more")]
 )
 def test_many_rows_are_cut_short(count, words):
-    assert holdout_validity.rows_in_words(range(count)) == words
+    assert rows_in_words(range(count)) == words
 
 
 def test_one_drop_may_name_several_seals():

@@ -4,6 +4,7 @@ import pytest
 from support.practice import convergent_work
 from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, rows
 
+from coregov.commands.drafts import draft_licenses
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Covered
@@ -22,7 +23,7 @@ def practice(sim, results=EARNS, keys="case", **fields):
 
 
 def draft(sim, provisional=False):
-    return licenses.drafts(sim.view, "sums", provisional)[0]
+    return draft_licenses(sim.view, "sums", provisional)[0]
 
 
 def licensed(sim):
@@ -44,7 +45,7 @@ def test_a_license_needs_its_floor(results, state):
 def test_a_draft_has_the_numbers_of_one_class_and_grants_nothing():
     sim = Simulator()
     piece = sim.evidence("practice", of_class("cw", "sub") + of_class(EARNS + "r"))
-    add, sub = licenses.drafts(sim.view, "sums")
+    add, sub = draft_licenses(sim.view, "sums")
     assert (add.class_, add.correct, add.wrong, add.refused, add.reliability) == (
         "add",
         38,

@@ -9,7 +9,7 @@ from support.experts import DOMAIN, broken
 from support.solvers import example_cases
 
 import coregov
-from coregov.verifier.claims import promotion as promotions
+from coregov.commands.drafts import draft_promotion
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import Ratification
 from coregov.verifier.records.trials import Trial
@@ -99,7 +99,7 @@ def test_a_hand_signed_pass_over_failing_rows_is_refused(proved):
         in proved.by("ci", "propose", "promotion", "math", "--tier", "expert", status=1).codes()
     )
     claim = proved.forge(
-        "ci", promotions.draft(coregov.status(directory=proved.path).evidence, "math", "expert")
+        "ci", draft_promotion(coregov.status(directory=proved.path).evidence, "math", "expert")
     )
     proved.forge("bob", Ratification(claim.id, replayed=True))
     assert "1 wrong answer" in proved("verify", status=1).finding("obligation-4")["message"]

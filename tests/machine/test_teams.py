@@ -16,8 +16,8 @@ from support.game import Game, member_table
 from support.team import PUBLIC, results
 
 import coregov
+from coregov.commands.drafts import draft_promotion
 from coregov.findings import Refused
-from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.records.proposals import Ratification, Retraction
 
 # Another seed gives the long mode other games.
@@ -115,7 +115,7 @@ class Teams(RuleBasedStateMachine):
         """Whether or not the gate holds, and citing no retraction."""
         game = self.game
         try:
-            body = promotions.draft(
+            body = draft_promotion(
                 coregov.verify(directory=game.team.path).evidence, "math", tier, game.fresh("r")
             )
         except Refused:

@@ -11,8 +11,8 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from coregov.commands import amendment_effects
+from coregov.commands.drafts import draft_promotion
 from coregov.leaks.report import Audit, FoundKey, Sighting
-from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.evaluate import evaluate
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.facts import Facts, Opened, RemovedRecord
@@ -265,7 +265,7 @@ class Simulator:
         self.removed.append(RemovedRecord(record, COMMIT))
 
     def draft(self, tier="benchmarked", domain="math", revision=None):
-        return promotions.draft(self.view, domain, tier, revision)
+        return draft_promotion(self.view, domain, tier, revision)
 
     def accept(self, body, *, by="ci", ratifiers=("bob",), **fields):
         """Propose a claim and ratify it, whether or not it holds."""

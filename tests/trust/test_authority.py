@@ -92,7 +92,10 @@ def test_what_came_before_a_loss_of_rights_is_kept_and_what_comes_after_only_tak
     (backdated,) = sim.ratify(claim, "bob", replayed=True)
     sim.amend({"lanes.sums": {"budget": 9}})
     assert amendment.body.keeps == ids(before)
-    assert (counts(sim, before), counts(sim, backdated)) == ({"authorized_now", "ever_authorized"}, {"takes"})
+    assert (counts(sim, before), counts(sim, backdated)) == (
+        {"authorized_now", "ever_authorized"},
+        {"ever_authorized"},
+    )
 
 
 def test_a_keep_gives_no_right_that_the_signer_never_had():

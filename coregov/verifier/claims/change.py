@@ -3,48 +3,28 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from coregov.findings import Finding, Refused
+from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.split_leaks import split_leaks
 from coregov.verifier.gates.promotion import SCORED_SPLITS, missing_evidence
 from coregov.verifier.gates.splits import validate_splits
 from coregov.verifier.gates.verdict import Judgement, Verdict, judge
 from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.proposals import Change, Pair, Party, ScoredSplit
+from coregov.verifier.records.proposals import Change, Party, Ratification, ScoredSplit
+from coregov.verifier.trust.authority import Authority
+from coregov.verifier.trust.registry import Registry
 
 _Runs = Mapping[ScoredSplit, tuple[CountedEvidence, CountedEvidence]]
 
 
-def _with_rows(view: EvidenceIndex, lane: str, party: Party, split: str) -> list[CountedEvidence]:
-    return [piece for piece in view.pieces(lane, party, split) if piece.body.items]
+def with_rows(view: EvidenceIndex, lane: str, party: Party, split: str) -> list[CountedEvidence]:
+    return [piece for piece in view.pieces(lane, party, split) if piece.body.rows]
 
 
-def _same_items(view: EvidenceIndex, one: CountedEvidence, other: CountedEvidence) -> bool:
-    def identity(piece: CountedEvidence) -> object:
-        seal = view.seal_of(piece)
-        return seal and seal.body.case_set, frozenset(item.key for item in piece.body.items or ())
-
-    return identity(one) == identity(other)
-
-
-def draft(view: EvidenceIndex, lane: str, baseline: Party) -> Change:
-    """The proposal for the present subject. Raises Refused where there is nothing to compare."""
-    subject = view.subject(lane)
-    evidence: dict[ScoredSplit, Pair] = {}
-    for split in SCORED_SPLITS:
-        candidate = view.best(lane, Party(subject), split)
-        others = [piece for piece in _with_rows(view, lane, baseline, split) if piece.favors]
-        if candidate and candidate.body.items and others:
-            matching = max(others, key=lambda piece: _same_items(view, piece, candidate))
-            evidence[split] = Pair(matching.id, candidate.id)
-        elif split == "public":
-            raise Refused(_no_rows(lane, split, baseline if not others else Party(subject)))
-    after = tuple(sorted(view.withdrawals_about([lane], [Party(subject), baseline])))
-    no_harm = view.registry.lanes[lane].rule == "no-regression"
-    return Change(lane, subject, baseline, evidence, "NOT-WORSE" if no_harm else "ELEVATE", after)
-
-
-def _no_rows(lane: str, split: str, party: Party) -> Finding:
+def no_rows(lane: str, split: str, party: Party) -> Finding:
     return missing_evidence(lane, split, f"{party} with a row for each item")
 
 
@@ -64,13 +44,11 @@ def _cited(view: EvidenceIndex, body: Change) -> _Runs:
 
 def _judge(view: EvidenceIndex, body: Change, runs: _Runs, corrected: bool) -> Judgement:
     def items(piece: CountedEvidence) -> Sequence[Item]:
-        return (corrected and holdout_validity.credited(view, piece)) or piece.body.items or ()
+        return (corrected and holdout_validity.credited(view, piece)) or piece.items
 
     lane = view.registry.lanes[body.lane]
     # Dropped cases cost the candidate alone, so that a drop never widens its lead.
-    pairs = {
-        str(split): (base.body.items or (), items(candidate)) for split, (base, candidate) in runs.items()
-    }
+    pairs = {str(split): (base.items, items(candidate)) for split, (base, candidate) in runs.items()}
     return judge(
         pairs,
         rule=lane.rule,
@@ -88,12 +66,10 @@ def judgement(view: EvidenceIndex, body: Change) -> Judgement:
 
 
 def faults(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
-    try:
-        runs = _cited(view, body)
-        yield from _pairing_faults(view, body, runs)
-        yield from _verdict_faults(view, body, runs)
-    except Refused as refused:
-        yield from refused.findings
+    view.registry.lane(body.lane)
+    runs = _cited(view, body)
+    yield from _pairing_faults(view, body, runs)
+    yield from _verdict_faults(view, body, runs)
 
 
 def _pairing_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:
@@ -101,34 +77,37 @@ def _pairing_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[
         hint = "Commit the change first, or name another `--baseline`."
         yield Finding("missing-evidence", "the baseline is the very subject that it is compared with", hint)
     if "public" not in runs:
-        yield _no_rows(body.lane, "public", Party(body.subject))
+        yield no_rows(body.lane, "public", Party(body.subject))
     for base, candidate in runs.values():
-        if base.body.seal != candidate.body.seal and not _same_items(view, base, candidate):
+        if base.body.seal != candidate.body.seal and not view.same_cases(base, candidate):
             message = "the baseline and the subject were scored on different holdouts"
             yield Finding("items-differ", message, "Score both on the seal in service.")
     for piece in runs.get("holdout", ()):
         yield from holdout_validity.holdout_faults(view, piece)
-    yield from holdout_validity.split_leaks(view, body.lane, Party(body.subject))
+    yield from split_leaks(view, body.lane, Party(body.subject))
     if "holdout" in runs and "public" in runs:
         # Where rows have no inputs, only their ids can show that the second run is of other items.
-        public = {item.key: item.id for item in runs["public"][1].body.items or ()}
+        public = {item.key: item.id for item in runs["public"][1].items}
         second = runs["holdout"][1]
         if seal := view.seal_of(second):
             index = view.holdouts.seals.index(seal)
             held = index.ids if index else ()
         else:
-            held = tuple(item.key for item in second.body.items or ())
+            held = second.cases.keys
         validate_splits({"public": public, "holdout": held}, id_of=lambda _, key: public[key])
 
 
 def _other_runs(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[_Runs]:
-    """The cited runs, with each other pairing of the two sides' evidence put in, one at a time."""
+    """The cited runs, with each other pairing of the two sides' evidence put in, one at a time.
+
+    All have to give the verdict, so that nobody can pick a lucky run or a weak run of the baseline.
+    """
     for split in SCORED_SPLITS:
-        bases = _with_rows(view, body.lane, body.baseline, split)
-        for candidate in _with_rows(view, body.lane, Party(body.subject), split):
-            partners = [base for base in bases if _same_items(view, base, candidate)]
+        bases = with_rows(view, body.lane, body.baseline, split)
+        for candidate in with_rows(view, body.lane, Party(body.subject), split):
+            partners = [base for base in bases if view.same_cases(base, candidate)]
             if not partners:
-                missing = _no_rows(body.lane, split, body.baseline)
+                missing = no_rows(body.lane, split, body.baseline)
                 message = f"{missing.message} of the evidence {short(candidate.id)}"
                 hint = (
                     f"Score the baseline on the same items. If that evidence is a mistake, a reviewer "
@@ -155,7 +134,7 @@ def _verdict_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[
 def _next_step(view: EvidenceIndex, body: Change, runs: _Runs, verdict: Verdict) -> str:
     if verdict is Verdict.REPLICATION_MISSING:
         sides = {"the baseline": body.baseline, "the subject": Party(body.subject)}
-        lacking = [name for name, party in sides.items() if not _with_rows(view, body.lane, party, "holdout")]
+        lacking = [name for name, party in sides.items() if not with_rows(view, body.lane, party, "holdout")]
         return (
             f"Score {' and '.join(lacking) or 'both'} on the holdout, "
             "or merge the branch that has those results."
@@ -163,3 +142,28 @@ def _next_step(view: EvidenceIndex, body: Change, runs: _Runs, verdict: Verdict)
     used = ", ".join(short(piece.id) for pair in runs.values() for piece in pair)
     more = "" if verdict in (Verdict.KILL, Verdict.WORSE) else ", or score both sides on more items"
     return f"Improve the subject{more}. The evidence is {used}."
+
+
+def quorum_lacks(
+    authority: Authority, registry: Registry, body: Change, given: Sequence[Record[Ratification]]
+) -> list[str]:
+    """Enough people are all that it takes."""
+    return []
+
+
+def wanted(registry: Registry, requirement: Requirement) -> tuple[str, str]:
+    lane = requirement.target
+    registry.lane(lane)
+    against = f" against {requirement.baseline[0]}" if requirement.baseline else ""
+    return f"a change on {lane} holds{against}", f"coregov propose change {lane} --baseline REV"
+
+
+def meets(body: Change, requirement: Requirement) -> bool:
+    return body.lane == requirement.target and (
+        requirement.baseline is None or body.baseline == requirement.baseline[1]
+    )
+
+
+def use_faults(view: EvidenceIndex, body: Change, requirement: Requirement) -> list[Finding]:
+    """An accepted change needs nothing more."""
+    return []

@@ -1,17 +1,22 @@
 """The ten obligations of a domain's expert lane, from the records that count."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
 from coregov.expert.obligations.judgement import Assessment, judge, none_hold
+from coregov.findings import Refused
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.holdouts import Seal
-from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.proposals import Party, Promotion, Ratification
+from coregov.verifier.records.trials import Trial
+from coregov.verifier.trust.authority import Authority
+from coregov.verifier.trust.registry import Registry
+from coregov.words import rows_in_words
 
 __all__ = ["Assessment", "assess", "inputs_for", "no_expert_table"]
 
@@ -43,7 +48,7 @@ def _bars(view: EvidenceIndex, lane: str, seal: Record[Seal] | None) -> Iterator
         )
         yield from ((fault.message, fault.hint) for fault in faults if fault)
         if rows := holdouts.leaked(seal):
-            yield f"the holdout has leaked, in {holdout_validity.rows_in_words(rows)}", fresh
+            yield f"the holdout has leaked, in {rows_in_words(rows)}", fresh
         if holdouts.drops(seal, view.claim):
             yield "cases of the holdout were dropped after a leak", fresh
         yield from ((f"the holdout is spent: {each}", fresh) for each in holdouts.readings(seal, view.claim))
@@ -73,7 +78,13 @@ def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -
             under = view.seal_of(piece)
             case_set = under.body.case_set if under else None
             current = split != "holdout" or (under is not None and case_set == resting)
-            yield Held(piece.id, name(piece.record.signer), piece.body, piece.favors and current, case_set)
+            yield Held(
+                piece.id,
+                name(piece.record.signer),
+                view.facts.rows.whole(piece.record).body,
+                piece.favors and current,
+                case_set,
+            )
 
     scorings = sorted(_scorings(view, seal, party), key=str) if seal else ()
     return ObligationInputs(
@@ -98,7 +109,37 @@ def assess(view: EvidenceIndex, domain: str, subject: str) -> Assessment:
         return none_hold(*no_expert_table(domain))
     if not subject:
         return none_hold(f"the claim leaves out the lane {expert.lane}", f"Run `coregov prove {domain}`.")
-    inputs = inputs_for(view, domain, expert, subject)
+    try:
+        inputs = inputs_for(view, domain, expert, subject)
+    except Refused as refused:
+        return none_hold(refused.findings[0].message, refused.findings[0].hint)
     records: list[Held[Any]] = [*inputs.evidence, *inputs.trials, *inputs.baseline]
     key = ("expert", domain, subject, inputs.holdout, *((each.id, each.favors) for each in records))
     return view.once(key, lambda: judge(inputs))
+
+
+def lacks_replay(
+    authority: Authority, registry: Registry, body: Promotion, given: Sequence[Record[Ratification]]
+) -> bool:
+    """Much of `expert` is the measurer's word, so a second key holder has to have measured it again."""
+    replayers = {
+        authority.name(each.signer)
+        for each in given
+        if each.body.replayed and authority.ever_held_holdouts(each.signer)
+    }
+    return not (replayers if registry.self_ratify else replayers - _sole_witnesses(authority, body))
+
+
+def _sole_witnesses(authority: Authority, body: Promotion) -> set[str]:
+    """Those on whose word alone some measurement under the claim rests."""
+    pieces = authority.records.cited_by(body)
+    sole = {authority.name(piece.signer) for piece in pieces if piece.body.measurement}
+    witnesses: dict[object, set[str]] = {}
+    withdrawn = {
+        each.body.evidence for each in filter(authority.ever_authorized, authority.records.of(Withdrawal))
+    }
+    for trial in filter(authority.authorized_now, authority.records.of(Trial)):
+        if body.subjects.get(trial.body.lane) == trial.body.subject and trial.id not in withdrawn:
+            experiment = (trial.body.lane, trial.body.experiment, trial.body.split)
+            witnesses.setdefault(experiment, set()).add(authority.name(trial.signer))
+    return sole.union(*(names for names in witnesses.values() if len(names) == 1))

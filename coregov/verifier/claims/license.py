@@ -5,51 +5,43 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from coregov.findings import Finding
-from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.split_leaks import split_leaks
 from coregov.verifier.gates.metrics import NO_CLASS
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.gates.reliability import ClassTally, LicenseDecision, license_for, tally
 from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Action
+from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.proposals import Covered, License, Party
+from coregov.verifier.records.proposals import Covered, License, Party, Ratification
+from coregov.verifier.trust.authority import Authority
+from coregov.verifier.trust.registry import Registry
 
 _AGAINST = ("wrong", "error", "refused")
 
 
-def _tally(view: EvidenceIndex, pieces: Sequence[CountedEvidence]) -> Mapping[str, ClassTally]:
+def tally_of(view: EvidenceIndex, pieces: Sequence[CountedEvidence]) -> Mapping[str, ClassTally]:
     def items() -> Iterator[Item]:
         for piece in pieces:
-            yield from (each for each in piece.body.items or () if piece.favors or each.outcome in _AGAINST)
+            yield from (each for each in piece.items if piece.favors or each.outcome in _AGAINST)
 
     return view.once(("tally", *((piece.id, piece.favors) for piece in pieces)), lambda: tally(items()))
 
 
 def ledger(view: EvidenceIndex, lane: str, subject: str) -> Mapping[str, ClassTally]:
     """All of a subject's practice. Of a piece that no longer counts in its favor, only what is against it."""
-    return _tally(view, view.pieces(lane, Party(subject), "practice"))
+    return tally_of(view, view.pieces(lane, Party(subject), "practice"))
 
 
 def _covers(own: ClassTally) -> tuple[Covered, ...]:
     return tuple(Covered(key, "convergent", own.t2_verified) for key in own.unconfirmed)
 
 
-def _numbers(own: ClassTally, provisional: bool) -> tuple[int, int, int, float, bool, tuple[Covered, ...]]:
+def numbers_of(own: ClassTally, provisional: bool) -> tuple[int, int, int, float, bool, tuple[Covered, ...]]:
     floor = own.t2_precision if provisional else own.reliability
     return own.correct, own.wrong, own.refused, floor, provisional, _covers(own) if provisional else ()
-
-
-def drafts(view: EvidenceIndex, lane: str, provisional: bool = False) -> list[License]:
-    """A proposal for each class that the present subject has practiced, earned or not, in class order."""
-    subject = view.subject(lane)
-    pieces = [piece for piece in view.pieces(lane, Party(subject), "practice") if piece.favors]
-    evidence = tuple(piece.id for piece in pieces)
-    after = tuple(sorted(view.withdrawals_about([lane], [Party(subject)])))
-    return [
-        License(lane, subject, name, evidence, *_numbers(own, provisional), after)
-        for name, own in _tally(view, pieces).items()
-    ]
 
 
 def decision(
@@ -58,10 +50,10 @@ def decision(
     """The class against an action's θ: on all practice so far, unless a tally is given."""
     lane = view.registry.lanes[body.lane]
     pieces = view.pieces(body.lane, Party(body.subject), "practice")
-    ledgers = [{body.class_: own} if own else _tally(view, pieces)]
+    ledgers = [{body.class_: own} if own else tally_of(view, pieces)]
     if own is None and not all(piece.favors for piece in pieces):
         # Even a right answer can count against a license: its gold may contradict a covered one.
-        ledgers.append(_tally(view, [replace(piece, favors=True) for piece in pieces]))
+        ledgers.append(tally_of(view, [replace(piece, favors=True) for piece in pieces]))
     tallies = (each.get(body.class_, ClassTally(body.class_)) for each in ledgers)
     decisions = [
         license_for(each, action, lane.theta, coverage=lane.coverage, provisional=body.provisional)
@@ -80,13 +72,14 @@ def _short_of(body: License, decided: LicenseDecision) -> Finding:
 
 
 def faults(view: EvidenceIndex, body: License) -> Iterator[Finding]:
+    view.registry.lane(body.lane)
     party = Party(body.subject)
     found = [view.cited(evidence, body.lane, party, "practice") for evidence in body.evidence]
     yield from (each for each in found if isinstance(each, Finding))
     cited = [each for each in found if isinstance(each, CountedEvidence)]
-    own = _tally(view, cited).get(body.class_, ClassTally(body.class_))
+    own = tally_of(view, cited).get(body.class_, ClassTally(body.class_))
     claimed = (body.correct, body.wrong, body.refused, body.reliability, body.provisional, body.covers)
-    if len(cited) == len(found) and claimed != _numbers(own, body.provisional):
+    if len(cited) == len(found) and claimed != numbers_of(own, body.provisional):
         message = (
             f"the cited practice doesn't give the proposal's numbers: it has {own.correct} correct, "
             f"{own.wrong} wrong and {own.refused} refused"
@@ -97,7 +90,7 @@ def faults(view: EvidenceIndex, body: License) -> Iterator[Finding]:
             yield _short_of(body, decided)
             break
     yield from mixed_keys(view.pieces(body.lane, party, "practice"))
-    yield from holdout_validity.split_leaks(view, body.lane, party)
+    yield from split_leaks(view, body.lane, party)
 
 
 def mixed_keys(pieces: Sequence[CountedEvidence]) -> Iterator[Finding]:
@@ -112,9 +105,9 @@ def mixed_keys(pieces: Sequence[CountedEvidence]) -> Iterator[Finding]:
         )
 
 
-def serving_faults(view: EvidenceIndex, body: License, action: Action) -> Iterator[Finding]:
-    """What keeps an accepted license from being used."""
-    if not (decided := decision(view, body, action)).licensed:
+def use_faults(view: EvidenceIndex, body: License, requirement: Requirement) -> Iterator[Finding]:
+    """Practice earns a license. Using it also takes the action's θ, and no wrong answer outside practice."""
+    if not (decided := decision(view, body, requirement.action)).licensed:
         yield _short_of(body, decided)
     party = Party(body.subject)
     public = view.pieces(body.lane, party, "public")
@@ -137,8 +130,8 @@ def _served(piece: CountedEvidence, name: str) -> tuple[bool, bool]:
 
     A wrong answer with no class could be of any, so it counts against each.
     """
-    if piece.body.items is not None:
-        outcomes = {(item.class_ or NO_CLASS, item.outcome) for item in piece.body.items}
+    if piece.body.rows is not None:
+        outcomes = {(item.class_ or NO_CLASS, item.outcome) for item in piece.items}
         doubted = {outcome for class_, outcome in outcomes if class_ in (name, NO_CLASS)}
         return any(class_ == name for class_, _ in outcomes), doubted <= {"correct", "refused"}
     classes = piece.metrics.get("by_class")
@@ -180,3 +173,20 @@ def _wrong(counts: object, size: str) -> float | None:
         if size not in counts and type(counts.get("accuracy")) in (int, float) and counts["accuracy"] == 1
         else None
     )
+
+
+def quorum_lacks(
+    authority: Authority, registry: Registry, body: License, given: Sequence[Record[Ratification]]
+) -> list[str]:
+    """Enough people are all that it takes."""
+    return []
+
+
+def wanted(registry: Registry, requirement: Requirement) -> tuple[str, str]:
+    lane = requirement.target.partition("/")[0]
+    registry.lane(lane)
+    return f"{requirement.target} is licensed", f"coregov propose license {lane}"
+
+
+def meets(body: License, requirement: Requirement) -> bool:
+    return f"{body.lane}/{body.class_}" == requirement.target

@@ -3,13 +3,12 @@
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
+from coregov.verifier.claims import kind_named
 from coregov.verifier.evidence.evidence_index import seals_under
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.evidence import Withdrawal
 from coregov.verifier.records.holdouts import Seal
-from coregov.verifier.records.proposals import ClaimBody, Promotion, Ratification
-from coregov.verifier.records.trials import Trial
+from coregov.verifier.records.proposals import ClaimBody, Ratification
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
 
@@ -64,42 +63,18 @@ def _under(
     return Quorum(counted, people, needed, wants, proposer in people and len(people) <= needed)
 
 
-def _holds_key(authority: Authority, ratification: Record[Ratification]) -> bool:
-    holders = (state.registry.holders.get(ratification.signer) for state in authority.history)
-    return any(member and member.has("holdout") for member in holders)
-
-
 def _wants(
     authority: Authority, registry: Registry, body: ClaimBody, counted: Sequence[Record[Ratification]]
 ) -> Iterator[str]:
+    # With sealed fingerprints, nobody without a key can search history. So a key holder has to have.
     for seal in seals_under(authority, body):
         if seal.body.index is None and not any(_audited(authority, each, seal) for each in counted):
             yield f"a key holder's audit of the seal {short(seal.id)}"
-    if isinstance(body, Promotion) and body.tier == "expert":
-        replayers = {
-            authority.name(e.signer) for e in counted if e.body.replayed and _holds_key(authority, e)
-        }
-        if not (replayers if registry.self_ratify else replayers - _sole_witnesses(authority, body)):
-            yield "`ratify --replay` by a key holder who didn't measure it"
+    yield from kind_named(body.kind).quorum_lacks(authority, registry, body, counted)
 
 
 def _audited(authority: Authority, ratification: Record[Ratification], seal: Record[Seal]) -> bool:
     opened = (authority.records.get(each, Seal) for each in ratification.body.audited)
-    return _holds_key(authority, ratification) and any(
+    return authority.ever_held_holdouts(ratification.signer) and any(
         each and each.body.case_set == seal.body.case_set for each in opened
     )
-
-
-def _sole_witnesses(authority: Authority, body: Promotion) -> set[str]:
-    """Those on whose word alone some measurement under the claim rests."""
-    pieces = authority.records.cited_by(body)
-    sole = {authority.name(piece.signer) for piece in pieces if piece.body.measurement}
-    witnesses: dict[object, set[str]] = {}
-    withdrawn = {
-        each.body.evidence for each in filter(authority.ever_authorized, authority.records.of(Withdrawal))
-    }
-    for trial in filter(authority.authorized_now, authority.records.of(Trial)):
-        if body.subjects.get(trial.body.lane) == trial.body.subject and trial.id not in withdrawn:
-            experiment = (trial.body.lane, trial.body.experiment, trial.body.split)
-            witnesses.setdefault(experiment, set()).add(authority.name(trial.signer))
-    return sole.union(*(names for names in witnesses.values() if len(names) == 1))

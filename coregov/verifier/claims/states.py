@@ -1,23 +1,20 @@
 """The state of each proposal."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Literal
 
 import msgspec
 
-from coregov.findings import Finding
-from coregov.verifier.claims import promotion as promotions
+from coregov.findings import Finding, Refused
+from coregov.verifier.claims import kind_named
 from coregov.verifier.claims.quorum import Quorum, quorum_of
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
-from coregov.verifier.gates.promotion import unknown_lane
 from coregov.verifier.records.envelope import B_co, Record
+from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import (
-    Change,
     ClaimBody,
-    License,
-    Party,
-    Promotion,
     Retraction,
     claim_key,
 )
@@ -58,26 +55,42 @@ _TOO_LATE = (
 )
 
 
-def _faults(view: EvidenceIndex, body: ClaimBody) -> Iterable[Finding]:
-    if isinstance(body, Promotion):
-        return promotions.faults(view, body)
-    if body.lane not in view.registry.lanes:
-        return [unknown_lane(body.lane)]
-    from coregov.verifier.claims import change as changes
-    from coregov.verifier.claims import license as licenses
+def _faults(view: EvidenceIndex, body: ClaimBody) -> list[Finding]:
+    found = []
+    try:
+        for fault in kind_named(body.kind).faults(view, body):
+            found.append(fault)
+    except Refused as refused:
+        found += refused.findings
+    return list(dict.fromkeys(found))
 
-    return licenses.faults(view, body) if isinstance(body, License) else changes.faults(view, body)
+
+def row_faults(view: EvidenceIndex, body: ClaimBody) -> Iterator[Finding]:
+    """Read the rows that a claim cites. A gate may go by their signed counts, and those have to be true."""
+    for record in view.authority.records.cited_by(body):
+        try:
+            view.once(("rows", record.id), functools.partial(_read_rows, view, record))
+        except Refused as refused:
+            yield from refused.findings
 
 
-def gate_faults(view: EvidenceIndex, body: ClaimBody, claim: str | None = None) -> tuple[Finding, ...]:
-    """Every reason why a claim's gate doesn't hold now."""
-    found = tuple(dict.fromkeys(_faults(view.seen_by(body, claim), body)))
-    if not found:
-        return ()
-    parties = [*map(Party, body.subjects.values()), *([body.baseline] if isinstance(body, Change) else [])]
-    if late := view.withdrawals_about(body.subjects, parties).difference(body.after):
+def _read_rows(view: EvidenceIndex, record: Record[Evidence]) -> None:
+    view.facts.rows.whole(record)
+
+
+def gate_faults(
+    view: EvidenceIndex, body: ClaimBody, claim: str | None = None, *, read_rows: bool = True
+) -> tuple[Finding, ...]:
+    """Every reason why a claim's gate doesn't hold now. `claim` is its id, once it has its quorum."""
+    found = tuple(
+        dict.fromkeys(
+            [*(row_faults(view, body) if read_rows else ()), *_faults(view.seen_by(body, claim), body)]
+        )
+    )
+    if found and (late := view.withdrawals_about(body.subjects, body.parties).difference(body.after)):
+        # The fault stands, but its usual hint would ask for a withdrawal that has been made already.
         anew = msgspec.structs.replace(body, after=(*body.after, *late))
-        lasting = set(_faults(view.seen_by(anew, claim), anew))
+        lasting = {*row_faults(view, body), *_faults(view.seen_by(anew, claim), anew)}
         return tuple(fault if fault in lasting else replace(fault, hint=_TOO_LATE) for fault in found)
     return found
 
@@ -91,23 +104,23 @@ def retractions_by_claim(authority: Authority) -> Mapping[Hashable, Sequence[Rec
     return found
 
 
-def claims(view: EvidenceIndex, blocking: Sequence[Finding]) -> Iterator[Claim]:
-    """Each claim whose proposal counts. While anything is `blocking`, none is accepted."""
-    authority = view.authority
-    closed = retractions_by_claim(authority)
-    for record in filter(authority.authorized_now, authority.records.claims):
-        body = record.body
-        stale = any(view.facts.subjects.get(lane) != subject for lane, subject in body.subjects.items())
-        quorum = quorum_of(authority, record)
-        retractions = tuple(each for each in closed.get(claim_key(body), ()) if each.id not in body.after)
-        if retractions:
-            yield Proposal(record, "retracted", stale, quorum, retractions=retractions)
-        elif quorum.met:
-            faults = (*blocking, *gate_faults(view, body, record.id))
-            yield Proposal(record, "lapsed" if faults else "accepted", stale, quorum, faults=faults)
-        else:
-            awaited = _awaited(authority, record, quorum)
-            yield Proposal(record, "pending", stale, quorum, awaited, gate_faults(view, body))
+def is_about(body: ClaimBody, subjects: Mapping[str, str | Finding]) -> bool:
+    return all(subjects.get(lane) == subject for lane, subject in body.subjects.items())
+
+
+def judge(view: EvidenceIndex, record: Record[ClaimBody], blocking: Sequence[Finding]) -> Claim:
+    """The state of a claim whose proposal counts. While anything is `blocking`, none is accepted."""
+    authority, body = view.authority, record.body
+    stale, quorum = not is_about(body, view.facts.subjects), quorum_of(authority, record)
+    closed = view.once("retractions", lambda: retractions_by_claim(authority)).get(claim_key(body), ())
+    if retractions := tuple(each for each in closed if each.id not in body.after):
+        return Proposal(record, "retracted", stale, quorum, retractions=retractions)
+    # Years of claims about earlier code grant nothing here. `require` and `ratify` read the rows of theirs.
+    faults = gate_faults(view, body, record.id if quorum.met else None, read_rows=not stale)
+    if not quorum.met:
+        return Proposal(record, "pending", stale, quorum, _awaited(authority, record, quorum), faults)
+    faults = (*blocking, *faults)
+    return Proposal(record, "lapsed" if faults else "accepted", stale, quorum, faults=faults)
 
 
 def _awaited(authority: Authority, record: Record[ClaimBody], quorum: Quorum) -> tuple[str, ...]:

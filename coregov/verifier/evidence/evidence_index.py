@@ -7,13 +7,16 @@ from typing import Any, Self, TypeVar, cast
 
 from coregov.findings import Finding, Refused
 from coregov.verifier.evidence.holdout_events import Holdouts
+from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.facts import Facts
-from coregov.verifier.gates.metrics import derive_metrics
 from coregov.verifier.records.body import short
+from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import ClaimBody, Party
+from coregov.verifier.records.rows import CaseList
 from coregov.verifier.records.trials import Trial
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
@@ -23,10 +26,14 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, eq=False)
 class CountedEvidence:
-    """Evidence that counts against a claim. It counts for one only if it `favors`."""
+    """Evidence that counts against a claim. It counts for one only if it `favors`.
+
+    `cases` and `items` read its rows, and raise Refused if those aren't the ones that were signed.
+    """
 
     record: Record[Evidence]
     favors: bool
+    store: RowStore
 
     @property
     def id(self) -> str:
@@ -38,7 +45,15 @@ class CountedEvidence:
 
     @cached_property
     def metrics(self) -> Mapping[str, Any]:
-        return self.body.metrics or derive_metrics(self.body.items or ())
+        return plain(self.body.rows.counts) if self.body.rows else self.body.metrics or {}
+
+    @property
+    def cases(self) -> CaseList:
+        return self.store.cases(self.record)
+
+    @property
+    def items(self) -> Sequence[Item]:
+        return self.store.whole(self.record).body.items or ()
 
 
 @dataclass(frozen=True)
@@ -69,7 +84,7 @@ class EvidenceIndex:
         for record in filter(authority.ever_authorized, authority.records.of(Evidence)):
             body = record.body
             sound = record.id not in withdrawals and not other_model(authority.registry, body)
-            piece = CountedEvidence(record, sound and authority.authorized_now(record))
+            piece = CountedEvidence(record, sound and authority.authorized_now(record), facts.rows)
             pieces.setdefault((body.lane, Party(body.subject, body.system), body.split), []).append(piece)
         return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals)
 
@@ -78,7 +93,7 @@ class EvidenceIndex:
         return replace(self, body=body, claim=claim)
 
     def with_piece(self, piece: CountedEvidence) -> Self:
-        """The book as it would be with evidence that is about to be written."""
+        """The index as it would be with evidence that is about to be written."""
         key = (piece.body.lane, Party(piece.body.subject, piece.body.system), piece.body.split)
         others = [each for each in self._pieces.get(key, ()) if each.id != piece.id]
         return replace(self, _pieces={**self._pieces, key: [*others, piece]})
@@ -100,6 +115,10 @@ class EvidenceIndex:
         if isinstance(subject, Finding):
             raise Refused(subject)
         return subject
+
+    @property
+    def has_withdrawals(self) -> bool:
+        return bool(self._withdrawals)
 
     def withdrawals(self, evidence: str) -> Sequence[Record[Withdrawal]]:
         return self._withdrawals.get(evidence, ())
@@ -138,19 +157,6 @@ class EvidenceIndex:
                 found.update(each.id for each in withdrawals if self.authority.authorized_now(each))
         return found
 
-    def best(self, lane: str, party: Party, split: str) -> CountedEvidence | None:
-        """The piece that a new proposal cites: on the seal in service, measured, with rows, if it can be."""
-        serving = {seal.body.case_set for seal in self.holdouts.seals.in_service(lane)}
-
-        def rank(piece: CountedEvidence) -> tuple[bool, bool, int]:
-            seal = self.seal_of(piece)
-            current = seal is not None and seal.body.case_set in serving
-            return current, piece.body.measurement is not None, len(piece.body.items or ())
-
-        return max(
-            (piece for piece in self.pieces(lane, party, split) if piece.favors), key=rank, default=None
-        )
-
     def cited(self, evidence: str, lane: str, party: Party, split: str) -> CountedEvidence | Finding:
         """The piece with this id, if it is what the proposal takes it for, and counts in its favor."""
         piece = next(
@@ -172,6 +178,15 @@ class EvidenceIndex:
 
     def seal_of(self, piece: CountedEvidence) -> Record[Seal] | None:
         return self.authority.records.get(piece.body.seal, Seal)
+
+    def same_cases(self, one: CountedEvidence, other: CountedEvidence) -> bool:
+        """Whether two runs are of the same cases, in any order. A sealed case's key is only its row."""
+        seals = [self.seal_of(each) for each in (one, other)]
+        if len({seal and seal.body.case_set for seal in seals}) > 1:
+            return False
+        if one.body.rows and other.body.rows and one.body.rows.cases == other.body.rows.cases:
+            return True
+        return set(one.cases.keys) == set(other.cases.keys)
 
     def resting_seal(self, lane: str) -> Record[Seal] | None:
         """The seal under this claim's holdout evidence; for a new proposal, the one in service."""

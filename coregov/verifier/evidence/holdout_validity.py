@@ -1,30 +1,30 @@
 """Whether a holdout can bear a claim: sealed, intact, unread, within its budget, and not leaked."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
 
-from coregov.findings import Finding
+from coregov.findings import Finding, Group
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.facts import Facts
 from coregov.verifier.gates.metrics import without_credit
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.holdouts import Event, Seal
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Party
-
-SPLITS = ("dev", "practice", "public", "holdout")
-
-
-def rows_in_words(rows: Collection[int]) -> str:
-    shown = ", ".join(map(str, sorted(rows)[:8]))
-    more = f" and {len(rows) - 8:,} more" if len(rows) > 8 else ""
-    return f"row{'s' * (len(rows) != 1)} {shown}{more}"
+from coregov.words import rows_in_words
 
 
 def fresh_cases_hint(lane: str) -> str:
     return f"Seal cases that it doesn't share, with `coregov holdout seal {lane} FILE`, and score on those."
+
+
+def leak_group(lane: str) -> Group:
+    """For the copies of a lane's cases in history, and the claims that they lapse."""
+    return Group(
+        f"the holdout of {lane} has leaked, which gives {{count}} findings",
+        f"`coregov holdout audit` lists the copies. Sign for them: `coregov holdout drop {lane} --why TEXT`.",
+    )
 
 
 def service_fault(lane: str, serving: Sequence[Record[Seal]]) -> Finding | None:
@@ -42,7 +42,7 @@ def service_fault(lane: str, serving: Sequence[Record[Seal]]) -> Finding | None:
 
 def ciphertext_fault(facts: Facts, seal: Record[Seal], needed: bool) -> Finding | None:
     path = layout.ciphertext_path(seal.body)
-    found = facts.ciphertexts.get(path)
+    found = facts.digests.get(path)
     if found == seal.body.ciphertext or (found is None and not needed):
         return None
     what = "is missing" if found is None else "was altered: it is not the file that was sealed"
@@ -54,7 +54,8 @@ def budget_fault(view: EvidenceIndex, seal: Record[Seal], also: Party | None = N
     """`also` is about to be scored."""
     lane = seal.body.lane
     budget = view.registry.lanes[lane].budget
-    if budget is None:
+    # Sparing can only lower the count, so it needs working out only where the full count might not fit.
+    if budget is None or len(view.holdouts.scored(seal)) + (also is not None) <= budget:
         return None
     scored = view.holdouts.scored(seal, view.claim) | ({also} if also else set())
     if len(scored) <= budget:
@@ -86,7 +87,7 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
     elif not _outlives(view, seal):
         message = f"the holdout evidence {short(piece.id)} is about cases that are no longer in service"
         yield service_fault(lane, serving) or Finding("holdout-unsealed", message, again)
-    if not _covers(piece, seal):
+    if not _covers(view, piece, seal):
         message = (
             f"the holdout evidence {short(piece.id)} isn't of exactly the {seal.body.cases} sealed cases"
         )
@@ -96,8 +97,8 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
         hint = (
             f"See `coregov holdout audit`, then sign for them with `coregov holdout drop {lane} --why TEXT`."
         )
-        yield Finding("holdout-leaked", message, hint)
-    if piece.body.items is None and holdouts.dropped(seal, view.claim):
+        yield Finding("holdout-leaked", message, hint, group=leak_group(lane))
+    if piece.body.rows is None and holdouts.dropped(seal, view.claim):
         message = f"cases of {lane} were dropped, and aggregate metrics can't be corrected for that"
         yield Finding("holdout-leaked", message, f"Import a row for each case. {again}")
     for reading in holdouts.readings(seal, view.claim):
@@ -111,14 +112,14 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
 def _outlives(view: EvidenceIndex, seal: Record[Seal]) -> bool:
     """Whether the claim had its quorum before each event that took these cases out of service."""
     holdouts = view.holdouts
-    same = {each.id for each in holdouts.seals.known.values() if each.body.case_set == seal.body.case_set}
-    successors = [
-        each for each in holdouts.seals.counted if each.id not in same and seal.id in each.body.replaces
+    retirements = [
+        drop
+        for drop in holdouts.seals.drops
+        for retired in map(holdouts.seals.known.get, drop.body.retires)
+        if retired and retired.body.case_set == seal.body.case_set
     ]
-    retirements = [each for each in holdouts.seals.drops if same.intersection(each.body.retires)]
-    spared = [holdouts.spares(each, view.claim) for each in successors]
-    spared += [holdouts.spares(each, view.claim) for each in retirements]
-    return bool(spared) and all(spared)
+    events: list[Record[Event]] = [*holdouts.seals.successors(seal), *retirements]
+    return bool(events) and all(holdouts.sparing.spares(each, view.claim) for each in events)
 
 
 def stated_count(metrics: dict[str, object]) -> list[object]:
@@ -126,11 +127,14 @@ def stated_count(metrics: dict[str, object]) -> list[object]:
     return [metrics[name] for name in ("total", "n", "count", "case_count", "total_cases") if name in metrics]
 
 
-def _covers(piece: CountedEvidence, seal: Record[Seal]) -> bool:
-    items = piece.body.items
-    if items is None:
-        return all(count == seal.body.cases for count in stated_count(piece.body.metrics or {}))
-    return len(items) == seal.body.cases and {item.key for item in items} == set(map(str, range(len(items))))
+def _covers(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> bool:
+    """Whether the results are of every sealed case and no other, so that no hard case was left out."""
+    rows, count = piece.body.rows, seal.body.cases
+    if rows is None:
+        return all(stated == count for stated in stated_count(piece.body.metrics or {}))
+    return rows.counts.total == count and view.once(
+        ("covers", rows.cases, count), lambda: set(piece.cases.keys) == set(map(str, range(count)))
+    )
 
 
 def credited(view: EvidenceIndex, piece: CountedEvidence) -> Sequence[Item] | None:
@@ -139,61 +143,9 @@ def credited(view: EvidenceIndex, piece: CountedEvidence) -> Sequence[Item] | No
     Results on a seal that shares no case with the claim's are left alone: once it is retired, all would fail.
     """
     seal, resting = view.seal_of(piece), view.resting_seal(piece.body.lane)
-    if not (piece.body.items and seal and resting and view.holdouts.shares_cases(resting, seal.id)):
+    if not (piece.body.rows and seal and resting and view.holdouts.shares_cases(resting, seal.id)):
         return None
     dropped = set(map(str, view.holdouts.dropped(seal, view.claim)))
     return (
-        [without_credit(item) if item.key in dropped else item for item in piece.body.items]
-        if dropped
-        else None
+        [without_credit(item) if item.key in dropped else item for item in piece.items] if dropped else None
     )
-
-
-def inputs_of(view: EvidenceIndex, piece: CountedEvidence) -> Collection[str]:
-    """The digests of the inputs behind a piece, as far as they are known. Dropped cases are public."""
-    if seal := view.seal_of(piece):
-        index = view.holdouts.seals.index(seal)
-        dropped = view.holdouts.dropped(seal)
-        return [digest for row, digest in enumerate(index.digests if index else ()) if row not in dropped]
-    return [item.key for item in piece.body.items or ()] if piece.body.keyed == "input" else ()
-
-
-def split_leaks(view: EvidenceIndex, lane: str, party: Party) -> list[Finding]:
-    """Items that were given to one party in two splits."""
-    by_split = {split: pieces for split in SPLITS if (pieces := view.pieces(lane, party, split))}
-    if len(by_split) < 2:
-        return []
-    key = ("split-leaks", *(piece.id for pieces in by_split.values() for piece in pieces))
-    return view.once(key, lambda: list(_overlaps(view, lane, by_split)))
-
-
-def _overlaps(
-    view: EvidenceIndex, lane: str, by_split: dict[str, list[CountedEvidence]]
-) -> Iterator[Finding]:
-    inputs = {
-        split: {key: piece for piece in pieces for key in inputs_of(view, piece)}
-        for split, pieces in by_split.items()
-    }
-    for one, other in combinations(inputs, 2):
-        if shared := [key for key in inputs[one] if key in inputs[other]]:
-            piece = inputs[one][shared[0]]
-            row, item = next(each for each in enumerate(piece.body.items or ()) if each[1].key == shared[0])
-            first = f"id {item.id}" if item.id else f"item {row} (from 0)"
-            yield Finding(
-                "split-leak",
-                f"on lane {lane}, {first} of {one} is also in {other}; they share {len(shared)} in all",
-                "Keep each case in one split. Withdraw evidence that was filed under the wrong one: "
-                "`coregov retract ID --why TEXT`.",
-            )
-
-
-def sealed_among(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Finding]:
-    """Sealed cases that this evidence files under another split."""
-    for seal in view.holdouts.seals.in_service(piece.body.lane) if piece.body.split != "holdout" else ():
-        index, inputs = view.holdouts.seals.index(seal), set(inputs_of(view, piece))
-        rows = {row for row, digest in enumerate(index.digests if index else ()) if digest in inputs}
-        if rows := rows - view.holdouts.dropped(seal):
-            message = f"these {piece.body.split} results include {rows_in_words(rows)} of the sealed holdout"
-            yield Finding(
-                "split-leak", message, "Import the holdout's results apart, with `--split holdout`."
-            )

@@ -1,6 +1,6 @@
 """The evidence digest, and a domain's lanes against their shapes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +71,7 @@ def missing_evidence(lane: str, split: str, about: str = "this subject") -> Find
 
 def shortfalls(where: str, shape: Shape, metrics: Metrics, hint: str) -> list[Finding]:
     failed = [result for result in check_shape(shape, metrics) if not result.holds]
-    if any(result.seen.startswith("the metric ") for result in failed):
+    if any(result.missing for result in failed):
         names = ", ".join(sorted(metrics)[:20])
         hint = (
             f"The results have {names}. If the rule has the name wrong, correct it by amendment. "
@@ -80,6 +80,21 @@ def shortfalls(where: str, shape: Shape, metrics: Metrics, hint: str) -> list[Fi
     return [
         Finding("threshold", f"{where}: {each.seen}, and the bar is `{each.rule}`", hint) for each in failed
     ]
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    """Metrics that have to meet a shape. `corrected` is the same run with no credit for dropped cases."""
+
+    where: str
+    metrics: Metrics
+    hint: str = "Improve the subject."
+    corrected: "ScoredRun | None" = None
+
+    def faults(self, shape: Shape) -> list[Finding]:
+        # Both have to pass: under some shapes, taking credit away would help.
+        found = shortfalls(self.where, shape, self.metrics, self.hint)
+        return found or (self.corrected.faults(shape) if self.corrected else [])
 
 
 @dataclass(frozen=True)
@@ -103,10 +118,12 @@ def evaluate_promotion(
     *,
     splits: Sequence[ScoredSplit] = SCORED_SPLITS,
     claimed_digest: str | None = None,
+    runs: Callable[[str, ScoredSplit], Iterable[ScoredRun]] | None = None,
 ) -> PromotionVerdict:
-    """The part of a promotion that needs no repository: shapes and the digest.
+    """A domain's results against its lanes' shapes, and their digest. Every promotion goes through this.
 
-    `lane_shapes` has every lane of the domain, with None for one that isn't registered.
+    `lane_shapes` has every lane of the domain, with None for one that isn't registered. `runs` gives all
+    that has to meet a lane's shape on a split, where that is more than the one result in `lane_results`.
     """
     findings = foreign_lanes(domain_id, list(lane_shapes), lane_results)
     if not lane_shapes or not splits:
@@ -117,10 +134,11 @@ def evaluate_promotion(
             continue
         for split in splits:
             metrics = lane_results.get(lane, {}).get(split)
-            if metrics is None:
+            given = [] if metrics is None else [ScoredRun(f"{lane} on {split}", metrics)]
+            judged = list(runs(lane, split)) if runs else given
+            if not (given and judged):
                 findings.append(missing_evidence(lane, split))
-            else:
-                findings += shortfalls(f"{lane} on {split}", shape, metrics, "Improve the subject.")
+            findings += [fault for run in judged for fault in run.faults(shape)]
     found = derive_evidence_digest(domain_id, evidence_revision, lane_shapes, lane_results)
     if claimed_digest not in (None, found):
         message = f"the results give the digest {found}, not {claimed_digest}"

@@ -3,7 +3,7 @@
 import json
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from coregov.verifier.gates.rules import Comparison, Metric, Operand, parse_fallback, parse_rule
@@ -29,7 +29,7 @@ STANDARD_SHAPES: Mapping[str, Shape] = {
     "symbolic_logic_shape": _ACCURACY,
 }
 
-_OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
+OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     "==": operator.eq,
@@ -42,15 +42,20 @@ _Path = tuple[str, ...]
 
 @dataclass(frozen=True)
 class RuleResult:
-    """`seen` gives the values that decided: those that fail, if any do."""
+    """`seen` gives the values that decided: those that fail, if any do. `missing`: a metric isn't there."""
 
     rule: str
     holds: bool
     seen: str
+    missing: bool = field(default=False, compare=False)
 
 
 class _Unusable(Exception):
     """A metric can't be compared. The message says why."""
+
+
+class _Missing(_Unusable):
+    """The results have no metric of this name."""
 
 
 def check_shape(shape: Shape, metrics: Mapping[str, Any]) -> list[RuleResult]:
@@ -61,7 +66,7 @@ def _check_rule(rule: str, fallback: Mapping[str, str], metrics: Mapping[str, An
     try:
         results = [result for part in parse_rule(rule) for result in _compare(part, fallback, metrics)]
     except _Unusable as reason:
-        return RuleResult(rule, False, str(reason))
+        return RuleResult(rule, False, str(reason), isinstance(reason, _Missing))
     holds = all(held for held, _ in results)
     seen = list(dict.fromkeys(words for held, words in results if held == holds))
     more = f", and {len(seen) - 3} more" if len(seen) > 3 else ""
@@ -82,7 +87,7 @@ def _compare(
                 side = _typed(path, _value(path, fallback, metrics), wants_truth)
                 words.append(f"{'.'.join(path)} is {str(side).lower()}")
             values.append(side)
-        yield _OPERATORS[comparison.operator](*values), " and ".join(words)
+        yield OPERATORS[comparison.operator](*values), " and ".join(words)
 
 
 def _bound(metric: Metric, member: _Path) -> _Path:
@@ -107,7 +112,7 @@ def _lookup(path: _Path, metrics: Mapping[str, Any]) -> Any:
     value: Any = metrics
     for part in path:
         if not isinstance(value, Mapping) or part not in value:
-            raise _Unusable(f"the metric {'.'.join(path)} is missing")
+            raise _Missing(f"the metric {'.'.join(path)} is missing")
         value = value[part]
     return value
 
@@ -128,7 +133,7 @@ def _value(path: _Path, fallback: Mapping[str, str], metrics: Mapping[str, Any])
                 raise _Unusable(f"{'.'.join(paths[1])} is {under}")
             return over / under
         except (_Unusable, OverflowError) as reason:
-            raise _Unusable(f"{missing}, and `{instead}` can't stand in: {reason}") from None
+            raise _Missing(f"{missing}, and `{instead}` can't stand in: {reason}") from None
 
 
 def _typed(path: _Path, value: Any, wants_truth: bool) -> float:
@@ -137,33 +142,3 @@ def _typed(path: _Path, value: Any, wants_truth: bool) -> float:
         return value
     shown = json.dumps(value, default=str)[:40]
     raise _Unusable(f"{'.'.join(path)} is {shown}, not {'true or false' if wants_truth else 'a number'}")
-
-
-_MIRROR = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-
-
-def loosened(before: Shape, after: Shape) -> list[str]:
-    """The rules of `before` that `after` isn't sure to uphold, and the fallbacks that it adds."""
-    kept = [_metric_first(part) for rule in after.rules for part in parse_rule(rule)]
-    lost = [
-        f"`{rule}` no longer has to hold"
-        for rule in before.rules
-        if not all(any(_implies(new, _metric_first(old)) for new in kept) for old in parse_rule(rule))
-    ]
-    added = [(name, text) for name, text in after.fallback.items() if before.fallback.get(name) != text]
-    return lost + [f"`{text}` may stand in for {name}" for name, text in added]
-
-
-def _metric_first(comparison: Comparison) -> Comparison:
-    if isinstance(comparison.left, Metric):
-        return comparison
-    return Comparison(comparison.right, _MIRROR[comparison.operator], comparison.left)
-
-
-def _implies(new: Comparison, old: Comparison) -> bool:
-    if new.left != old.left or type(new.right) is not type(old.right):
-        return False
-    if new == old or not isinstance(new.right, float):
-        return new == old
-    same_way = new.operator[0] == old.operator[0] and old.operator[0] in "<>"
-    return (same_way or new.operator == "==") and _OPERATORS[old.operator](new.right, old.right)

@@ -19,6 +19,10 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 class Body(Strict, frozen=True, tag_field="kind"):
     """A payload, less the `format`, `signer` and `root` that every payload carries."""
 
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
 
 def short(identifier: str) -> str:
     """An id as people are shown it."""

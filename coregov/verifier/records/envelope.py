@@ -1,22 +1,23 @@
 """A record: a readable payload and its signature, on one line of canonical JSON."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from coregov import limits
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.body import Body, Id
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Access, Drop, Seal
+from coregov.verifier.records.keys import PublicKey, parse_public_key
 from coregov.verifier.records.proposals import Change, License, Promotion, Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.records.trials import Trial
 
-FORMAT = 1
+FORMAT = 2
 PAYLOAD_TYPE = "application/vnd.coregov+json"
 
 AnyBody = (
@@ -39,15 +40,6 @@ B_co = TypeVar("B_co", bound=Body, covariant=True)
 B = TypeVar("B", bound=Body)
 
 
-class _Written(msgspec.Struct):
-    payload: dict[str, Any]
-    signature: bytes
-
-
-_WRITTEN = msgspec.json.Decoder(_Written)
-_SMALL = 1 << 16
-
-
 def _line(payload: bytes, signature: bytes) -> bytes:
     return b'{"payload":%b,"signature":"%b"}\n' % (payload, base64.b64encode(signature))
 
@@ -62,7 +54,10 @@ class _Parsed(msgspec.Struct):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Record(Generic[B_co]):
-    """`payload` is the canonical bytes, and `id` their SHA-256. A root's `root` is its own id."""
+    """`payload` is the canonical bytes, and `id` their SHA-256. A root's `root` is its own id.
+
+    A record comes from `make`, which signs it, or from `Unverified.check`.
+    """
 
     id: str
     path: str
@@ -71,10 +66,11 @@ class Record(Generic[B_co]):
     body: B_co
     payload: bytes
     signature: bytes
+    format: int = FORMAT
 
     @property
     def kind(self) -> str:
-        return str(self.body.__struct_config__.tag)
+        return self.body.kind
 
     def to_bytes(self) -> bytes:
         return _line(self.payload, self.signature)
@@ -87,10 +83,29 @@ class Record(Generic[B_co]):
         }
 
 
-class Unverified(NamedTuple):
-    """A well-formed file. Nothing that it `claims` holds until its signature has been checked."""
+class Unverified:
+    """A well-formed file. The only way to its record is through the check of its signature."""
 
-    claims: Record[Body]
+    def __init__(self, record: Record[Body]) -> None:
+        self._record = record
+        self.path, self.kind, self.signer = record.path, record.kind, record.signer
+
+    def listed_keys(self) -> Iterator[PublicKey]:
+        """The public keys that it lists. A key's id is a digest of the key, so a forged list can't mislead."""
+        body = self._record.body
+        if isinstance(body, Root | Entry):
+            for text in [body.key] if isinstance(body, Root) else body.value.get("keys", ()):
+                with suppress(ValueError):
+                    yield parse_public_key(text)
+
+    def check(self, keys: Mapping[str, PublicKey]) -> Record[Body] | None:
+        """The record, if the key that it names is among `keys` and signed it."""
+        key, record = keys.get(self.signer), self._record
+        return record if key and key.signed(signed_bytes(record.payload), record.signature) else None
+
+    def same_as(self, checked: Record[Body]) -> Record[Body] | None:
+        """The record, if it is one that was checked before. An id is a digest of all that was signed."""
+        return self._record if self._record.id == checked.id else None
 
 
 def remove_or_restore(path: str) -> str:
@@ -100,25 +115,6 @@ def remove_or_restore(path: str) -> str:
 def signed_bytes(payload: bytes) -> bytes:
     """DSSE's pre-authentication encoding of a payload."""
     return b"DSSEv1 %d %b %d %b" % (len(PAYLOAD_TYPE), PAYLOAD_TYPE.encode(), len(payload), payload)
-
-
-def _as_written(data: bytes) -> tuple[dict[str, Any], bytes, bytes] | None:
-    """The parts of a file that is exactly as coregov writes it, which is far quicker to tell.
-
-    Whatever parser gave the fields, bytes that equal their canonical form have no other reading.
-    """
-    if len(data) > _SMALL or data.count(b"{") + data.count(b"[") > limits.NESTING:
-        return None
-    try:
-        document = _WRITTEN.decode(data)
-        payload = canonical.encode(document.payload)
-    except ValueError:
-        return None
-    return (
-        (document.payload, payload, document.signature)
-        if data == _line(payload, document.signature)
-        else None
-    )
 
 
 def _parts(data: bytes) -> tuple[dict[str, Any], bytes, bytes]:
@@ -136,11 +132,13 @@ def _parts(data: bytes) -> tuple[dict[str, Any], bytes, bytes]:
 
 def parse(path: str, data: bytes) -> Unverified:
     """Raises ValueError, saying why this is no record."""
-    fields, payload, signature = _as_written(data) or _parts(data)
+    fields, payload, signature = _parts(data)
     identifier = canonical.sha256(payload)
     version = fields.pop("format", None)
-    if type(version) is not int or version != FORMAT:
-        raise ValueError(f"this version of coregov reads format {FORMAT} only")
+    if type(version) is not int or version not in range(1, FORMAT + 1):
+        raise ValueError(
+            f"this version of coregov reads formats 1 to {FORMAT} only, so a newer one may be needed"
+        )
     root = identifier if fields.get("kind") == "root" else fields.pop("root", None)
     try:
         parsed = msgspec.convert(
@@ -148,16 +146,33 @@ def parse(path: str, data: bytes) -> Unverified:
         )
     except msgspec.ValidationError as error:
         raise ValueError(str(error).replace("$.body", "$")[:300]) from None
-    return Unverified(Record(identifier, path, parsed.signer, parsed.root, parsed.body, payload, signature))
+    if foreign := _foreign_fields(version, fields):
+        raise ValueError(f"format {version} has no field `{min(foreign)}`")
+    return Unverified(
+        Record(identifier, path, parsed.signer, parsed.root, parsed.body, payload, signature, version)
+    )
 
 
-def make(body: B, signer: str, root: str | None, sign: Callable[[bytes], bytes]) -> Record[B]:
+def _foreign_fields(version: int, fields: Mapping[str, Any]) -> set[str]:
+    """One type serves both formats, so it has fields that belong to only one of them."""
+    if version == 1:
+        return {"rows", "date", "follows", "dismissed"} & fields.keys() - (
+            {"rows"} if fields["kind"] == "drop" else set()
+        )
+    return {"items"} & fields.keys() | {"notes", "sealed"} & (fields.get("measurement") or {}).keys()
+
+
+def make(
+    body: B, signer: str, root: str | None, sign: Callable[[bytes], bytes], version: int = FORMAT
+) -> Record[B]:
     """Sign a body, and give it its place. `root` is None for the root itself."""
-    header = {"format": FORMAT, "signer": signer} | ({} if root is None else {"root": root})
+    header = {"format": version, "signer": signer} | ({} if root is None else {"root": root})
     payload = canonical.encode(canonical.plain(body) | header)
     identifier = canonical.sha256(payload)
     path = layout.path_of(body, identifier)
-    return Record(identifier, path, signer, root or identifier, body, payload, sign(signed_bytes(payload)))
+    return Record(
+        identifier, path, signer, root or identifier, body, payload, sign(signed_bytes(payload)), version
+    )
 
 
 def unsigned(body: B, signer: str, root: str) -> Record[B]:

@@ -1,16 +1,21 @@
 """Evidence: how one subject, or one other system, did on one split of one lane."""
 
+import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from coregov.verifier.records.body import Body, Id, Name, Text
 from coregov.verifier.records.items import Item, Source, Split
+from coregov.verifier.records.rows import Rows
 from coregov.verifier.records.trials import Measurement
 
 
 class Evidence(Body, frozen=True, tag="evidence"):
-    """Aggregate `metrics` or `items`; about a `subject` or a `system`; with a `source` or a `measurement`.
+    """Aggregate `metrics` or rows; about a `subject` or a `system`; with a `source` or a `measurement`.
+
+    Format 1 signs the rows themselves, as `items`. Format 2 signs `rows`, which names their files. The
+    verifier holds both kinds as `rows`, and gets the `items` from its RowStore when a gate needs them.
 
     `keyed` says what the items' keys are: digests of their inputs, digests of their ids, or rows of
     `seal`. `again` cites the withdrawals of the same results, which makes this a new record.
@@ -27,18 +32,21 @@ class Evidence(Body, frozen=True, tag="evidence"):
     source: Source | None = None
     measurement: Measurement | None = None
     again: tuple[Id, ...] = ()
+    rows: Rows | None = None
+    date: datetime.date | None = None
 
     def __post_init__(self) -> None:
-        for one, other in (("subject", "system"), ("metrics", "items"), ("source", "measurement")):
-            if (getattr(self, one) is None) == (getattr(self, other) is None):
-                raise ValueError(f"evidence has exactly one of `{one}` and `{other}`")
-        if (self.items is None) != (self.keyed is None):
-            raise ValueError("`items` and `keyed` go together")
+        for names in (("subject", "system"), ("metrics", "items", "rows"), ("source", "measurement")):
+            if sum(getattr(self, name) is not None for name in names) != 1:
+                raise ValueError(f"evidence has exactly one of `{'` and `'.join(names)}`")
+        has_rows = self.metrics is None
+        if has_rows != (self.keyed is not None):
+            raise ValueError("rows and `keyed` go together")
         if self.seal is not None and self.split != "holdout":
             raise ValueError("only holdout evidence names a seal")
-        if (self.keyed == "row") != (self.items is not None and self.seal is not None):
+        if (self.keyed == "row") != (has_rows and self.seal is not None):
             raise ValueError("items are keyed by row exactly when they are about a seal")
-        if self.measurement is not None and (self.items is None or self.subject is None):
+        if self.measurement is not None and not (has_rows and self.subject):
             raise ValueError("measured evidence has items and a subject")
         if self.items is None:
             return

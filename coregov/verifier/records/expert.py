@@ -62,23 +62,3 @@ class Expert(Strict, frozen=True):
     verifier: Command | None = None
     variants: Command | None = None
     adversary: Adversary | None = None
-
-    def weakened(self, before: "Expert") -> list[str]:
-        """In words, each bar that is lower than it was, and each change that may lower one."""
-        said = []
-        for name, old, new in (
-            ("ε", before.epsilon, self.epsilon),
-            ("the baseline cap", before.baseline.cap, self.baseline.cap),
-        ):
-            if new > old:
-                said.append(f"{name} rises from {old} to {new}")
-        for name in Minimum.__struct_fields__:
-            old, new = getattr(before.minimum, name), getattr(self.minimum, name)
-            if new < old:
-                said.append(f"minimum.{name} falls from {old} to {new}")
-        if self.baseline.label != before.baseline.label:
-            said.append(f"the baseline changes from {before.baseline.label} to {self.baseline.label}")
-        for name in ("lane", "pack", "verifier", "variants", "adversary"):
-            if getattr(self, name) != getattr(before, name):
-                said.append(f"`{name}` is replaced, and the new one may be easier")
-        return said

@@ -1,4 +1,8 @@
-"""Seals, and the events that follow their cases. `spares` lists claims that had their quorum before."""
+"""Seals, and the events that follow their cases.
+
+Each of them spares the claims that had their quorum before it. `spares` lists some. In format 2, `follows`
+may name an earlier event, and all that it spares is spared too: so a claim is listed once, not every night.
+"""
 
 from typing import Annotated, Literal
 
@@ -30,7 +34,8 @@ class Seal(Body, frozen=True, tag="seal"):
     """A ciphertext and its cases. Seals with one `case_set` hold the same inputs in the same order.
 
     The index is public, or else encrypted as `sealed_index`. `inherits` maps other seals to the pairs
-    (row here, row there) that are one case by the leak rule.
+    (row here, row there) that are one case by the leak rule. It replaces the seals in `replaces`, and
+    those that they replace.
     """
 
     lane: Name
@@ -45,6 +50,7 @@ class Seal(Body, frozen=True, tag="seal"):
     replaces: tuple[Id, ...] = ()
     inherits: dict[Id, tuple[tuple[Count, Count], ...]] = {}
     spares: tuple[Id, ...] = ()
+    follows: Id | None = None
 
     def __post_init__(self) -> None:
         if (self.index is None) == (self.sealed_index is None):
@@ -59,7 +65,7 @@ class Seal(Body, frozen=True, tag="seal"):
 
 
 class Access(Body, frozen=True, tag="access"):
-    """Cases were decrypted, or scored. `turn` counts the lane's earlier accesses, so each is a new record."""
+    """Cases were decrypted, or scored. `turn` rises with each access, so that each is a new record."""
 
     lane: Name
     seal: Id
@@ -69,6 +75,7 @@ class Access(Body, frozen=True, tag="access"):
     through: Literal["run", "exec", "import", "announce"] | None = None
     why: Text | None = None
     spares: tuple[Id, ...] = ()
+    follows: Id | None = None
 
     def __post_init__(self) -> None:
         if (self.purpose == "score") != (self.scored is not None):
@@ -83,3 +90,7 @@ class Drop(Body, frozen=True, tag="drop"):
     rows: dict[Id, tuple[Count, ...]] = {}
     retires: tuple[Id, ...] = ()
     spares: tuple[Id, ...] = ()
+    follows: Id | None = None
+
+
+Event = Seal | Access | Drop

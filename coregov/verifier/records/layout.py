@@ -1,5 +1,7 @@
 """Where each record lives. Names are put in lower case, so that paths are the same on every disk."""
 
+import re
+
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Access, Drop, Seal
@@ -10,11 +12,20 @@ from coregov.verifier.records.trials import Trial
 FOLDERS = ("registry", "holdouts", "proposals")
 ROOT = "registry/root.json"
 _PREFIXES = tuple(f"{folder}/" for folder in FOLDERS)
-_STEM = 16
+STEM = 16
+_FILE, _NAME = rf"[0-9a-f]{{{STEM}}}", "[^/]+"
+_ROWS = re.compile(rf"proposals/evidence/{_NAME}/rows/{_FILE}\.json")
+_CIPHERTEXT = re.compile(rf"holdouts/{_NAME}/{_FILE}\.age")
+_RECORD_HOME = re.compile(
+    rf"(registry/(root|{_NAME}/{_NAME}\.{_FILE})"
+    rf"|holdouts/{_NAME}/(seal\.|access/|drops/){_FILE}"
+    rf"|proposals/[0-9a-f]{{64}}/(proposal|ratifications/{_FILE}|retractions/{_FILE})"
+    rf"|proposals/evidence/{_NAME}/(withdrawals/)?{_FILE})\.json"
+)
 
 
 def path_of(body: Body, identifier: str) -> str:
-    file = f"{identifier[:_STEM]}.json"
+    file = f"{identifier[:STEM]}.json"
     match body:
         case Ratification():
             return f"proposals/{body.proposal}/ratifications/{file}"
@@ -38,7 +49,27 @@ def path_of(body: Body, identifier: str) -> str:
 
 
 def ciphertext_path(seal: Seal) -> str:
-    return f"holdouts/{seal.lane.lower()}/{seal.ciphertext[:_STEM]}.age"
+    return f"holdouts/{seal.lane.lower()}/{seal.ciphertext[:STEM]}.age"
+
+
+def rows_path(lane: str, digest: str) -> str:
+    return f"proposals/evidence/{lane.lower()}/rows/{digest[:STEM]}.json"
+
+
+def is_named_for(path: str, digest: str) -> bool:
+    return path.endswith(f"/{digest[:STEM]}.json")
+
+
+def rows_paths(body: Body) -> list[str]:
+    """The files that hold the rows of format 2 evidence."""
+    if isinstance(body, Evidence) and body.rows:
+        return [rows_path(body.lane, digest) for digest in (body.rows.cases, body.rows.results)]
+    return []
+
+
+def is_ours(path: str) -> bool:
+    """Whether coregov could have written a file of this name. Users may keep others in the same folders."""
+    return bool(_RECORD_HOME.fullmatch(path)) or is_rows(path) or is_ciphertext(path)
 
 
 def is_governed(path: str) -> bool:
@@ -47,11 +78,16 @@ def is_governed(path: str) -> bool:
 
 
 def is_record(path: str) -> bool:
-    return path.startswith(_PREFIXES) and path.endswith(".json")
+    """Whether a file has to be a record. One that is out of place is refused, and not passed over."""
+    return path.startswith(_PREFIXES) and path.endswith(".json") and not is_rows(path)
+
+
+def is_rows(path: str) -> bool:
+    return bool(_ROWS.fullmatch(path))
 
 
 def is_ciphertext(path: str) -> bool:
-    return path.startswith("holdouts/") and path.endswith(".age")
+    return bool(_CIPHERTEXT.fullmatch(path))
 
 
 def is_seal(path: str) -> bool:

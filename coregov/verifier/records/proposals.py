@@ -3,6 +3,7 @@
 Each claim's `after` cites the retractions that it follows and the withdrawals that it relies on.
 """
 
+import datetime
 from collections.abc import Hashable, Iterator
 from typing import Annotated, Any, Literal, get_args
 
@@ -13,6 +14,20 @@ from coregov.verifier.records.entries import Some
 Tier = Literal["benchmarked", "audit-passed", "expert"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 ScoredSplit = Literal["public", "holdout"]
+
+
+class Party(Strict, frozen=True):
+    """Who was measured: a subject of this repository, or some other system."""
+
+    subject: Id | None = None
+    system: Text | None = None
+
+    def __post_init__(self) -> None:
+        if (self.subject is None) == (self.system is None):
+            raise ValueError("exactly one of `subject` and `system` is given")
+
+    def __str__(self) -> str:
+        return f"system {self.system}" if self.subject is None else f"subject {short(self.subject)}"
 
 
 class Promotion(Body, frozen=True, tag="promotion"):
@@ -30,6 +45,11 @@ class Promotion(Body, frozen=True, tag="promotion"):
     @property
     def target(self) -> tuple[str, ...]:
         return ("promotion", self.domain, self.tier)
+
+    @property
+    def parties(self) -> list[Party]:
+        """Everyone whose evidence bears on the claim."""
+        return list(map(Party, self.subjects.values()))
 
     @property
     def title(self) -> str:
@@ -74,25 +94,15 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
         return ("license", self.lane, self.class_)
 
     @property
+    def parties(self) -> list[Party]:
+        return [Party(self.subject)]
+
+    @property
     def title(self) -> str:
         return f"{self.lane}/{self.class_} is licensed{' provisionally' if self.provisional else ''}"
 
     def cited(self) -> Iterator[str]:
         return iter(self.evidence)
-
-
-class Party(Strict, frozen=True):
-    """Who was measured: a subject of this repository, or some other system."""
-
-    subject: Id | None = None
-    system: Text | None = None
-
-    def __post_init__(self) -> None:
-        if (self.subject is None) == (self.system is None):
-            raise ValueError("exactly one of `subject` and `system` is given")
-
-    def __str__(self) -> str:
-        return f"system {self.system}" if self.subject is None else f"subject {short(self.subject)}"
 
 
 class Pair(Strict, frozen=True):
@@ -111,6 +121,10 @@ class Change(_OnOneLane, frozen=True, tag="change"):
     @property
     def target(self) -> tuple[str, ...]:
         return ("change", self.lane, self.baseline.subject or "", self.baseline.system or "")
+
+    @property
+    def parties(self) -> list[Party]:
+        return [Party(self.subject), self.baseline]
 
     @property
     def title(self) -> str:
@@ -134,6 +148,7 @@ class Ratification(Body, frozen=True, tag="ratification"):
     proposal: Id
     replayed: bool = False
     audited: tuple[Id, ...] = ()
+    date: datetime.date | None = None
 
 
 class Retraction(Body, frozen=True, tag="retraction"):

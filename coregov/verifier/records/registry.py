@@ -55,6 +55,7 @@ class Amendment(Body, frozen=True, tag="amendment"):
     `keeps` are records that go on counting although their signers lose the right to sign them, and
     `decisions` are proposals that keep their quorum, each with the ratifications that made it.
     `spares` are the claims that had their quorum before a `compromised` key could open a holdout.
+    `dismissed` are records that grant nothing and need no more warning. It changes nothing that counts.
     """
 
     parents: Annotated[tuple[Id, ...], Some]
@@ -65,3 +66,4 @@ class Amendment(Body, frozen=True, tag="amendment"):
     compromised: tuple[str, ...] = ()
     void: tuple[Id, ...] = ()
     spares: tuple[Id, ...] = ()
+    dismissed: tuple[Id, ...] = ()

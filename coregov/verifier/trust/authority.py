@@ -1,7 +1,8 @@
 """Which records count, given a line of registry states.
 
-A record that grants counts only if `grants`: its signer may sign it now, or an amendment keeps it.
-A record that takes away counts if `takes`: its signer could ever have signed it.
+A record that helps a claim counts only if it is `authorized_now`: its signer may sign it under the registry
+in force, or an amendment keeps it. So someone who has left can't add to the past.
+A record that harms a claim counts if it was `ever_authorized`. So removing its signer doesn't undo it.
 Neither holds for a record that an amendment voids.
 """
 
@@ -11,7 +12,7 @@ from functools import cached_property
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.keys import parse_public_key
-from coregov.verifier.records.proposals import Retraction
+from coregov.verifier.records.proposals import ClaimBody, Retraction
 from coregov.verifier.records.registry import Amendment
 from coregov.verifier.trust.lineage import State
 from coregov.verifier.trust.record_index import RecordIndex
@@ -21,8 +22,8 @@ from coregov.verifier.trust.rights import objection
 class Authority:
     """`history` has parents before children. `state` is the one in force."""
 
-    def __init__(self, index: RecordIndex, history: Sequence[State], state: State) -> None:
-        self.records = index
+    def __init__(self, records: RecordIndex, history: Sequence[State], state: State) -> None:
+        self.records = records
         self.history = history
         self.state = state
         self.registry = state.registry
@@ -31,7 +32,7 @@ class Authority:
             (each, each.record.body) for each in history if isinstance(each.record.body, Amendment)
         ]
         self.void = frozenset(each for _, amendment in self.amendments for each in amendment.void)
-        self._granting: dict[str, bool] = {}
+        self._authorized_now: dict[str, bool] = {}
 
     @cached_property
     def people(self) -> Mapping[str, str]:
@@ -95,6 +96,11 @@ class Authority:
                 found.setdefault(proposal, []).append(ratifications)
         return found
 
+    def ever_held_holdouts(self, key: str) -> bool:
+        """Whether a key has had the `holdout` scope in some state."""
+        holders = (state.registry.holders.get(key) for state in self.history)
+        return any(member and member.has("holdout") for member in holders)
+
     def objection(self, key: str, body: Body) -> str | None:
         """Why the registry in force doesn't let this key sign this body."""
         return None if self._own(key, body) else objection(self.registry, key, body, self.records)
@@ -113,11 +119,37 @@ class Authority:
             )
         )
 
+    @cached_property
+    def _format_1_claims_kept(self) -> frozenset[str] | None:
+        """What the first state in format 2 keeps, or None while all states are in format 1."""
+        newer = {state.id for state in self.history if state.record.format > 1}
+        firsts = (body for state, body in self.amendments if state.lineage & newer == {state.id})
+        return frozenset(kept for body in firsts for kept in body.keeps) if newer else None
+
+    def outdated(self, record: Record[Body]) -> bool:
+        """Whether this is a format 1 claim that came after the registry moved to format 2.
+
+        Were it to count, an old coregov would be a way round every rule that is newer than it.
+        """
+        kept = self._format_1_claims_kept
+        return (
+            record.format == 1
+            and isinstance(record.body, ClaimBody)
+            and kept is not None
+            and record.id not in kept
+        )
+
+    def why_not_authorized(self, record: Record[Body]) -> str | None:
+        """Why a record isn't `authorized_now`, or None if it is."""
+        if record.id in self.void:
+            return "an amendment voids it"
+        if self.outdated(record):
+            return "it is in format 1, and the registry has moved to format 2"
+        if record.id in self._kept and self.ever_authorized(record):
+            return None
+        return self.objection(record.signer, record.body)
+
     def authorized_now(self, record: Record[Body]) -> bool:
-        if record.id not in self._granting:
-            if record.id in self._kept:
-                counts = self.ever_authorized(record)
-            else:
-                counts = record.id not in self.void and self.objection(record.signer, record.body) is None
-            self._granting[record.id] = counts
-        return self._granting[record.id]
+        if record.id not in self._authorized_now:
+            self._authorized_now[record.id] = self.why_not_authorized(record) is None
+        return self._authorized_now[record.id]

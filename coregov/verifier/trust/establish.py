@@ -1,6 +1,6 @@
 """Authentic records and a pin in; the registry in force out.
 
-Invariants: the root is the one at registry/root.json; every record on the resulting shelf is bound to it
+Invariants: the root is the one at registry/root.json; every record on the result is bound to it
 and signed by a key of some state that leads to the newest; with a pin, the newest state descends from the
 pinned one. Where that can't be settled, a blocking finding says so, and nothing may be granted.
 """

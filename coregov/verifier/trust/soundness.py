@@ -1,4 +1,4 @@
-"""What makes a registry unusable, and what only makes it risky.
+"""What makes a registry unusable.
 
 The errors decide whether a ratified amendment takes force, so they are part of the format: adding one
 could undo an old registry.
@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from coregov.findings import Finding, warning
+from coregov.findings import Finding
 from coregov.verifier.gates.promotion import unknown_lane
 from coregov.verifier.gates.rules import parse_fallback, parse_rule
 from coregov.verifier.records.keys import parse_public_key
@@ -122,26 +122,3 @@ def _quorums(registry: Registry) -> Iterator[Finding]:
         if people < quorum:
             message = f"{what} need a quorum of {quorum}, and {counted(people, 'reviewer')} could ratify them"
             yield _unsound(message, f"Add a reviewer with the `{scope}` scope, or lower the quorum.")
-
-
-def risks(registry: Registry) -> Iterator[Finding]:
-    """Warnings about a registry that has no faults."""
-    keepers = registry.reviewers_with("registry")
-    exposed = [member.name for member in keepers if len(member.entry.keys) == 1]
-    if len(keepers) == registry.amendment_quorum and exposed:
-        yield warning(
-            "lockout-risk",
-            f"losing the only key of {' or '.join(exposed)} would lock the team out of the registry",
-            "Register a spare key, or another reviewer with the `registry` scope.",
-        )
-    for name in registry.domains:
-        proposers = sum(member.covers([name]) for member in registry.members)
-        if not registry.self_ratify and proposers <= registry.policy.quorum:
-            message = f"a claim on {name} needs all of its reviewers, and a proposer doesn't count"
-            yield warning("lockout-risk", message, "Add an agent to propose, or lower the quorum.")
-    for member in registry.members:
-        for name in sorted(set(member.entry.domains) - {"*", *registry.domains}):
-            yield warning("unknown-domain", f"{member.name} has the unknown domain {name}", "Check the name.")
-        if member.has("holdout") and not member.recipients:
-            message = f"{member.name} has the `holdout` scope, and age can't encrypt to an ECDSA key"
-            yield warning("wrong-key", message, 'Add `recipients = ["age1…"]` to their entry.')

@@ -1,0 +1,125 @@
+"""Checking new evidence against what is on record, and writing it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from coregov.commands import access
+from coregov.commands.caveats import caveats
+from coregov.commands.row_files import detached
+from coregov.commands.workspace import Workspace
+from coregov.findings import Finding, Refused, refusal, warning
+from coregov.verifier.claims.license import mixed_keys
+from coregov.verifier.claims.promotion import shape_faults
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex, other_model
+from coregov.verifier.evidence.split_leaks import inputs_of, split_leaks
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.proposals import Party
+from coregov.words import rows_in_words
+
+_FEW_MEMBERS = 10
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """`findings` are warnings. They include each rule of the lane's shape that the results miss."""
+
+    id: str
+    metrics: Mapping[str, Any]
+    findings: tuple[Finding, ...] = ()
+
+
+def record(
+    workspace: Workspace,
+    body: Evidence,
+    warnings: Sequence[Finding] = (),
+    scored_on: Record[Seal] | None = None,
+) -> Recorded:
+    """Write evidence that has its `items`. With `scored_on`, the access to that seal is written with it."""
+    body = _in_usual_order(workspace, body)
+    if workspace.selection:
+        workspace.selection.evidence = body
+        workspace.selection.scorer = workspace.key.public.id if scored_on else None
+    return workspace.asking(lambda: _record(workspace, body, warnings, scored_on))
+
+
+def _in_usual_order(workspace: Workspace, body: Evidence) -> Evidence:
+    """A harness that runs cases in parallel logs them in another order each time. Their list is stored once."""
+    if not (workspace.selection and body.source and body.items):
+        return body
+    by_key = {item.key: item for item in body.items}
+    for digest in workspace.selection.usual_case_lists(body.split):
+        try:
+            keys = workspace.evidence.facts.rows.case_list(body.lane, digest).keys
+        except ValueError:
+            # `verify` reports that list. This evidence gets one of its own.
+            continue
+        if len(keys) == len(by_key) and by_key.keys() == set(keys):
+            return replace(body, items=tuple(map(by_key.__getitem__, keys)))
+    return body
+
+
+def _record(
+    workspace: Workspace, body: Evidence, warnings: Sequence[Finding], scored_on: Record[Seal] | None
+) -> Recorded:
+    workspace.authorize(body)
+    before, party = workspace.evidence, Party(body.subject, body.system)
+    body, files = detached(body)
+    signed = workspace.sign(workspace.anew(body))
+    # The same import again is no new scoring.
+    is_new = not (workspace.repo.top / signed.path).exists()
+    accesses = [access.scoring(workspace, scored_on, party, "import")] if scored_on and is_new else []
+    if body.source and other_model(before.registry, body):
+        named = before.registry.lanes[body.lane].model
+        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
+        raise refusal(
+            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
+        )
+    piece = CountedEvidence(signed, True, before.facts.rows.plus(files))
+    view = before.with_piece(piece)
+    # What is signed has to read back, within the limits.
+    _ = piece.items
+    if body.split == "holdout":
+        workspace.refuse_leaks({"": b"\n".join([signed.payload, *files.values()])}, fragments_too=True)
+    else:
+        workspace.refuse_leaks(files)
+    if (seal := view.seal_of(piece)) and _has_list_of(body.metrics, max(seal.body.cases, _FEW_MEMBERS)):
+        message = "the metrics have a list with a member for each sealed case, which may hold their answers"
+        raise refusal("holdout-leaked", message, "Leave it out, or give a row for each case.")
+    earlier = split_leaks(before, body.lane, party)
+    faults = [fault for fault in split_leaks(view, body.lane, party) if fault not in earlier]
+    faults += sealed_among(view, piece)
+    if body.split == "practice":
+        faults += mixed_keys(view.pieces(body.lane, party, "practice"))
+    if faults:
+        raise Refused(*faults)
+    short_of = shape_faults(view, piece) if body.subject and body.split in ("public", "holdout") else []
+    hint = "Reviewers are shown this. If it is a mistake, a reviewer withdraws the evidence with `coregov retract`."
+    warnings = [*warnings, *(warning("doubtful", caveat, hint) for caveat in caveats(view, signed))]
+    workspace.store(
+        [*map(workspace.sign, accesses), signed], f"Record {body.split} evidence for {body.lane}", files
+    )
+    return Recorded(signed.id, piece.metrics, (*warnings, *(fault.as_warning() for fault in short_of)))
+
+
+def _has_list_of(value: object, size: int) -> bool:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return (isinstance(value, list) and len(value) >= size) or any(
+        _has_list_of(each, size) for each in members
+    )
+
+
+def sealed_among(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Finding]:
+    """Sealed cases that this evidence files under another split."""
+    for seal in view.holdouts.seals.in_service(piece.body.lane) if piece.body.split != "holdout" else ():
+        index, inputs = view.holdouts.seals.index(seal), inputs_of(view, piece)
+        rows = {row for row, digest in enumerate(index.digests if index else ()) if digest in inputs}
+        if rows := rows - view.holdouts.dropped(seal):
+            message = f"these {piece.body.split} results include {rows_in_words(rows)} of the sealed holdout"
+            yield Finding(
+                "split-leak", message, "Import the holdout's results apart, with `--split holdout`."
+            )

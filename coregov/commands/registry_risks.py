@@ -1,0 +1,29 @@
+"""What makes a sound registry risky."""
+
+from collections.abc import Iterator
+
+from coregov.findings import Finding, warning
+from coregov.verifier.trust.registry import Registry
+
+
+def risks(registry: Registry) -> Iterator[Finding]:
+    """Warnings about a registry that has no faults."""
+    keepers = registry.reviewers_with("registry")
+    exposed = [member.name for member in keepers if len(member.entry.keys) == 1]
+    if len(keepers) == registry.amendment_quorum and exposed:
+        yield warning(
+            "lockout-risk",
+            f"losing the only key of {' or '.join(exposed)} would lock the team out of the registry",
+            "Register a spare key, or another reviewer with the `registry` scope.",
+        )
+    for name in registry.domains:
+        proposers = sum(member.covers([name]) for member in registry.members)
+        if not registry.self_ratify and proposers <= registry.policy.quorum:
+            message = f"a claim on {name} needs all of its reviewers, and a proposer doesn't count"
+            yield warning("lockout-risk", message, "Add an agent to propose, or lower the quorum.")
+    for member in registry.members:
+        for name in sorted(set(member.entry.domains) - {"*", *registry.domains}):
+            yield warning("unknown-domain", f"{member.name} has the unknown domain {name}", "Check the name.")
+        if member.has("holdout") and not member.recipients:
+            message = f"{member.name} has the `holdout` scope, and age can't encrypt to an ECDSA key"
+            yield warning("wrong-key", message, 'Add `recipients = ["age1…"]` to their entry.')

@@ -1,0 +1,173 @@
+"""The few records that recording evidence needs, so that it takes no longer as the years go by.
+
+Each file gets a glance at its header, unchecked, and that decides only whether it is loaded. Those that
+are go through the usual checks. Recording grants nothing, so a wrong guess here can at worst let someone
+record what `verify` then refuses.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from coregov.verifier.record_files import Files
+from coregov.verifier.records import layout
+from coregov.verifier.records.evidence import Evidence
+
+_CLAIMS = ("promotion", "license", "change")
+_ALWAYS = ("root", "entry", "amendment", "withdrawal", "seal", "drop")
+
+
+class _Source(msgspec.Struct, gc=False):
+    sha256: str = ""
+
+
+class _Header(msgspec.Struct, gc=False):
+    """The fields of any payload that say what it is about. The parser skips the rest."""
+
+    format: int = 1
+    kind: str = ""
+    signer: str = ""
+    lane: str = ""
+    split: str | None = None
+    subject: str | None = None
+    system: str | None = None
+    source: _Source | None = None
+    rows: dict[str, Any] = {}
+    proposal: str = ""
+    evidence: Any = None
+    turn: int = 0
+    spares: tuple[str, ...] = ()
+    follows: str | None = None
+    value: dict[str, Any] = {}
+    void: tuple[str, ...] = ()
+    compromised: tuple[str, ...] = ()
+
+
+class _File(msgspec.Struct, gc=False):
+    payload: _Header
+
+
+_DECODER = msgspec.json.Decoder(_File)
+
+
+def _header(data: bytes | None) -> _Header | None:
+    try:
+        return _DECODER.decode(data or b"").payload
+    except (ValueError, RecursionError):
+        return None
+
+
+def _ids_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _ids_in(member)
+
+
+def _stem(path: str) -> str:
+    """The start of a record's id, as its path has it."""
+    return (path.split("/")[1] if path.endswith("/proposal.json") else path.rpartition("/")[2])[: layout.STEM]
+
+
+class Selection:
+    """Always the registry, the seals and what takes away. The attributes ask for more.
+
+    `evidence` is about to be recorded, and is compared with its party's other splits. `scorer` is the key
+    that is about to sign an access.
+    """
+
+    def __init__(self, lane: str) -> None:
+        self.lane = lane
+        self.evidence: Evidence | None = None
+        self.scorer: str | None = None
+        # The scorer's last access, if the claims that it spares were left out.
+        self.follows_stem: str | None = None
+        self._headers: dict[str, _Header | None] = {}
+
+    def __call__(self, files: Files) -> list[str]:
+        records = [path for path in files.paths if layout.is_record(path)]
+        unseen = [path for path in records if path not in self._headers]
+        self._headers |= {path: _header(data) for path, data in files.read(unseen)}
+        headers = {path: header for path in records if (header := self._headers[path])}
+        chosen = {path for path in records if path not in headers or headers[path].kind in _ALWAYS}
+        chosen.update(path for path, header in headers.items() if self._is_compared(header))
+        if self.scorer:
+            chosen.update(self._for_scoring(headers))
+        stems = {_stem(path) for path in chosen}
+        cited = {
+            each[: layout.STEM]
+            for path in chosen & headers.keys()
+            for each in _ids_in(headers[path].evidence)
+        }
+        chosen.update(
+            path
+            for path, own in headers.items()
+            if own.proposal[: layout.STEM] in stems or _stem(path) in cited
+        )
+        rows = {
+            layout.rows_path(headers[path].lane, str(headers[path].rows.get(name)))
+            for path in chosen & headers.keys()
+            for name in ("cases", "results")
+        }
+        return [path for path in files.paths if path in chosen or path in rows or layout.is_ciphertext(path)]
+
+    def _is_compared(self, header: _Header) -> bool:
+        body = self.evidence
+        if body is None or (header.kind, header.lane) != ("evidence", self.lane):
+            return False
+        if (header.subject, header.system) == (body.subject, body.system) and (
+            header.split != body.split or body.split == "practice"
+        ):
+            return True
+        return bool(body.source and header.source and header.source.sha256 == body.source.sha256)
+
+    def _for_scoring(self, headers: dict[str, _Header]) -> Iterator[str]:
+        accesses = {
+            path: own for path, own in headers.items() if (own.kind, own.lane) == ("access", self.lane)
+        }
+        by_turn = sorted(accesses, key=lambda path: accesses[path].turn)
+        yield from by_turn[-1:]
+        entries = [own.value for own in headers.values() if own.kind == "entry"]
+        if any("budget" in value or "expert" in value for value in entries):
+            # Who else was scored matters, on any lane that shares the cases.
+            yield from (
+                path for path, own in headers.items() if own.kind == "access" or own.split == "holdout"
+            )
+        # The scorer's own earlier word on who had a quorum stands, unless an amendment may have ended one.
+        in_doubt = any(own.void or own.compromised for own in headers.values())
+        last = (
+            None
+            if in_doubt
+            else next((path for path in reversed(by_turn) if accesses[path].signer == self.scorer), None)
+        )
+        self.follows_stem = last and _stem(last)
+        events = {_stem(path): own for path, own in headers.items() if own.kind in ("access", "drop", "seal")}
+        spared, stem = set[str](), self.follows_stem or ""
+        while event := events.pop(stem[: layout.STEM], None):
+            spared.update(each[: layout.STEM] for each in event.spares)
+            stem = event.follows or ""
+        yield from filter(None, [last])
+        yield from (
+            path for path, own in headers.items() if own.kind in _CLAIMS and _stem(path) not in spared
+        )
+
+    @property
+    def saw_format_2(self) -> bool:
+        return any(own and own.format > 1 for own in self._headers.values())
+
+    def usual_case_lists(self, split: str, most: int = 3) -> list[str]:
+        """The digests of the lists of cases that the lane's runs on a split use most."""
+        runs = (
+            own
+            for own in self._headers.values()
+            if own and (own.kind, own.lane, own.split) == ("evidence", self.lane, split)
+        )
+        return [
+            digest
+            for digest, _ in Counter(
+                str(own.rows["cases"]) for own in runs if "cases" in own.rows
+            ).most_common(most)
+        ]

@@ -1,0 +1,46 @@
+"""Findings for a person: one line of cause and one of cure for each, or for each group of many."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from coregov.findings import Finding
+from coregov.render.blocks import Line, Tone
+
+# Up to this many findings with one cause are easier to act on one by one.
+_FEW = 3
+# Findings that share only a code may each need something else, so more of them are shown.
+_MOST_WITH_ONE_CODE = 10
+
+
+def grouped(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The findings, with each large group as one, in order of first appearance."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.severity, finding.code, finding.group), []).append(finding)
+    for members in groups.values():
+        yield from _summarized(members)
+
+
+def _summarized(members: Sequence[Finding]) -> Sequence[Finding]:
+    first = members[0]
+    if first.group and len(members) > _FEW:
+        summary = first.group.summary.replace("{count}", f"{len(members):,}")
+        return [replace(first, message=f"{summary}. The first: {first.message}", hint=first.group.hint)]
+    if len(members) <= _MOST_WITH_ONE_CODE:
+        return members
+    rest = replace(
+        first,
+        message=f"and {len(members) - _FEW:,} more with this code",
+        hint="`--json` lists each.",
+        path=None,
+    )
+    return [*members[:_FEW], rest]
+
+
+def finding_lines(findings: Iterable[Finding]) -> Iterator[Line]:
+    for finding in grouped(findings):
+        tone: Tone = "bad" if finding.severity == "error" else "warn"
+        yield Line(f"{finding.severity} [{finding.code}] {finding.message}", tone)
+        if finding.path:
+            yield Line(f"  in: {finding.path}", "dim")
+        yield Line(f"  next: {finding.hint}")

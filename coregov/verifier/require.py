@@ -1,0 +1,137 @@
+"""The deploy gate: a verification and a requirement in, findings out. No I/O, and no clock."""
+
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from coregov.findings import Answered, Finding, Refused
+from coregov.verifier import notices
+from coregov.verifier.claims import Requirement, kind_named, states
+from coregov.verifier.claims.states import Claim
+from coregov.verifier.evaluate import Verification
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.proposals import TIERS, ClaimBody, Party, Promotion
+
+Subjects = Mapping[str, str | Finding]
+# A signer's clock may be a little ahead. A later date would keep evidence young for as long as they liked.
+_DAYS_AHEAD = 1
+
+
+@dataclass(frozen=True)
+class Required(Answered):
+    """`claim` is the accepted claim that meets the requirement, if any does."""
+
+    claim: Claim | None
+    findings: tuple[Finding, ...]
+
+
+def decide(
+    verification: Verification, requirement: Requirement, subjects: Subjects, today: datetime.date
+) -> Required:
+    """`subjects` is the code to be shipped. The result holds only if it has a claim and no error."""
+    kind = kind_named(requirement.kind)
+    wanted, command = kind.wanted(verification.evidence.registry, requirement)
+    candidates = sorted(
+        (
+            each
+            for each in verification.claim_records
+            if each.kind == requirement.kind and kind.meets(each.body, requirement)
+        ),
+        key=lambda each: -TIERS.index(each.body.tier) if isinstance(each.body, Promotion) else 0,
+    )
+    fresh = [verification.judge(each) for each in candidates if states.is_about(each.body, subjects)]
+    judged = [
+        (claim, _use_faults(verification.view(claim), claim.body, requirement, today))
+        for claim in fresh
+        if claim.state == "accepted"
+    ]
+    if judged:
+        claim, faults = min(judged, key=lambda pair: len(pair[1]))
+        return Required(claim, (*faults, *verification.deciding))
+    again = f"Record evidence for this code, and run `{command}`."
+    reasons = [_not_accepted(claim, again) for claim in fresh] or [
+        _no_claim(verification, wanted, candidates, subjects, again)
+    ]
+    return Required(None, tuple(dict.fromkeys([*reasons, *verification.deciding])))
+
+
+def _use_faults(
+    view: EvidenceIndex, body: ClaimBody, requirement: Requirement, today: datetime.date
+) -> list[Finding]:
+    try:
+        return [
+            *states.row_faults(view, body),
+            *kind_named(body.kind).use_faults(view, body, requirement),
+            *(() if requirement.max_age is None else _too_old(view, body, requirement.max_age, today)),
+        ]
+    except Refused as refused:
+        return list(refused.findings)
+
+
+def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.date) -> Iterator[Finding]:
+    """Each run that the claim cites has to be recent, or to have been made again since on the same cases.
+
+    A later run needs no new proposal, because the gate has to hold on every run of the subject anyway.
+    """
+    for record in view.authority.records.cited_by(body):
+        lane, split = record.body.lane, record.body.split
+        party = Party(record.body.subject, record.body.system)
+        cited = CountedEvidence(record, True, view.facts.rows)
+        dates = (
+            piece.body.date
+            for piece in view.pieces(lane, party, split)
+            if piece.favors
+            and piece.body.date
+            and (today - piece.body.date).days >= -_DAYS_AHEAD
+            and view.same_cases(piece, cited)
+        )
+        newest = max(dates, default=None)
+        if newest is None or (today - newest).days > days:
+            when = f"is from {newest}" if newest else "has no date, or one in the future"
+            yield Finding(
+                "too-old",
+                f"the {split} evidence of {party} on lane {lane} {when}, and `--max-age` is {days}",
+                f"Measure it again on the same cases: `coregov run {lane} --split {split}`, "
+                f"or `coregov evidence add {lane} FILE --split {split}`.",
+                record.path,
+            )
+
+
+def _not_accepted(claim: Claim, again: str) -> Finding:
+    named = f"`{claim.body.title}` ({short(claim.id)})"
+    if claim.state == "lapsed":
+        return notices.about_claim(claim, claim.faults[0])
+    if claim.state == "retracted":
+        return Finding(
+            "not-accepted",
+            f"{named} was retracted: {claim.retractions[0].body.why}",
+            again,
+            claim.record.path,
+        )
+    hint = f"{' or '.join(claim.awaited) or 'A reviewer'} can run `coregov ratify {short(claim.id)}`."
+    return Finding(
+        "not-accepted",
+        f"{named} is pending, and grants nothing until it is ratified",
+        hint,
+        claim.record.path,
+    )
+
+
+def _no_claim(
+    verification: Verification,
+    wanted: str,
+    candidates: Sequence[Record[ClaimBody]],
+    subjects: Subjects,
+    again: str,
+) -> Finding:
+    older = next((claim for claim in map(verification.judge, candidates) if claim.state == "accepted"), None)
+    if older is None:
+        return Finding("not-accepted", f"there is no accepted claim that {wanted}", again)
+    causes = (
+        found.message for lane in older.body.subjects if isinstance(found := subjects.get(lane), Finding)
+    )
+    return Finding(
+        "stale", f"`{wanted}` was accepted for other code: {next(causes, 'the subject has changed')}", again
+    )

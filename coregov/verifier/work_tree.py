@@ -1,0 +1,85 @@
+"""How the index and the work tree differ from HEAD, found without running anything of the repository's."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from coregov.verifier.git import Repository
+from coregov.verifier.objects import stream_objects
+from coregov.verifier.trees import fields_of
+
+_FILTER = re.compile(r"filter\.(.*)\.(?:clean|process|required)", re.DOTALL)
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n"
+)
+_LFS_POINTER_BYTES = 1024
+
+
+def uncommitted(
+    repo: Repository, under: Sequence[str], *, untracked: bool, submodules: bool
+) -> dict[str, bool]:
+    """Each path that differs from HEAD, and whether git tracks it."""
+    ask = (
+        "status",
+        "--porcelain=v2",
+        "-z",
+        "--no-renames",
+        f"--untracked-files={'all' if untracked else 'no'}",
+    )
+    # Looking inside a submodule would run git there, with that repository's settings.
+    inside = f"--ignore-submodules={'none' if submodules else 'dirty'}"
+    options = _without_filters(repo)
+    differing, only_content = {}, _overlooked(repo, under, options)
+    for entry in fields_of(repo.run(*options, *ask, inside, "--", *under)):
+        if entry[0] == "?":
+            differing[entry[2:]] = False
+        elif entry[0] == "u":
+            differing[entry.split(" ", 10)[10]] = True
+        elif entry[0] != "#":
+            _, states, _, _, mode, mode_now, _, blob, path = entry.split(" ", 8)
+            if states == ".M" and mode == mode_now and mode.startswith("100"):
+                only_content[path] = blob
+            else:
+                differing[path] = True
+    return differing | dict.fromkeys(only_content.keys() - _same_under_lfs(repo, only_content), True)
+
+
+def _overlooked(repo: Repository, under: Sequence[str], options: Sequence[str]) -> dict[str, str]:
+    """Changed files that git was told not to look at, by `--assume-unchanged` or `--skip-worktree`."""
+    listing = (
+        line.split("\t", 1) for line in fields_of(repo.run("ls-files", "--stage", "-v", "-z", "--", *under))
+    )
+    marked = {
+        path: facts.split()[2]
+        for facts, path in listing
+        if facts[0] in "hsS" and facts[2:5] == "100" and (repo.top / path).is_file()
+    }
+    # git takes one path a line, so a path with a line feed can't be asked about, and counts as changed.
+    asked = [path for path in marked if "\n" not in path]
+    lines = b"".join(os.fsencode(f"./{path}\n") for path in asked)
+    now = repo.run(*options, "hash-object", "--stdin-paths", input=lines).decode().split() if asked else []
+    found = dict(zip(asked, now, strict=True))
+    return {path: blob for path, blob in marked.items() if found.get(path) != blob}
+
+
+def _same_under_lfs(repo: Repository, blobs: Mapping[str, str]) -> set[str]:
+    """With its filter off, git takes a touched LFS file for changed. Its pointer says whether it is."""
+    same = set()
+    for path, (_, content) in zip(blobs, stream_objects(repo, list(blobs.values())), strict=True):
+        if pointer := _LFS_POINTER.fullmatch(content.read(_LFS_POINTER_BYTES)):
+            with (repo.top / path).open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() == pointer[1].decode():
+                    same.add(path)
+    return same
+
+
+def _without_filters(repo: Repository) -> list[str]:
+    """Options that turn off the repository's own filters, which could run its scripts, and LFS's, which writes."""
+    names = {
+        each.name
+        for each in repo.settings
+        if (found := _FILTER.fullmatch(each.name))
+        and (each.scope in ("local", "worktree") or found[1] == "lfs")
+    }
+    return [f"--config-env={name}=COREGOV_NOTHING" for name in sorted(names)]
