@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import print_table
 
-from coregov.measuring.laboratory import Laboratory
+from coregov.expert.laboratory import Laboratory
 from coregov.measuring.rows import cases_digest, distinct
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.items import Case

@@ -8,9 +8,9 @@ from coregov.commands import access, evidence
 from coregov.commands.run import Cases, evidence_of, laboratory, may_record, open_split, spend_holdout
 from coregov.commands.workspace import Options, Workspace
 from coregov.expert import experiments
+from coregov.expert.laboratory import Laboratory
 from coregov.expert.obligations.inputs import ObligationInputs
 from coregov.findings import Answered, Finding, Refused, bad_input
-from coregov.measuring.laboratory import Laboratory
 from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.claims.expert_tier import Assessment, assess, inputs_for, no_expert_table
 from coregov.verifier.records.evidence import Evidence

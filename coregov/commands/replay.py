@@ -12,10 +12,10 @@ from coregov.commands.prove import OPEN_SPLITS, title, trials_on
 from coregov.commands.run import Cases, evidence_of, laboratory, open_split, spend_holdout
 from coregov.commands.workspace import Options, Workspace, find
 from coregov.expert import experiments
+from coregov.expert.laboratory import Laboratory, Measured
 from coregov.expert.obligations.inputs import SPLITS, Held, named
 from coregov.expert.obligations.judgement import judge
 from coregov.findings import Finding, Refused, refusal
-from coregov.measuring.laboratory import Laboratory, Measured
 from coregov.verifier.claims.expert_tier import assess, inputs_for
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.records.body import short

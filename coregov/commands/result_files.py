@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
+from coregov.expert.domains import converges
 from coregov.findings import Finding, bad_input, refusal, warning
 from coregov.importers.results import Results, read_results
 from coregov.verifier.gates.reliability import ClassTally, tally
@@ -62,7 +63,7 @@ def ledger_of_file(
         if side.results.by_row:
             message = "the rows have no `input` or `id`, so a case that was repeated counts each time"
             warnings.append(warning("unidentified", message, "Give each row its `input`.", side.path))
-    return tally(side.items)
+    return tally(side.items, converges)
 
 
 def verdict_of_files(

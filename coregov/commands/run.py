@@ -11,10 +11,10 @@ from coregov import limits
 from coregov.commands import access, evidence
 from coregov.commands.evidence import Recorded
 from coregov.commands.workspace import Options, Workspace
+from coregov.expert.laboratory import Laboratory, Measured
 from coregov.findings import bad_input, refusal
 from coregov.importers.cases import read_cases
 from coregov.measuring import rows
-from coregov.measuring.laboratory import Laboratory, Measured
 from coregov.measuring.program import Export
 from coregov.verifier import subjects
 from coregov.verifier.git import Repository

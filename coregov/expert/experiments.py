@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from coregov.expert.arithmetic.variants import TRANSFORMS
-from coregov.expert.obligations.generated import FEWEST_IN_A_FAMILY, RENDERINGS
-from coregov.expert.obligations.inputs import generator_id
+from coregov.expert.domains import generator_id
+from coregov.expert.interface import GeneratedCase
+from coregov.expert.laboratory import Laboratory
+from coregov.expert.obligations.generated import FEWEST_IN_A_FAMILY
 from coregov.expert.obligations.traces import sample
 from coregov.expert.packs import change_lemma_ids
-from coregov.expert.tools import Made
-from coregov.measuring.laboratory import Laboratory
+from coregov.expert.transforms import RENDERINGS, TRANSFORMS
 from coregov.measuring.program import Export, Request, prepared
 from coregov.measuring.protocol import Answer, Reply
 from coregov.measuring.rows import outcome_of
@@ -26,7 +26,7 @@ _ROUNDS = 8
 _FAILURES_QUOTED = 3
 
 # A generated case, its transform or family, and the key of the item that it varies.
-_Planned = tuple[Made, str, str | None]
+_Planned = tuple[GeneratedCase, str, str | None]
 
 
 class Plan(NamedTuple):
@@ -64,7 +64,7 @@ def _trial(
     probes: tuple[Probe, ...] = (),
     runs: tuple[Rerun, ...] = (),
 ) -> Trial:
-    generator, size = plan(lab.tools.expert, experiment)
+    generator, size = plan(lab.expert_table, experiment)
     return Trial(lab.name, lab.subject, experiment, split, cases, generator, probes, runs, size)
 
 
@@ -95,19 +95,19 @@ def surface(lab: Laboratory, cases: Mapping[str, Case], cases_digest: str) -> Tr
     planned: list[_Planned] = []
     for transform in RENDERINGS:
         seeded = [(case, digest([lab.subject, "surface", transform, key])) for key, case in cases.items()]
-        made = lab.tools.variants(transform, seeded, hidden=False)
+        made = lab.tools.variants.vary(transform, seeded, hidden=False)
         planned += [(variant, transform, key) for variant, key in zip(made, cases, strict=True) if variant]
     probes = _probes(lab, planned, "Varying the surface", hidden=False)
     return _trial(lab, "surface", "public", cases_digest, probes)
 
 
 def _variants(lab: Laboratory, solved: Mapping[str, Case], transform: str, hidden: bool) -> list[_Planned]:
-    wanted = _SURPLUS * plan(lab.tools.expert, "perturbation").size
+    wanted = _SURPLUS * plan(lab.expert_table, "perturbation").size
     order = sorted(solved, key=lambda key: digest([lab.subject, transform, key]))
     draws = ((key, digest([lab.subject, transform, key, turn])) for turn in range(_ROUNDS) for key in order)
     found: dict[str, _Planned] = {}
     while len(found) < wanted and (batch := list(itertools.islice(draws, wanted))):
-        made = lab.tools.variants(transform, [(solved[key], seed) for key, seed in batch], hidden)
+        made = lab.tools.variants.vary(transform, [(solved[key], seed) for key, seed in batch], hidden)
         for variant, (key, _) in zip(made, batch, strict=True):
             if variant:
                 found.setdefault(fold(variant.input), (variant, transform, key))
@@ -125,12 +125,12 @@ def perturbation(
 
 
 def adversarial(lab: Laboratory) -> Trial:
-    expert, families = lab.tools.expert, lab.tools.families
+    expert, families = lab.expert_table, lab.tools.adversary.families
     each = _SURPLUS * max(FEWEST_IN_A_FAMILY, -(-expert.minimum.adversarial // max(len(families), 1)))
     seeded = [
         (family, digest([lab.subject, family, turn]), turn) for family in families for turn in range(each)
     ]
-    made = lab.tools.adversarial(seeded)
+    made = lab.tools.adversary.generate(seeded)
     planned: list[_Planned] = [
         (case, family, None) for case, (family, _, _) in zip(made, seeded, strict=True) if case
     ]
@@ -159,7 +159,7 @@ def determinism(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> 
     runs: list[Rerun] = []
     if correct:
         first = int(lab.subject[:7], 16) + 1
-        *seeds, last = range(first, first + lab.tools.expert.minimum.runs + 1)
+        *seeds, last = range(first, first + lab.expert_table.minimum.runs + 1)
         requests = _requests(sample(correct, lab.subject))
         answered = lab.program.ask_under(seeds, requests, "Repeating in fresh processes", workers=lab.workers)
         runs += [Rerun(seed, _traces(replies)) for seed, replies in zip(seeds, answered, strict=True)]
@@ -168,7 +168,7 @@ def determinism(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> 
 
 
 def provenance(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> Trial:
-    pack = lab.tools.expert.pack
+    pack = lab.expert_table.pack
     run = _rebuilt(
         lab, correct, 0, "Changing the lemma ids", lambda folder: change_lemma_ids(folder, pack, lab.subject)
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from coregov import limits
-from coregov.expert.obligations.traces import new_lemma_ids
+from coregov.expert.lemmas import new_lemma_ids
 from coregov.findings import bad_input
 from coregov.verifier.records import canonical
 from coregov.verifier.records.pack import Pack

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import IO, Any
 
+from coregov.expert.domains import converges
 from coregov.findings import Finding, bad_input, warning
 from coregov.importers import aggregate, inspect_ai, lm_eval, promptfoo, rows, swebench
 from coregov.importers.contract import Options, Reading
@@ -132,7 +133,7 @@ def _joined(reading: Reading) -> Sequence[Item]:
         return reading.rows
     hint = "Give each item one class. If these are different items, give each an id of its own."
     _must_agree(reading, "key", "class_", f"one {reading.keyed} and different classes", hint)
-    return list(map(join, grouped(reading.rows).values()))
+    return [join(repeats, converges) for repeats in grouped(reading.rows).values()]
 
 
 def _where(reading: Reading, row: int) -> str:

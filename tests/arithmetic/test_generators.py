@@ -7,11 +7,12 @@ import pytest
 
 from coregov.example.solving import Solver
 from coregov.expert.arithmetic.adversary import FAMILIES, adversarial
+from coregov.expert.arithmetic.checks import ArithmeticVerifier
 from coregov.expert.arithmetic.graph import BadGraph
 from coregov.expert.arithmetic.problems import problems
 from coregov.expert.arithmetic.story import depth_of, story_of
-from coregov.expert.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS, vary
-from coregov.expert.obligations.traces import arithmetic_fault
+from coregov.expert.arithmetic.variants import vary
+from coregov.expert.transforms import CHANGE_THE_ANSWER, TRANSFORMS
 from coregov.verifier.records.items import Case
 from coregov.verifier.records.pack import Pack
 
@@ -57,7 +58,10 @@ def test_the_solver_derives_each_answer_or_refuses_a_fraction():
         else:
             assert reply["answer"] == row["answer"]
             assert len(reply["trace"]) == depth_of(row, None)
-            assert arithmetic_fault(row["input"], row["answer"], reply["trace"], row, Pack(**PACK)) is None
+            assert (
+                ArithmeticVerifier().fault(row["input"], row["answer"], reply["trace"], row, Pack(**PACK))
+                is None
+            )
     assert len(refused) == 6
     assert all("a third of" in reason for reason in refused)
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from coregov import limits
 from coregov.expert.arithmetic.graph import computes_the_same
+from coregov.expert.arithmetic.quantities import quantities
 from coregov.expert.arithmetic.trace import NotReplayed, Replayed, replay
-from coregov.verifier.gates.numbers import last_number, number, quantities, written
+from coregov.verifier.gates.numbers import last_number, number, written
 from coregov.verifier.gates.scoring import matches
 from coregov.verifier.records.pack import Pack
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from support.solvers import RUN, example_cases, solver_files
 
 from coregov.expert import experiments
+from coregov.expert.laboratory import Laboratory
 from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
 from coregov.expert.obligations.judgement import judge
-from coregov.measuring.laboratory import Laboratory
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Baseline, Command, Expert, Minimum

@@ -1,7 +1,8 @@
 import pytest
 from support.practice import ALL_CHECKS, convergent_row, convergent_work, step
 
-from coregov.verifier.gates.convergence import converges, same_answer
+from coregov.expert.domains import converges
+from coregov.verifier.gates.convergence import same_answer
 
 ADD_FIRST, MULTIPLY_FIRST = convergent_row(3)["derivations"]
 REORDERED = [MULTIPLY_FIRST[1], MULTIPLY_FIRST[0], MULTIPLY_FIRST[2]]

@@ -1,6 +1,7 @@
 import pytest
 from support.practice import items
 
+from coregov.expert.domains import converges
 from coregov.verifier.gates.metrics import derive_metrics, without_credit
 from coregov.verifier.gates.repeats import join
 from coregov.verifier.records.items import Item
@@ -48,7 +49,7 @@ def test_a_mean_is_the_decimal_that_it_stands_for(scores, mean):
 )
 def test_repeats_are_correct_only_if_all_are(outcomes, joined, score):
     repeats = [Item("k", outcome) for outcome in outcomes.split()]
-    assert join(repeats) == join(repeats[::-1]) == Item("k", joined, score=score)
+    assert join(repeats, converges) == join(repeats[::-1], converges) == Item("k", joined, score=score)
 
 
 @pytest.mark.parametrize("outcome", ["correct", "wrong", "refused", "error", "unchecked"])

@@ -20,7 +20,8 @@ from support.dossiers import (
 from support.practice import step
 from support.simulator import NOWHERE, SUBJECT
 
-from coregov.expert.obligations.inputs import Holdout, generator_id, verifier_id
+from coregov.expert.domains import generator_id, verifier_id
+from coregov.expert.obligations.inputs import Holdout
 from coregov.expert.obligations.judgement import NAMES, _obligation, judge
 from coregov.verifier.records.expert import Adversary, Command, Minimum
 from coregov.verifier.records.proposals import Party

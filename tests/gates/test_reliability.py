@@ -4,6 +4,7 @@ import random
 import pytest
 from support.practice import convergent_work, items
 
+from coregov.expert.domains import converges
 from coregov.findings import BadInput
 from coregov.verifier.gates.reliability import (
     ClassTally,
@@ -47,25 +48,29 @@ def test_impossible_counts_are_refused():
 
 @pytest.mark.parametrize("refused", [50, 5000])
 def test_refusals_change_nothing(refused):
-    (proposal,) = propose_from_ledger(tally(items("", "add", correct=95, wrong=5, refused=refused)))
+    (proposal,) = propose_from_ledger(
+        tally(items("", "add", correct=95, wrong=5, refused=refused), converges)
+    )
     assert (proposal.class_name, proposal.measured, proposal.required) == ("add", 0.860841620, 0.85)
 
 
 def test_errors_count_as_wrong():
-    assert tally(items("", "add", correct=39, error=1))["add"].reliability == 0.817766747
+    assert tally(items("", "add", correct=39, error=1), converges)["add"].reliability == 0.817766747
 
 
 def test_replays_count_once():
-    ledger = tally(items("", "add", correct=28) * 26)
+    ledger = tally(items("", "add", correct=28) * 26, converges)
     assert ledger["add"].correct == 28
     assert propose_from_ledger(ledger) == ()
     assert license_for(ledger["add"]).needed == 10
 
 
 def test_a_wrong_answer_is_not_washed_out_by_a_rerun_or_another_class():
-    ledger = tally([Item("k", "wrong", class_="z"), Item("k", "correct", class_="a"), Item("k", "correct")])
+    ledger = tally(
+        [Item("k", "wrong", class_="z"), Item("k", "correct", class_="a"), Item("k", "correct")], converges
+    )
     assert {name: (own.correct, own.wrong) for name, own in ledger.items()} == {"a": (0, 1), "z": (0, 1)}
-    assert list(tally([Item("k", "correct", class_=name) for name in "za"])) == ["a"]
+    assert list(tally([Item("k", "correct", class_=name) for name in "za"], converges)) == ["a"]
 
 
 def test_theta_is_per_action_and_per_class_and_reaching_it_is_enough():
@@ -101,7 +106,7 @@ def test_needed_is_the_least_number_that_earns_it():
 
 def test_refusals_are_totalled_by_cause():
     causes = ("skill", "ambiguity", "skill", None)
-    ledger = tally(Item(str(n), "refused", refusal=cause) for n, cause in enumerate(causes))
+    ledger = tally((Item(str(n), "refused", refusal=cause) for n, cause in enumerate(causes)), converges)
     assert ledger["unclassified"].refusals == {"ambiguity": 1, "skill": 2, "unstated": 1}
 
 
@@ -110,13 +115,13 @@ def convergent(outcome, numbers):
 
 
 def test_answers_with_no_gold_earn_nothing_without_a_tether():
-    own = tally(convergent("unchecked", range(10, 110)))["c"]
+    own = tally(convergent("unchecked", range(10, 110)), converges)["c"]
     assert (own.reliability, own.t2_precision, len(own.unconfirmed)) == (0, 0, 100)
     assert not license_for(own).licensed and not license_for(own, provisional=True).licensed
 
 
 def test_gold_without_convergence_is_no_tether():
-    own = tally(items("", "c", correct=100))["c"]
+    own = tally(items("", "c", correct=100), converges)["c"]
     assert license_for(own).licensed and not license_for(own, provisional=True).licensed
 
 
@@ -131,26 +136,28 @@ def test_gold_without_convergence_is_no_tether():
 def test_a_contradiction_withdraws_the_answer_and_tightens_the_gate(gold):
     consistent = Item("weak", "unchecked", class_="c", work=convergent_work(derivations=[]))
     practice = [*convergent("correct", range(10, 48)), *convergent("unchecked", (100, 101)), consistent]
-    (proposal,) = propose_from_ledger(tally(practice), provisional=True)
+    (proposal,) = propose_from_ledger(tally(practice, converges), provisional=True)
     assert (proposal.measured, proposal.unconfirmed) == (0.851335037, ("k100", "k101"))
-    after = tally([*practice, gold])["c"]
+    after = tally([*practice, gold], converges)["c"]
     assert (after.unconfirmed, after.contradicted, after.wrong) == (("k101",), ("k100",), 1)
     assert after.t2_precision == conservative_floor(38, 39)
     assert not license_for(after, provisional=True).licensed
 
 
 def test_gold_that_confirms_an_answer_adds_it_to_the_tether():
-    own = tally([*convergent("unchecked", [100]), Item("k100", "correct", work=Work("", "900"))])["c"]
+    own = tally([*convergent("unchecked", [100]), Item("k100", "correct", work=Work("", "900"))], converges)[
+        "c"
+    ]
     assert (own.correct, own.t2_agrees_gold, own.unconfirmed, own.contradicted) == (1, 1, (), ())
 
 
 def test_two_answers_to_one_case_do_not_converge():
     other = Item("k100", "unchecked", work=Work("", "7"))
-    assert tally([*convergent("unchecked", [100]), other])["c"].unconfirmed == ()
+    assert tally([*convergent("unchecked", [100]), other], converges)["c"].unconfirmed == ()
 
 
 def test_the_order_of_items_changes_nothing():
     practice = items("a", "b", correct=5, refused=2) * 2 + items("a", "a", wrong=2, correct=1)
     practice += convergent("unchecked", range(10, 20)) + convergent("wrong", range(15, 25))
     shuffled = [random.Random(seed).sample(practice, len(practice)) for seed in range(5)]
-    assert {repr(tally(each)) for each in shuffled} == {repr(tally(practice))}
+    assert {repr(tally(each, converges)) for each in shuffled} == {repr(tally(practice, converges))}

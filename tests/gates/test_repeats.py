@@ -5,8 +5,9 @@ import math
 import pytest
 from support.practice import convergent_row, convergent_work, step
 
+from coregov.expert.domains import converges
 from coregov.findings import BadInput
-from coregov.verifier.gates.convergence import converges, same_answer
+from coregov.verifier.gates.convergence import same_answer
 from coregov.verifier.gates.metrics import derive_metrics, exact
 from coregov.verifier.gates.reliability import (
     ClassTally,
@@ -45,20 +46,21 @@ CONVERGENT = Item("k", "unchecked", work=convergent_work())
     ],
 )
 def test_gold_judges_the_answers_that_had_none(repeats, outcome):
-    assert join(repeats).outcome == join(repeats[::-1]).outcome == outcome
+    assert join(repeats, converges).outcome == join(repeats[::-1], converges).outcome == outcome
 
 
 def test_the_joined_item_has_the_worst_repeats_work_and_what_the_others_know():
-    joined = join([answered("correct", "1", "1"), answered("wrong", "2", id="q7")])
+    joined = join([answered("correct", "1", "1"), answered("wrong", "2", id="q7")], converges)
     assert (joined.id, joined.work.answer, joined.work.gold) == ("q7", "2", "1")
     assert (
-        join([Item("k", "refused", refusal=cause) for cause in ("skill", "ambiguity")]).refusal == "ambiguity"
+        join([Item("k", "refused", refusal=cause) for cause in ("skill", "ambiguity")], converges).refusal
+        == "ambiguity"
     )
 
 
 @pytest.mark.parametrize(("other", "convergent"), [("27", True), (None, True), ("28", False)])
 def test_a_repeat_spoils_convergence_only_by_another_answer(other, convergent):
-    assert converges(join([CONVERGENT, answered("unchecked", other)]).work) == convergent
+    assert converges(join([CONVERGENT, answered("unchecked", other)], converges).work) == convergent
 
 
 def test_padding_makes_no_second_derivation_in_either_order():
@@ -73,13 +75,14 @@ def test_padding_makes_no_second_derivation_in_either_order():
 
 @pytest.mark.parametrize("failure", ["wrong", "error"])
 def test_a_failure_counts_in_each_class_that_its_case_was_filed_under(failure):
-    ledger = tally([Item("k", "correct", class_="a"), Item("k", failure, class_="b")])
+    ledger = tally([Item("k", "correct", class_="a"), Item("k", failure, class_="b")], converges)
     assert {name: (each.correct, each.wrong) for name, each in ledger.items()} == {"a": (0, 1), "b": (0, 1)}
 
 
 def test_the_ledger_of_items_with_and_without_a_class():
     ledger = tally(
-        [CONVERGENT, Item("r", "refused", class_="a", refusal="skill"), Item("c", "correct", class_="a")]
+        [CONVERGENT, Item("r", "refused", class_="a", refusal="skill"), Item("c", "correct", class_="a")],
+        converges,
     )
     assert (ledger["unclassified"].unconfirmed, ledger["a"].refusals) == (("k",), {"skill": 1})
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support import logs
 from support.practice import convergent_row
 
+from coregov.expert.domains import converges
 from coregov.findings import BadInput
 from coregov.importers import documents
 from coregov.importers.cases import parse_cases
@@ -84,7 +85,9 @@ def check(path, content):
     if results.items is not None:
         assert 0 <= results.metrics["accuracy"] <= 1
         assert len({item.key for item in results.items}) == results.metrics["total"] > 0
-        assert sum(own.correct for own in tally(results.items).values()) == results.metrics["correct"]
+        assert (
+            sum(own.correct for own in tally(results.items, converges).values()) == results.metrics["correct"]
+        )
 
 
 def changed(draw, value):

@@ -6,6 +6,7 @@ import pytest
 from support.logs import counts
 from support.practice import convergent_row
 
+from coregov.expert.domains import converges
 from coregov.importers.results import read_results
 from coregov.verifier.gates.reliability import tally
 from coregov.verifier.records.items import Item
@@ -132,7 +133,7 @@ def test_practice_rows_reach_the_ledger(read):
         {"input": "Why?", "outcome": "refused", "refusal": {"type": "Skill", "reason": "no"}},
         {"input": "How?", "outcome": "refused", "refusal": "I can't answer How?"},
     ]
-    own = tally(read(rows).items)["unclassified"]
+    own = tally(read(rows).items, converges)["unclassified"]
     assert (own.t2_agrees_gold, own.unconfirmed) == (1, (rows[1]["input"],))
     assert (own.contradicted, own.refusals) == ((rows[2]["input"],), {"other": 1, "skill": 1})
     cells = (cell if isinstance(cell, str) else json.dumps(cell) for cell in rows[1].values())

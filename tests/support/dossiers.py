@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from coregov.expert.arithmetic.trace import PLAIN_PACK
-from coregov.expert.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS
-from coregov.expert.obligations.generated import RENDERINGS
-from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs, generator_id, verifier_id
+from coregov.expert.domains import generator_id, verifier_id
+from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
+from coregov.expert.transforms import CHANGE_THE_ANSWER, RENDERINGS, TRANSFORMS
 from coregov.verifier.records.canonical import case_digest, digest
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.evidence import Evidence

@@ -14,7 +14,8 @@ from fractions import Fraction
 from typing import Any
 
 from coregov import limits
-from coregov.verifier.gates.numbers import is_small, number, quantities
+from coregov.expert.arithmetic.quantities import quantities
+from coregov.verifier.gates.numbers import is_small, number
 from coregov.verifier.records.pack import Pack
 
 OPERATIONS: Mapping[str, Callable[[Fraction, Fraction], Fraction]] = {

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from coregov.expert.arithmetic.graph import BadGraph, parse
 from coregov.expert.arithmetic.story import Story
 from coregov.expert.arithmetic.words import NAMES, UNITS
+from coregov.expert.transforms import CHANGE_THE_ANSWER
 from coregov.verifier.gates.numbers import written
 
 _TRIES = 6
@@ -78,22 +79,20 @@ def _scale_numbers(story: Story, draw: Random) -> Iterator[Story]:
     yield scaled(dict.fromkeys(amounts, factor))
 
 
-# Each transform's candidates, and whether it changes the answer.
-_TRANSFORMS: Mapping[str, tuple[Callable[[Story, Random], Iterator[Story]], bool]] = {
-    "rename_entities": (_rename_entities, False),
-    "rename_units": (_rename_units, False),
-    "reorder_sentences": (lambda story, draw: _exchanges(story, draw, independent=True), False),
-    "swap_verb": (_swap_verb, False),
-    "scale_numbers": (_scale_numbers, True),
-    "swap_operations": (lambda story, draw: _exchanges(story, draw, independent=False), True),
+# For each transform, a function that yields possible variants. The first one that makes sense is used.
+_CANDIDATES: Mapping[str, Callable[[Story, Random], Iterator[Story]]] = {
+    "rename_entities": _rename_entities,
+    "rename_units": _rename_units,
+    "reorder_sentences": lambda story, draw: _exchanges(story, draw, independent=True),
+    "swap_verb": _swap_verb,
+    "scale_numbers": _scale_numbers,
+    "swap_operations": lambda story, draw: _exchanges(story, draw, independent=False),
 }
-TRANSFORMS = tuple(_TRANSFORMS)
-CHANGE_THE_ANSWER = frozenset(name for name, (_, changes) in _TRANSFORMS.items() if changes)
 
 
 def vary(story: Story, transform: str, seed: str) -> Story | None:
     """A variant whose text differs and whose amounts make sense, or None if the story allows none."""
-    candidates, changes = _TRANSFORMS[transform]
+    candidates, changes = _CANDIDATES[transform], transform in CHANGE_THE_ANSWER
     before, text = story.worked, story.text
     for variant in candidates(story, Random(seed)):
         with contextlib.suppress(BadGraph):

@@ -6,21 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from coregov.expert.arithmetic.variants import CHANGE_THE_ANSWER, TRANSFORMS
+from coregov.expert.domains import generator_id
 from coregov.expert.obligations.inputs import (
     FEWEST_CORRECT,
     CheckResult,
     Held,
     ObligationInputs,
     Run,
-    generator_id,
 )
+from coregov.expert.transforms import CHANGE_THE_ANSWER, RENDERINGS, TRANSFORMS
 from coregov.verifier.gates.scoring import matches, scorable
 from coregov.verifier.records.expert import Command
 from coregov.verifier.records.trials import Experiment, Probe, Trial
 from coregov.words import counted
 
-RENDERINGS = ("rename_entities", "rename_units", "scale_numbers", "reorder_sentences")
 FEWEST_IN_A_FAMILY = 3
 
 _TEMPLATES = "Give the cases a `template` and a `graph` that allow it (docs/protocols.md)"

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from coregov.expert.domains import verifier_id
 from coregov.verifier.gates.scoring import matches
 from coregov.verifier.records.body import short
-from coregov.verifier.records.canonical import case_digest, digest
+from coregov.verifier.records.canonical import case_digest
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.expert import Command, Expert
+from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.trials import Experiment, Measurement, Note, Probe, Trial
@@ -23,19 +24,9 @@ from coregov.verifier.records.trials import Experiment, Measurement, Note, Probe
 FEWEST_CORRECT = 10
 SPLITS = ("public", "holdout")
 
-# A change to what the built-in verifier accepts, or to what the generators make, needs a new name here.
-_BUILT_IN = "arithmetic-1"
 _NO_NOTE = Note()
 
 _B = TypeVar("_B", Evidence, Trial)
-
-
-def generator_id(command: Command | None) -> str:
-    return digest(command or _BUILT_IN)
-
-
-def verifier_id(expert: Expert) -> str:
-    return digest([expert.pack, expert.verifier or _BUILT_IN])
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from coregov.expert.arithmetic.graph import computes_the_same
-from coregov.expert.arithmetic.story import truth_of
-from coregov.expert.arithmetic.trace import NotReplayed, replay
+from coregov.expert.domains import trace_checker
+from coregov.expert.interface import TraceChecker
+from coregov.expert.lemmas import cites_only_the_pack, new_lemma_ids
 from coregov.expert.obligations.inputs import (
     FEWEST_CORRECT,
     SPLITS,
@@ -14,50 +14,14 @@ from coregov.expert.obligations.inputs import (
     Run,
     named,
 )
-from coregov.verifier.gates.numbers import last_number
 from coregov.verifier.records.canonical import digest
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.pack import Pack
 from coregov.verifier.records.trials import Experiment
 from coregov.words import counted
 
 SAMPLE = 30
 
 _ANSWER_MORE = "Have the subject answer more cases"
-
-
-def arithmetic_fault(text: str, gold: str | None, trace: object, truth: object, pack: Pack) -> str | None:
-    """Why the built-in verifier doesn't take a trace as a derivation of the gold answer."""
-    replayed = replay(trace, text, pack)
-    if isinstance(replayed, NotReplayed):
-        return replayed.reason
-    if replayed.answer != last_number(gold or ""):
-        return "the trace leads to another answer"
-    known = truth_of(truth)
-    if known and not computes_the_same(replayed, known.graph, known.amounts):
-        return "the trace reaches the answer by coincidence, and misses it when the numbers are others"
-    return None
-
-
-def cited(trace: object) -> list[str | None]:
-    """The lemma id of each step of a trace of any domain, or None for a step that has none."""
-    steps = trace if isinstance(trace, list | tuple) else ()
-    return [
-        step["lemma"] if type(step) is dict and type(step.get("lemma")) is str else None for step in steps
-    ]
-
-
-def resolves(trace: object, pack: Pack) -> bool:
-    lemmas = cited(trace)
-    return bool(lemmas) and all(lemma in pack.lemmas for lemma in lemmas)
-
-
-def new_lemma_ids(pack: Pack, subject: str) -> dict[str, str]:
-    """Ids that follow from the subject's digest, so its code can't hold them. They sort as the old do."""
-    return {
-        lemma: f"lemma-{rank:05}-{digest([subject, lemma])[:12]}"
-        for rank, lemma in enumerate(sorted(pack.lemmas))
-    }
 
 
 def sample(correct: Iterable[Item], subject: str) -> list[Item]:
@@ -84,24 +48,25 @@ def _too_few(run: Run) -> str | None:
     )
 
 
-def _replay_fault(inputs: ObligationInputs, run: Run, item: Item) -> str | None:
+def _replay_fault(checker: TraceChecker | None, run: Run, item: Item) -> str | None:
     note, work, pack = run.note(item), item.work, run.measurement.pack
     if run.held.body.split == "holdout" and not run.measurement.sealed:
         return "no traces are sealed with the rows"
     if work is not None and not work.trace:
         return "there is no trace"
-    if work is not None and pack is not None and inputs.expert.verifier is None:
-        return arithmetic_fault(work.input, work.gold, work.trace, note.truth, pack)
+    if work is not None and pack is not None and checker is not None:
+        return checker.fault(work.input, work.gold, work.trace, note.truth, pack)
     return None if note.replayed else "the verifier didn't reach the answer"
 
 
 def replayable_traces(inputs: ObligationInputs, result: CheckResult) -> None:
+    checker = trace_checker(inputs.expert)
     for split in SPLITS:
         runs = [run for run in inputs.runs(split) if run.current]
         for run in runs:
-            if split == "holdout" or inputs.expert.verifier:
+            if split == "holdout" or checker is None:
                 result.attested_by.add(run.held.signer)
-            faults = [(item, fault) for item in run.correct if (fault := _replay_fault(inputs, run, item))]
+            faults = [(item, fault) for item in run.correct if (fault := _replay_fault(checker, run, item))]
             if faults:
                 result.fault(
                     f"{len(faults):,} of {len(run.correct):,} right answers on {split} have no trace that "
@@ -154,7 +119,7 @@ def _unresolved(run: Run) -> list[Item]:
     return [
         item
         for item in run.correct
-        if not (pack and resolves(item.work.trace, pack) if item.work else run.note(item).resolved)
+        if not (pack and cites_only_the_pack(item.work.trace, pack) if item.work else run.note(item).resolved)
     ]
 
 

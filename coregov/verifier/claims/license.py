@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from coregov.expert.domains import converges
 from coregov.findings import Finding
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
@@ -23,7 +24,9 @@ def _tally(view: EvidenceIndex, pieces: Sequence[CountedEvidence]) -> Mapping[st
         for piece in pieces:
             yield from (each for each in piece.body.items or () if piece.favors or each.outcome in _AGAINST)
 
-    return view.once(("tally", *((piece.id, piece.favors) for piece in pieces)), lambda: tally(items()))
+    return view.once(
+        ("tally", *((piece.id, piece.favors) for piece in pieces)), lambda: tally(items(), converges)
+    )
 
 
 def ledger(view: EvidenceIndex, lane: str, subject: str) -> Mapping[str, ClassTally]:

@@ -1,30 +1,14 @@
-"""Whether an answer with no gold is convergent. One that is merely consistent earns nothing."""
+"""What the ledger needs in order to judge answers that have no gold."""
 
-import itertools
-from collections import Counter
+from collections.abc import Callable
 
-from coregov.expert.arithmetic.trace import Replayed, replay
 from coregov.verifier.gates.numbers import last_number, number
 from coregov.verifier.records.canonical import fold
-from coregov.verifier.records.items import Checks, Work
+from coregov.verifier.records.items import Work
 
-_ALL = Checks(round_trip=True, units=True, no_contradiction=True)
-
-
-def converges(work: Work | None) -> bool:
-    """All three checks hold, two different derivations reach the answer, and none reaches another.
-
-    Derivations are replayed from the case's own quantities, so a number that merely matches earns nothing.
-    """
-    if work is None or work.checks != _ALL or work.answer is None:
-        return False
-    replays = (replay(derivation, work.input) for derivation in work.derivations)
-    sound = [replayed for replayed in replays if isinstance(replayed, Replayed)]
-    if {replayed.answer for replayed in sound} != {last_number(work.answer)}:
-        return False
-    steps = [Counter(zip(replayed.operations, replayed.values, strict=True)) for replayed in sound]
-    # Reordering the steps of a derivation, or padding it with more, doesn't make a second one.
-    return any(one - other and other - one for one, other in itertools.combinations(steps, 2))
+# Says whether an answer is convergent: its checks hold, and different derivations reach it. Replaying a
+# derivation takes knowledge of the domain, so the gates are given this function by their callers.
+Converges = Callable[[Work | None], bool]
 
 
 def same_answer(answer: str, gold: str) -> bool:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from coregov.findings import bad_input
-from coregov.verifier.gates.convergence import converges
+from coregov.verifier.gates.convergence import Converges
 from coregov.verifier.gates.metrics import NO_CLASS, exact
 from coregov.verifier.gates.repeats import grouped, join
 from coregov.verifier.records.entries import Action, Theta
@@ -82,12 +82,12 @@ def _coverage(committed: int, refused: int) -> float:
     return exact(committed / max(committed + refused, 1))
 
 
-def _distinct(items: list[Item]) -> list[Item]:
+def _distinct(items: list[Item], converges: Converges) -> list[Item]:
     if len(set(map(attrgetter("key"), items))) == len(items):
         return items
     distinct = []
     for repeats in grouped(items).values():
-        item = join(repeats)
+        item = join(repeats, converges)
         distinct.append(item)
         if item.outcome in ("wrong", "error") and len(repeats) > 1:
             # Filing a case under a second class must not take its wrong answer out of the first.
@@ -96,9 +96,9 @@ def _distinct(items: list[Item]) -> list[Item]:
     return distinct
 
 
-def tally(items: Iterable[Item]) -> dict[str, ClassTally]:
+def tally(items: Iterable[Item], converges: Converges) -> dict[str, ClassTally]:
     """The ledger, in class order. Items that share a key are one; those with no class are `unclassified`."""
-    distinct = _distinct(list(items))
+    distinct = _distinct(list(items), converges)
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     causes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     convergent: defaultdict[tuple[str, str], list[str]] = defaultdict(list)

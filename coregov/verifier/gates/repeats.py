@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from coregov.verifier.gates.convergence import converges, same_answer
+from coregov.verifier.gates.convergence import Converges, same_answer
 from coregov.verifier.gates.metrics import score_of
 from coregov.verifier.records.items import Item, Work
 
@@ -20,7 +20,7 @@ def grouped(items: Iterable[Item]) -> dict[str, list[Item]]:
     return groups
 
 
-def join(repeats: Sequence[Item]) -> Item:
+def join(repeats: Sequence[Item], converges: Converges) -> Item:
     """One item, with the worst outcome of its repeats and their mean score.
 
     A repeat with gold outranks one without, unless its gold shows that the other's answer was wrong.
@@ -41,7 +41,7 @@ def join(repeats: Sequence[Item]) -> Item:
         class_=min((item.class_ for item in repeats if item.class_), default=None),
         score=None if mean == (outcome == "correct") else mean,
         refusal=min((item.refusal for item in worst if item.refusal), default=None),
-        work=_telling_work(repeats, worst) if has_work else None,
+        work=_work_to_keep(repeats, worst, converges) if has_work else None,
     )
 
 
@@ -59,7 +59,7 @@ def _against_gold(repeats: Sequence[Item]) -> list[Item]:
     return [replace(item, outcome="wrong") if contradicted(item) else item for item in repeats]
 
 
-def _telling_work(repeats: Sequence[Item], worst: Sequence[Item]) -> Work | None:
+def _work_to_keep(repeats: Sequence[Item], worst: Sequence[Item], converges: Converges) -> Work | None:
     """The one piece of work that is kept: a convergent one, since the tether has to count it."""
     works = list({id(item.work): item.work for item in (*worst, *repeats) if item.work}.values())
     kept = next((work for work in works if converges(work)), works[0])

@@ -1,0 +1,65 @@
+"""Running a lane's subject on cases, and scoring its replies."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from coregov.findings import Finding, warning
+from coregov.measuring import rows
+from coregov.measuring.program import Export, Program, Recipe, prepared
+from coregov.measuring.protocol import Failed, Reply
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.records.items import Case, Item, Split
+from coregov.words import counted
+
+
+class SubjectRunner(ExitStack):
+    """One subject of one lane. It is exported and built on first use, and removed when the block ends.
+
+    `name` is the lane's name, and `subject` the digest of its files. `salt` is the root id, which goes into
+    each case's key. `pack` is the path of the pack among the subject's files, if it has one.
+    """
+
+    def __init__(
+        self, name: str, lane: Lane, subject: str, salt: str, export: Export, pack: str | None, workers: int
+    ) -> None:
+        super().__init__()
+        self.name, self.lane, self.subject, self.salt, self.workers = name, lane, subject, salt, workers
+        self.recipe = Recipe(f"the subject of {name}", export, lane.run, lane.build, lane.timeout, pack)
+        self._failures: Counter[tuple[Split, str]] = Counter()
+
+    def _before_build(self, folder: Path) -> None:
+        """A subclass can read the exported files here, before any of the subject's code can change them."""
+
+    @cached_property
+    def program(self) -> Program:
+        return self.enter_context(prepared(self.recipe, self._before_build))
+
+    def score(self, split: Split, cases: Sequence[Case], traced: bool) -> tuple[list[Reply], list[Item]]:
+        """The subject's reply to each case, and the row of evidence that it makes.
+
+        With `traced`, each row keeps its input, answer and trace. A holdout's rows never do.
+        """
+        hidden, match = split == "holdout", self.lane.match
+        label = f"Running {self.name} on {split}"
+        replies = self.program.ask(
+            rows.requests_for(cases), label, workers=self.workers, hidden=hidden
+        ).sound()
+        self._failures.update((split, reply.cause) for reply in replies if isinstance(reply, Failed))
+        if hidden:
+            return replies, rows.sealed_items(cases, replies, match)
+        return replies, rows.open_items(cases, replies, split, match, self.salt, traced)
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """Why rows are errors: one warning for each split and cause."""
+        return [
+            warning(
+                "subject-errors",
+                f"{counted(count, 'error')} of the subject on {split}: {cause}",
+                "An error counts as a wrong answer. docs/protocols.md says what a subject has to write.",
+            )
+            for (split, cause), count in self._failures.items()
+        ]
