@@ -71,13 +71,24 @@ class Document:
         self._at += 1
         return sign
 
+    def _unclosed_string_at(self, position: int) -> bool:
+        """Whether a string opens here, and the text that has been read so far ends inside it."""
+        if not self._buffer.startswith('"', position):
+            return False
+        try:
+            _DECODER.raw_decode(self._buffer, position)
+        except json.JSONDecodeError as error:
+            # Any other fault, such as a bad escape, is placed inside the string and not at its quote.
+            return error.pos == position
+        return False
+
     def _whole(self) -> Any:
         self.peek()
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._at)
             except json.JSONDecodeError as error:
-                cut = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < _CUT_TOKEN
+                cut = len(self._buffer) - error.pos < _CUT_TOKEN or self._unclosed_string_at(error.pos)
                 if not (cut and self._grow()):
                     raise self._fault(error.msg, error.pos) from None
             except ValueError:
