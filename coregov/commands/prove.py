@@ -72,7 +72,7 @@ class _Proof:
     def _run_on(self, split: str, digest: str) -> Evidence | None:
         runs = self.inputs.runs(split, digest)
         return next(
-            (run.held.body for run in runs if run.held.favors and (run.current or split == "dev")), None
+            (run.record.body for run in runs if run.record.favors and (run.current or split == "dev")), None
         )
 
     def _lacks(self, experiment: Experiment, split: str | None, digest: str | None) -> bool:

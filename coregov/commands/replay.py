@@ -13,7 +13,7 @@ from coregov.commands.run import Cases, evidence_of, laboratory, open_split, spe
 from coregov.commands.workspace import Options, Workspace, find
 from coregov.expert import experiments
 from coregov.expert.laboratory import Laboratory, Measured
-from coregov.expert.obligations.inputs import SPLITS, Held, named
+from coregov.expert.obligations.inputs import SPLITS, CountedRecord, item_name
 from coregov.expert.obligations.judgement import judge
 from coregov.findings import Finding, Refused, refusal
 from coregov.verifier.claims.expert_tier import assess, inputs_for
@@ -74,7 +74,7 @@ def _compare_runs(record: Record[Evidence], again: Evidence) -> None:
             else "has another answer, trace or note"
         )
         raise _differs(
-            record, f"{len(changed):,} of {len(before):,} rows differ; {named(was, again.split)} {what}"
+            record, f"{len(changed):,} of {len(before):,} rows differ; {item_name(was, again.split)} {what}"
         )
     if in_full and old.pack != new.pack:
         raise _differs(record, "its pack is not the subject's")
@@ -164,7 +164,7 @@ def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | 
     workspace, lab = again.workspace, again.lab
     view = workspace.evidence.seen_by(body, claim)
     inputs, resting = inputs_for(view, body.domain, expert, lab.subject), view.resting_seal(lab.name)
-    runs: list[Held[Evidence]] = []
+    runs: list[CountedRecord[Evidence]] = []
     trials = [experiments.adversarial(lab)]
     splits: tuple[Split, ...] = (*OPEN_SPLITS, "holdout")
     for split in splits:
@@ -172,9 +172,9 @@ def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | 
             _seal_for(workspace, lab.name, resting.body.case_set) if resting and split == "holdout" else None
         )
         cases, _, run = again.run(split, seal)
-        runs.append(Held("", "this replay", run, True, cases.digest if cases.seal else None))
+        runs.append(CountedRecord("", "this replay", run, True, cases.digest if cases.seal else None))
         for recorded in inputs.runs(split, cases.digest):
-            if record := view.authority.records.get(recorded.held.id, Evidence):
+            if record := view.authority.records.get(recorded.record.id, Evidence):
                 again.check_run(record)
                 yield record
         trials += trials_on(lab, cases, run)
@@ -185,7 +185,7 @@ def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | 
             _compare_trials(trial, same)
             yield trial
     anew = dataclasses.replace(
-        inputs, evidence=runs, trials=[Held("", "this replay", each) for each in trials]
+        inputs, evidence=runs, trials=[CountedRecord("", "this replay", each) for each in trials]
     )
     if findings := judge(anew).findings:
         hint = f"The claim doesn't hold on the present cases. `coregov prove {body.domain}` records why."

@@ -52,7 +52,7 @@ class _CommandTool:
     def _ask(self, requests: Sequence[Request], hidden: bool) -> list[Reply]:
         numbered = [{"id": str(number), **request} for number, request in enumerate(requests)]
         program = self.program_for(self.role, self.command)
-        return program.ask(numbered, f"Running the {self.role}", hidden=hidden).sound()
+        return program.ask(numbered, f"Running the {self.role}", hidden=hidden).or_raise()
 
     def _broken(self, cause: str) -> Refused:
         hint = "Mend it, and amend its `digest` in the registry. docs/protocols.md says what it has to write."

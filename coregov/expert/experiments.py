@@ -1,4 +1,7 @@
-"""The five trials. Each is seeded from the subject's digest, so nobody picks its sample."""
+"""The five experiments, each of which gives a `Trial` for the obligations to judge.
+
+All seeds come from the subject's digest. So nobody picks the sample, and a replay draws the same one.
+"""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -8,7 +11,7 @@ from coregov.expert.domains import generator_id
 from coregov.expert.interface import GeneratedCase
 from coregov.expert.laboratory import Laboratory
 from coregov.expert.obligations.generated import FEWEST_IN_A_FAMILY
-from coregov.expert.obligations.traces import sample
+from coregov.expert.obligations.traces import determinism_sample
 from coregov.expert.packs import change_lemma_ids
 from coregov.expert.transforms import RENDERINGS, TRANSFORMS
 from coregov.measuring.program import Export, Request, prepared
@@ -22,20 +25,23 @@ from coregov.verifier.records.trials import Experiment, Probe, Rerun, Trial
 # A trial makes this many times the fewest cases that its obligation needs.
 _SURPLUS = 2
 # How many seeds one case is tried with, when there are too few cases for each to give one variant.
-_ROUNDS = 8
+_SEEDS_PER_CASE = 8
+# How many failed cases of each kind keep their text, so that a message can show an example.
 _FAILURES_QUOTED = 3
 
 # A generated case, its transform or family, and the key of the item that it varies.
-_Planned = tuple[GeneratedCase, str, str | None]
+_PlannedProbe = tuple[GeneratedCase, str, str | None]
 
 
 class Plan(NamedTuple):
+    """The id of an experiment's generator, if it has one, and the registry's minimum for its size."""
+
     generator: str | None
     size: int
 
 
 def plan(expert: Expert, experiment: Experiment) -> Plan:
-    """All that the registry has to say about how an experiment is run."""
+    """The settings of the registry that an experiment depends on."""
     minimum, variants = expert.minimum, generator_id(expert.variants)
     return {
         "surface": Plan(variants, 0),
@@ -47,6 +53,7 @@ def plan(expert: Expert, experiment: Experiment) -> Plan:
 
 
 def as_planned(trial: Trial, expert: Expert) -> bool:
+    """Whether a trial was run with the settings that the registry has now."""
     return (trial.generator, trial.size) == plan(expert, trial.experiment)
 
 
@@ -68,47 +75,59 @@ def _trial(
     return Trial(lab.name, lab.subject, experiment, split, cases, generator, probes, runs, size)
 
 
-def _probes(
-    lab: Laboratory, planned: Sequence[_Planned], label: str, hidden: bool, may_refuse: bool = False
+def _run_probes(
+    lab: Laboratory, planned: Sequence[_PlannedProbe], label: str, hidden: bool, may_refuse: bool = False
 ) -> tuple[Probe, ...]:
-    requests = [{"id": str(number), "input": made.input} for number, (made, _, _) in enumerate(planned)]
+    """Run the subject on generated cases, and score it. If `hidden`, the probes keep no text."""
+    requests = [
+        {"id": str(number), "input": generated.input} for number, (generated, _, _) in enumerate(planned)
+    ]
     replies = lab.program.ask(requests, label, workers=lab.workers, hidden=hidden).replies
     probes = []
     quoted: dict[str, int] = {}
-    for (made, kind, source), reply in zip(planned, replies, strict=True):
-        outcome = outcome_of(reply, made.answer, lab.lane.match)
+    for (generated, kind, source), reply in zip(planned, replies, strict=True):
+        outcome = outcome_of(reply, generated.answer, lab.lane.match)
         if hidden:
             probes.append(Probe(kind, outcome, source))
             continue
         failed = outcome != "correct" and not (may_refuse and outcome == "refused")
         quoted[kind] = quoted.get(kind, 0) + failed
-        text = made.input if failed and quoted[kind] <= _FAILURES_QUOTED else None
+        text = generated.input if failed and quoted[kind] <= _FAILURES_QUOTED else None
         answer = reply.answer if isinstance(reply, Answer) else None
         probes.append(
-            Probe(kind, outcome, source, case_digest(lab.salt, made.input), made.answer, answer, text)
+            Probe(
+                kind, outcome, source, case_digest(lab.salt, generated.input), generated.answer, answer, text
+            )
         )
     return tuple(probes)
 
 
 def surface(lab: Laboratory, cases: Mapping[str, Case], cases_digest: str) -> Trial:
-    """Every public case, given by its item's key, in each rendering."""
-    planned: list[_Planned] = []
+    """For obligation 2: run each public case in each rendering. `cases` is keyed as `by_key` gives it."""
+    planned: list[_PlannedProbe] = []
     for transform in RENDERINGS:
         seeded = [(case, digest([lab.subject, "surface", transform, key])) for key, case in cases.items()]
-        made = lab.tools.variants.vary(transform, seeded, hidden=False)
-        planned += [(variant, transform, key) for variant, key in zip(made, cases, strict=True) if variant]
-    probes = _probes(lab, planned, "Varying the surface", hidden=False)
+        generated = lab.tools.variants.vary(transform, seeded, hidden=False)
+        planned += [
+            (variant, transform, key) for variant, key in zip(generated, cases, strict=True) if variant
+        ]
+    probes = _run_probes(lab, planned, "Varying the surface", hidden=False)
     return _trial(lab, "surface", "public", cases_digest, probes)
 
 
-def _variants(lab: Laboratory, solved: Mapping[str, Case], transform: str, hidden: bool) -> list[_Planned]:
+def _variants(
+    lab: Laboratory, solved: Mapping[str, Case], transform: str, hidden: bool
+) -> list[_PlannedProbe]:
+    """Distinct variants by one transform. There are fewer than wanted if the cases allow no more."""
     wanted = _SURPLUS * plan(lab.expert_table, "perturbation").size
     order = sorted(solved, key=lambda key: digest([lab.subject, transform, key]))
-    draws = ((key, digest([lab.subject, transform, key, turn])) for turn in range(_ROUNDS) for key in order)
-    found: dict[str, _Planned] = {}
+    draws = (
+        (key, digest([lab.subject, transform, key, turn])) for turn in range(_SEEDS_PER_CASE) for key in order
+    )
+    found: dict[str, _PlannedProbe] = {}
     while len(found) < wanted and (batch := list(itertools.islice(draws, wanted))):
-        made = lab.tools.variants.vary(transform, [(solved[key], seed) for key, seed in batch], hidden)
-        for variant, (key, _) in zip(made, batch, strict=True):
+        generated = lab.tools.variants.vary(transform, [(solved[key], seed) for key, seed in batch], hidden)
+        for variant, (key, _) in zip(generated, batch, strict=True):
             if variant:
                 found.setdefault(fold(variant.input), (variant, transform, key))
     return list(found.values())[:wanted]
@@ -117,24 +136,25 @@ def _variants(lab: Laboratory, solved: Mapping[str, Case], transform: str, hidde
 def perturbation(
     lab: Laboratory, split: Literal["dev", "holdout"], solved: Mapping[str, Case], cases_digest: str
 ) -> Trial:
-    """Variants in each class, of the cases that the subject got right."""
+    """For obligation 5: run variants, by every transform, of the cases that the subject got right."""
     hidden = split == "holdout"
     planned = [each for transform in TRANSFORMS for each in _variants(lab, solved, transform, hidden)]
-    probes = _probes(lab, planned, f"Perturbing {split}", hidden)
+    probes = _run_probes(lab, planned, f"Perturbing {split}", hidden)
     return _trial(lab, "perturbation", split, cases_digest, probes)
 
 
 def adversarial(lab: Laboratory) -> Trial:
+    """For obligation 8: run the same number of misleading cases from each family."""
     expert, families = lab.expert_table, lab.tools.adversary.families
     each = _SURPLUS * max(FEWEST_IN_A_FAMILY, -(-expert.minimum.adversarial // max(len(families), 1)))
     seeded = [
         (family, digest([lab.subject, family, turn]), turn) for family in families for turn in range(each)
     ]
-    made = lab.tools.adversary.generate(seeded)
-    planned: list[_Planned] = [
-        (case, family, None) for case, (family, _, _) in zip(made, seeded, strict=True) if case
+    generated = lab.tools.adversary.generate(seeded)
+    planned: list[_PlannedProbe] = [
+        (case, family, None) for case, (family, _, _) in zip(generated, seeded, strict=True) if case
     ]
-    probes = _probes(lab, planned, "Misleading the subject", hidden=False, may_refuse=True)
+    probes = _run_probes(lab, planned, "Misleading the subject", hidden=False, may_refuse=True)
     return _trial(lab, "adversarial", None, None, probes)
 
 
@@ -142,34 +162,38 @@ def _requests(items: Sequence[Item]) -> list[Request]:
     return [{"id": item.id or item.key, "input": item.work.input if item.work else ""} for item in items]
 
 
-def _traces(replies: Sequence[Reply]) -> str:
+def _traces_digest(replies: Sequence[Reply]) -> str:
     return digest([reply.trace if isinstance(reply, Answer) else None for reply in replies])
 
 
-def _rebuilt(
+def _run_after_rebuild(
     lab: Laboratory, correct: Sequence[Item], seed: int, label: str, change: Export | None = None
 ) -> Rerun:
+    """Run the cases in a new export. `change` may edit its files before the build."""
     with prepared(lab.recipe, change) as program:
-        (replies,) = program.ask_under([seed], _requests(correct), label)
-    return Rerun(seed, _traces(replies), rebuilt=True)
+        (replies,) = program.ask_per_hash_seed([seed], _requests(correct), label)
+    return Rerun(seed, _traces_digest(replies), rebuilt=True)
 
 
 def determinism(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> Trial:
-    """A sample of the public cases that were right, in each of many processes; then all, after a rebuild."""
+    """For obligation 9: run some solved public cases in many processes, and all of them after a rebuild."""
     runs: list[Rerun] = []
     if correct:
         first = int(lab.subject[:7], 16) + 1
         *seeds, last = range(first, first + lab.expert_table.minimum.runs + 1)
-        requests = _requests(sample(correct, lab.subject))
-        answered = lab.program.ask_under(seeds, requests, "Repeating in fresh processes", workers=lab.workers)
-        runs += [Rerun(seed, _traces(replies)) for seed, replies in zip(seeds, answered, strict=True)]
-        runs.append(_rebuilt(lab, correct, last, "Repeating after a rebuild"))
+        requests = _requests(determinism_sample(correct, lab.subject))
+        answered = lab.program.ask_per_hash_seed(
+            seeds, requests, "Repeating in fresh processes", workers=lab.workers
+        )
+        runs += [Rerun(seed, _traces_digest(replies)) for seed, replies in zip(seeds, answered, strict=True)]
+        runs.append(_run_after_rebuild(lab, correct, last, "Repeating after a rebuild"))
     return _trial(lab, "determinism", "public", cases_digest, runs=tuple(runs))
 
 
 def provenance(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> Trial:
+    """For obligation 10: run the solved public cases again, on a pack whose lemmas have new ids."""
     pack = lab.expert_table.pack
-    run = _rebuilt(
+    run = _run_after_rebuild(
         lab, correct, 0, "Changing the lemma ids", lambda folder: change_lemma_ids(folder, pack, lab.subject)
     )
     return _trial(lab, "provenance", "public", cases_digest, runs=(run,))

@@ -13,6 +13,7 @@ from coregov.verifier.records.pack import Pack
 
 
 def read_pack(folder: Path, name: str) -> Pack:
+    """The pack at the path `name` in an export. A path or link that leads out of the export is refused."""
     path = (folder / name).resolve()
     if not (path.is_relative_to(folder.resolve()) and path.is_file()):
         raise bad_input(
@@ -29,7 +30,7 @@ def read_pack(folder: Path, name: str) -> Pack:
 
 
 def change_lemma_ids(folder: Path, name: str, subject: str) -> None:
-    """Rewrite the pack in place, so that the old ids are nowhere but in code that holds them."""
+    """Give the pack's lemmas new ids, in place. An old id in a trace then shows that it is hard-coded."""
     pack = read_pack(folder, name)
     new = new_lemma_ids(pack, subject)
     lemmas = {new[lemma]: operation for lemma, operation in pack.lemmas.items()}

@@ -1,4 +1,4 @@
-"""What a program of the repository finds around it when coregov starts it."""
+"""The environment variables and the command line with which coregov starts a program."""
 
 import os
 import shutil
@@ -6,13 +6,13 @@ import sys
 from collections.abc import Sequence
 
 _WITHHELD_PREFIXES = ("COREGOV_", "GIT_", "SSH_", "GPG_", "GNUPG", "AGE_", "SOPS_")
-# The first three would lead back to the work tree. An export is thrown away, so bytecode may go there.
+# The first three would lead back to the work tree. An export is temporary, so it may hold bytecode.
 _NOT_IN_AN_EXPORT = frozenset(("PWD", "OLDPWD", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"))
 _KEY_MARKS = ("PRIVATE KEY-----", "AGE-SECRET-KEY-")
 
 
 def without_keys() -> dict[str, str]:
-    """This process's environment, less whatever signs, decrypts or points at the repository."""
+    """This process's environment, without the variables that could sign, decrypt or locate the repository."""
     return {
         name: value
         for name, value in os.environ.items()

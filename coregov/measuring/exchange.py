@@ -1,7 +1,7 @@
-"""One list of requests and the replies so far. This decides who is to blame, and does no I/O.
+"""Matching a program's replies to a list of requests, and deciding which request failed. It does no I/O.
 
-Replies come in the order of the requests. So when a process crashes, hangs or floods, the first request
-without a reply is the one at fault: it becomes an error, and a new process takes up the rest.
+Replies come in the order of the requests. So when a process crashes, hangs or writes too much, the first
+request without a reply is the one at fault: it becomes an error, and a new process takes up the rest.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,11 +19,15 @@ NOT_ASKED = Failed("the run was given up before this case")
 
 
 class Exchange:
-    """`given_up` says why no further process should be started, in words that quote nothing."""
+    """The requests, and the replies so far.
+
+    Once `given_up` is set, no further process should be started. It says why without quoting the program,
+    so it can be shown for a holdout. `stray_line` is the program's own output, and can't.
+    """
 
     def __init__(self, requests: Sequence[Mapping[str, Any]]) -> None:
         self._lines = [request_line(request) for request in requests]
-        self._places = {request["id"]: place for place, request in enumerate(requests)}
+        self._index_of_id = {request["id"]: index for index, request in enumerate(requests)}
         self._partial = bytearray()
         self._failures: list[Failed] = []
         self.replies: list[Reply] = []
@@ -57,22 +61,23 @@ class Exchange:
         )
 
     def _take(self, line: bytes) -> bool:
-        said = read_line(line)
-        place = self._places.get(said[0]) if said else None
-        if said is None or place is None:
+        """File a line under the request that it replies to. False if it replies to none."""
+        parsed = read_line(line)
+        index = self._index_of_id.get(parsed[0]) if parsed else None
+        if parsed is None or index is None:
             return False
-        if place >= len(self.replies):
-            self.replies += [NO_REPLY] * (place - len(self.replies))
-            self.replies.append(said[1])
+        if index >= len(self.replies):
+            self.replies += [NO_REPLY] * (index - len(self.replies))
+            self.replies.append(parsed[1])
             self._failures.clear()
-        elif self.replies[place] is NO_REPLY:
+        elif self.replies[index] is NO_REPLY:
             self._give_up("replied out of order")
         else:
-            self.replies[place] = TWICE
+            self.replies[index] = TWICE
         return True
 
     def process_ended(self, failure: Failed) -> None:
-        """The process is gone, and `failure` is what an unanswered request is charged with."""
+        """Note that the process has ended. The first request without a reply, if any, gets `failure`."""
         if self._partial and failure is NO_REPLY and not self.given_up:
             self._take(bytes(self._partial))
         self._partial.clear()
@@ -83,7 +88,7 @@ class Exchange:
         self._failures.append(failure)
         if (
             len(self._failures) >= limits.CRASHES_IN_A_ROW
-            or self._failures.count(TIMED_OUT) >= limits.TIMEOUTS_IN_A_ROW
+            or sum(each is TIMED_OUT for each in self._failures) >= limits.TIMEOUTS_IN_A_ROW
         ):
             self._give_up(f"failed on {len(self._failures)} cases in a row ({failure.cause})")
 

@@ -1,4 +1,8 @@
-"""Several processes at once, on one thread. Each has a process group of its own, and goes with all of it."""
+"""Running several processes at once, on one thread.
+
+Each has its own process group, and the whole group is killed when it ends, so its children don't outlive
+it.
+"""
 
 import contextlib
 import os
@@ -27,6 +31,8 @@ _GRACE_SECONDS = 2.0
 
 @dataclass
 class Job:
+    """Requests for one process at a time to answer. `error_output` is the end of its standard error."""
+
     exchange: Exchange
     environment: Mapping[str, str]
     error_output: bytes = b""
@@ -43,6 +49,7 @@ class Launch:
 
 
 def stop(process: "subprocess.Popen[bytes]") -> None:
+    """Kill a process and all of its group."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
@@ -102,10 +109,10 @@ class _Worker:
         return all(pipe.closed for pipe in self._pipes)
 
     def step(self) -> Failed | None:
-        """Do what can be done without waiting. Once the process is finished with, say how it ended."""
+        """Do what can be done without waiting. Returns how the process ended, or None to go on."""
         exchange = self.job.exchange
         before = len(exchange.replies)
-        # Asked first, so that all it wrote is already in the pipes.
+        # Poll before reading: if the process has ended, all that it wrote is then already in the pipes.
         status = self._process.poll()
         wrote = [self._serve(pipe) for pipe in self._pipes if not pipe.closed]
         now = time.monotonic()
@@ -125,7 +132,7 @@ class _Worker:
             self._close(pipe)
 
 
-def carry_out(jobs: Sequence[Job], launch: Launch, workers: int, advance: Advance) -> None:
+def run_jobs(jobs: Sequence[Job], launch: Launch, workers: int, advance: Advance) -> None:
     """Run until each job's exchange is complete. Raises OSError if the program can't be started."""
     waiting = deque(job for job in jobs if not job.exchange.complete)
     running: list[_Worker] = []

@@ -15,7 +15,7 @@ from coregov import limits, progress
 from coregov.findings import Refused, bad_input, refusal
 from coregov.measuring.environment import for_an_export, resolved
 from coregov.measuring.exchange import Exchange
-from coregov.measuring.processes import TAIL_BYTES, Job, Launch, carry_out, stop
+from coregov.measuring.processes import TAIL_BYTES, Job, Launch, run_jobs, stop
 from coregov.measuring.protocol import Failed, Reply
 
 Export = Callable[[Path], object]
@@ -26,7 +26,7 @@ _HINT = "Mend it, commit, and run again. docs/protocols.md says what it has to r
 
 @dataclass(frozen=True)
 class Recipe:
-    """`export` fills an empty folder with the program's files. `pack` is a path among them."""
+    """How to make a program. `export` fills an empty folder with its files; `pack` is one of them."""
 
     name: str
     export: Export
@@ -38,14 +38,18 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Replies:
-    """A reply for each request, in order. With a `breakdown`, they say little about the cases."""
+    """A reply for each request, in order.
+
+    `run_failure` is set if the program as a whole didn't work. The replies then say little about the cases.
+    """
 
     replies: list[Reply]
-    breakdown: Refused | None
+    run_failure: Refused | None
 
-    def sound(self) -> list[Reply]:
-        if self.breakdown:
-            raise self.breakdown
+    def or_raise(self) -> list[Reply]:
+        """The replies, unless the run as a whole failed."""
+        if self.run_failure:
+            raise self.run_failure
         return self.replies
 
 
@@ -67,19 +71,19 @@ class Program:
     def ask(
         self, requests: Sequence[Request], label: str, *, workers: int = 1, hidden: bool = False
     ) -> Replies:
-        """Share requests, whose ids differ, among processes. Nothing that a `hidden` run writes is shown."""
+        """Divide requests with distinct ids among processes. A `hidden` run's output is never shown."""
         count = max(1, min(workers, len(requests)))
         jobs = [Job(Exchange(requests[first::count]), self._environment(0)) for first in range(count)]
-        self._carry_out(jobs, label, len(requests), count, hidden)
-        replies = [jobs[place % count].exchange.replies[place // count] for place in range(len(requests))]
-        return Replies(replies, self._breakdown(jobs, replies, hidden))
+        self._run_jobs(jobs, label, len(requests), count, hidden)
+        replies = [jobs[index % count].exchange.replies[index // count] for index in range(len(requests))]
+        return Replies(replies, self._run_failure(jobs, replies, hidden))
 
-    def ask_under(
+    def ask_per_hash_seed(
         self, hash_seeds: Sequence[int], requests: Sequence[Request], label: str, *, workers: int = 1
     ) -> list[list[Reply]]:
-        """All the requests once for each seed, in a fresh process each time."""
+        """Ask all the requests once for each seed, in a fresh process each time."""
         jobs = [Job(Exchange(requests), self._environment(seed)) for seed in hash_seeds]
-        self._carry_out(jobs, label, len(requests) * len(jobs), workers, hidden=True)
+        self._run_jobs(jobs, label, len(requests) * len(jobs), workers, hidden=True)
         return [job.exchange.replies for job in jobs]
 
     def check_it_starts(self) -> None:
@@ -88,13 +92,14 @@ class Program:
             if not shutil.which(self.folder / command[0] if "/" in command[0] else command[0]):
                 raise OSError(errno.ENOENT, "there is no such program")
 
-    def _carry_out(self, jobs: Sequence[Job], label: str, total: int, workers: int, hidden: bool) -> None:
+    def _run_jobs(self, jobs: Sequence[Job], label: str, total: int, workers: int, hidden: bool) -> None:
         launch = Launch(resolved(self.recipe.run), self.folder, self.recipe.timeout, hidden)
         with self._starting(launch.command), progress.task(label, total) as advance:
-            carry_out(jobs, launch, max(1, workers), advance)
+            run_jobs(jobs, launch, max(1, workers), advance)
 
     @contextmanager
     def _starting(self, command: Sequence[str]) -> Iterator[None]:
+        """Turn a failure to start the command into an error with a next step."""
         try:
             yield
         except (OSError, ValueError) as error:
@@ -104,7 +109,7 @@ class Program:
                 "Install the program, or amend the command.",
             ) from None
 
-    def _breakdown(self, jobs: Sequence[Job], replies: Sequence[Reply], hidden: bool) -> Refused | None:
+    def _run_failure(self, jobs: Sequence[Job], replies: Sequence[Reply], hidden: bool) -> Refused | None:
         job = next((job for job in jobs if job.exchange.given_up), jobs[0])
         why = job.exchange.given_up
         if why is None and replies and all(type(reply) is Failed for reply in replies):
@@ -147,7 +152,7 @@ class Program:
 
 @contextmanager
 def prepared(recipe: Recipe, before_build: Export | None = None) -> Iterator[Program]:
-    """A new export, built. It goes afterwards, with whatever the program left in it or in its TMPDIR."""
+    """Export and build a program. Its folder and its TMPDIR are removed when the block ends."""
     if os.name != "posix":
         raise bad_input("running a subject needs a POSIX system", "Use WSL, or import results instead.")
     with tempfile.TemporaryDirectory(prefix="coregov-run-", ignore_cleanup_errors=True) as scratch:

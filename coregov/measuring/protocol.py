@@ -29,7 +29,7 @@ class Declined(msgspec.Struct, frozen=True, gc=False):
 
 
 class Failed(msgspec.Struct, frozen=True, gc=False):
-    """`cause` is in coregov's own words, so it is safe to show for a sealed case."""
+    """No usable reply. `cause` never quotes the program, so it is safe to show for a sealed case."""
 
     cause: str
 
@@ -51,30 +51,32 @@ _decode = msgspec.json.Decoder(_Line).decode
 
 
 def request_line(request: Mapping[str, Any]) -> bytes:
-    """ASCII, so that a program reads it rightly whatever its locale."""
+    """A request as a line of ASCII, so that a program reads it correctly whatever its locale."""
     return canonical.encode(request) + b"\n"
 
 
 def read_line(line: bytes) -> tuple[str, Reply] | None:
     """The id that a line replies to and what it says, or None if it is no reply at all."""
     try:
-        said = _decode(line)
+        parsed = _decode(line)
     except (ValueError, RecursionError):
         return None
     if line.count(b"[") + line.count(b"{") > limits.NESTING - _DEPTH_IN_A_RECORD:
         try:
             canonical.decode(b"[" * _DEPTH_IN_A_RECORD + line + b"]" * _DEPTH_IN_A_RECORD)
         except ValueError:
-            return str(said.id), Failed("its reply is nested too deeply, or repeats a key")
-    return str(said.id), _meaning(said)
+            return str(parsed.id), Failed("its reply is nested too deeply, or repeats a key")
+    return str(parsed.id), _reply_of(parsed)
 
 
-def _meaning(said: _Line) -> Reply:
-    if (said.answer is None) == (said.refused is None):
+def _reply_of(parsed: _Line) -> Reply:
+    if (parsed.answer is None) == (parsed.refused is None):
         return Failed("its reply doesn't have exactly one of `answer` and `refused`")
-    if said.refused is not None:
+    if parsed.refused is not None:
         parts = (
-            [said.refused.get(key) for key in ("type", "reason")] if type(said.refused) is dict else [None]
+            [parsed.refused.get(key) for key in ("type", "reason")]
+            if type(parsed.refused) is dict
+            else [None]
         )
         if not all(type(part) is str and part.strip() for part in parts):
             return Failed("its refusal lacks a `type` or a `reason`")
@@ -82,7 +84,7 @@ def _meaning(said: _Line) -> Reply:
         if kind.casefold() == reason.casefold():
             return Failed("its refusal's `reason` only repeats the `type`")
         return Declined(kind[: limits.NAME_LENGTH], reason[: limits.REASON_LENGTH])
-    answer = said.answer
+    answer = parsed.answer
     if type(answer) is bool:
         answer = "true" if answer else "false"
     elif type(answer) is not str:
@@ -90,4 +92,4 @@ def _meaning(said: _Line) -> Reply:
         if value is None:
             return Failed("its answer is not text, a boolean or a number of a usable size")
         answer = written(value)
-    return Answer(answer, said.trace, said.input, said.checks, said.derivations)
+    return Answer(answer, parsed.trace, parsed.input, parsed.checks, parsed.derivations)

@@ -1,4 +1,4 @@
-"""From a subject's replies to the rows of evidence. coregov scores, and the subject sees no gold."""
+"""Turning a subject's replies into rows of evidence. coregov scores them; the subject never sees the gold."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -67,7 +67,7 @@ def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
 
 
 def sealed_items(cases: Sequence[Case], replies: Sequence[Reply], match: Match) -> list[Item]:
-    """Rows that hold nothing that the subject wrote."""
+    """A holdout's rows. They hold nothing that the subject wrote, since that could quote a sealed case."""
     items = []
     classed = not class_is_gold(map(_class_of, cases), cases)
     for row, (case, reply) in enumerate(zip(cases, replies, strict=True)):
@@ -92,7 +92,7 @@ def _practice_work(case: Case, reply: Answer) -> Work:
 def open_items(
     cases: Sequence[Case], replies: Sequence[Reply], split: Split, match: Match, salt: str, traced: bool
 ) -> list[Item]:
-    """Rows of any other split. Text is kept for a wrong answer, and where a gate has to look at it again."""
+    """The rows of any split but the holdout. Text is kept for wrong answers, and where a gate rechecks it."""
     items = []
     for case, reply in zip(cases, replies, strict=True):
         outcome = outcome_of(reply, case.answer, match)

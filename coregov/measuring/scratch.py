@@ -12,8 +12,9 @@ from typing import IO, cast
 from coregov.findings import bad_input
 
 _MEMORY = "/dev/shm"
-# The janitor waits for its input to close, which happens however coregov ends.
-_JANITOR = """
+# A second process removes the folder. It waits for its input to close, which happens however coregov ends,
+# and first kills the process group whose id it was last sent.
+_CLEANER = """
 while read -r line; do group=$line; done
 [ -z "$group" ] || kill -s KILL -- "-$group"
 chmod -R u+rwx -- "$1"
@@ -25,14 +26,14 @@ _QUIET = subprocess.DEVNULL
 @dataclass(frozen=True)
 class Scratch:
     folder: Path
-    _janitor: IO[bytes]
+    _cleaner_input: IO[bytes]
 
     def run(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
         """Run a program with its output hidden. What it leaves running ends when the folder goes."""
         with subprocess.Popen(
             command, env=environment, stdin=_QUIET, stdout=_QUIET, stderr=_QUIET, start_new_session=True
         ) as process:
-            self._janitor.write(b"%d\n" % process.pid)
+            self._cleaner_input.write(b"%d\n" % process.pid)
             try:
                 return process.wait()
             finally:
@@ -48,8 +49,8 @@ def scratch(outside: Path) -> Iterator[Scratch]:
     if Path(parent).resolve().is_relative_to(outside):
         raise bad_input("the temporary folder is inside the work tree", "Point TMPDIR somewhere else.")
     folder = tempfile.mkdtemp(prefix="coregov-", dir=parent)
-    janitor = ["/bin/sh", "-c", _JANITOR, "janitor", folder]
+    cleaner = ["/bin/sh", "-c", _CLEANER, "janitor", folder]
     with subprocess.Popen(
-        janitor, stdin=subprocess.PIPE, stdout=_QUIET, stderr=_QUIET, bufsize=0, start_new_session=True
+        cleaner, stdin=subprocess.PIPE, stdout=_QUIET, stderr=_QUIET, bufsize=0, start_new_session=True
     ) as process:
         yield Scratch(Path(folder), cast(IO[bytes], process.stdin))

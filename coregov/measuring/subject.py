@@ -46,7 +46,7 @@ class SubjectRunner(ExitStack):
         label = f"Running {self.name} on {split}"
         replies = self.program.ask(
             rows.requests_for(cases), label, workers=self.workers, hidden=hidden
-        ).sound()
+        ).or_raise()
         self._failures.update((split, reply.cause) for reply in replies if isinstance(reply, Failed))
         if hidden:
             return replies, rows.sealed_items(cases, replies, match)

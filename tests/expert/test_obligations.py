@@ -1,4 +1,4 @@
-"""The pure gate: a real dossier that holds, and then each way in which it can fall short."""
+"""The pure gate: real evidence on which the ten hold, and then each way in which it can fall short."""
 
 import dataclasses
 
@@ -9,7 +9,7 @@ from support.solvers import RUN, example_cases, solver_files
 
 from coregov.expert import experiments
 from coregov.expert.laboratory import Laboratory
-from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
+from coregov.expert.obligations.inputs import CountedRecord, Holdout, ObligationInputs
 from coregov.expert.obligations.judgement import judge
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.evidence import Evidence
@@ -62,7 +62,7 @@ def bodies():
 
 
 def inputs(bodies, **changes):
-    held = [Held(name, "ada", body) for name, body in bodies.items() if body]
+    held = [CountedRecord(name, "ada", body) for name, body in bodies.items() if body]
     whole = ObligationInputs(
         *("math", SALT, SUBJECT, LANE, EXPERT),
         Holdout(80, (), [(Party(SUBJECT), "run"), (Party(system="model"), "import")]),

@@ -40,9 +40,7 @@ def test_prove_runs_each_thing_once_and_the_holdout_last(proved, monkeypatch):
         "the holdout run",
         "the perturbation trial on holdout",
     ]
-    monkeypatch.setattr(
-        "coregov.measuring.program.carry_out", lambda *_: pytest.fail("a process was started")
-    )
+    monkeypatch.setattr("coregov.measuring.program.run_jobs", lambda *_: pytest.fail("a process was started"))
     again = proved.prove(status=0)
     assert again["ran"] == []
     assert again["obligations"] == proved.first["obligations"]

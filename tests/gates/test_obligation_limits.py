@@ -2,7 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
-from support.dossiers import (
+from support.obligation_inputs import (
     EXPERT,
     LANE,
     LEAST,
@@ -72,7 +72,7 @@ def depths(digits, outcomes=None):
     return {"holdout": run("holdout", outcomes or "c" * len(digits), digits)}
 
 
-# For each obligation: what differs from the least dossier, and the cause that is given, or None if it holds.
+# For each obligation: what differs from the least evidence, and the cause that is given, or None if it holds.
 CASES = {
     1: [
         ({"seal": Holdout(29)}, "29 sealed cases"),

@@ -46,7 +46,7 @@ def gone(pid):
     ],
 )
 def test_a_fault_on_one_case_costs_that_case_alone(ask, action, failure, workers):
-    assert ask(on_case_two(action), workers=workers).sound() == [*ECHOED[:2], failure, *ECHOED[3:]]
+    assert ask(on_case_two(action), workers=workers).or_raise() == [*ECHOED[:2], failure, *ECHOED[3:]]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_fault_on_one_case_costs_that_case_alone(ask, action, failure, workers
     ["time.sleep(600)", "[print('x' * 9, file=sys.stderr) or time.sleep(0.01) for _ in iter(int, 1)]"],
 )
 def test_a_hang_times_out(ask, action):
-    assert ask(on_case_two(action), timeout=1.5).sound() == [*ECHOED[:2], exchange.TIMED_OUT, *ECHOED[3:]]
+    assert ask(on_case_two(action), timeout=1.5).or_raise() == [*ECHOED[:2], exchange.TIMED_OUT, *ECHOED[3:]]
 
 
 @pytest.mark.parametrize(
@@ -70,20 +70,20 @@ def test_a_hang_times_out(ask, action):
 )
 def test_a_subject_that_breaks_the_protocol_gets_a_message(ask, code, cause):
     with pytest.raises(Refused) as refusal:
-        ask(code, count=25).sound()
+        ask(code, count=25).or_raise()
     assert cause in str(refusal.value)
 
 
 def test_a_subject_that_always_hangs_is_given_up(ask):
     result = ask("time.sleep(600)", count=10_000, timeout=0.05)
-    assert "3 cases in a row (it timed out)" in str(result.breakdown)
+    assert "3 cases in a row (it timed out)" in str(result.run_failure)
     assert len(result.replies) == 10_000
 
 
 @pytest.mark.parametrize("code", ["print(next(cases))", "sys.exit(next(cases)['input'])"])
 def test_nothing_that_a_hidden_run_writes_is_shown(ask, code, capfd):
-    assert "secret" in str(ask(code, count=2, padding=" secret").breakdown)
-    assert "secret" not in repr(ask(code, count=2, padding=" secret", hidden=True).breakdown.findings)
+    assert "secret" in str(ask(code, count=2, padding=" secret").run_failure)
+    assert "secret" not in repr(ask(code, count=2, padding=" secret", hidden=True).run_failure.findings)
     assert capfd.readouterr() == ("", "")
 
 
@@ -99,8 +99,8 @@ def test_nothing_that_a_hidden_run_writes_is_shown(ask, code, capfd):
 def test_more_than_a_pipe_holds_goes_both_ways(ask, code):
     padding = " é\u2028" * 3000
     expected = [Answer(f"{number}{padding}") for number in range(40)]
-    assert ask(code, count=40, padding=padding).sound() == expected
-    assert ask(code, count=40, padding=padding, workers=3).sound() == expected
+    assert ask(code, count=40, padding=padding).or_raise() == expected
+    assert ask(code, count=40, padding=padding, workers=3).or_raise() == expected
 
 
 CHILD = """
@@ -112,7 +112,7 @@ for case in cases: say(case, answer=f"{os.getpid()} {child} {os.getcwd()}")
 
 @pytest.mark.parametrize("ending", ["", "time.sleep(600)"])
 def test_no_process_and_no_file_is_left(ask, ending):
-    parent, child, folder = ask(CHILD + ending).sound()[0].answer.split(" ", 2)
+    parent, child, folder = ask(CHILD + ending).or_raise()[0].answer.split(" ", 2)
     assert gone(parent) and gone(child)
     assert not Path(folder).parent.exists()
 
@@ -136,7 +136,7 @@ def test_keys_and_the_way_back_to_the_repository_are_withheld(ask, monkeypatch):
         monkeypatch.setenv(name, "set")
     monkeypatch.setenv("CI_IDENTITY", "AGE-SECRET-KEY-" + "1")
     code = "for case in cases: say(case, answer=json.dumps([dict(os.environ), os.listdir(), case]))"
-    environment, files, case = json.loads(ask(code, count=1, pack="pack.json").sound()[0].answer)
+    environment, files, case = json.loads(ask(code, count=1, pack="pack.json").or_raise()[0].answer)
     assert not environment.keys() & {*withheld, "CI_IDENTITY"}
     assert environment["MODEL_TOKEN"] == "set"
     assert environment["COREGOV_PACK"].endswith("/export/pack.json")
@@ -146,7 +146,7 @@ def test_keys_and_the_way_back_to_the_repository_are_withheld(ask, monkeypatch):
 def test_python_means_python3_where_there_is_no_other(ask, tmp_path, monkeypatch):
     (tmp_path / "python3").symlink_to(os.path.realpath(sys.executable))
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert ask(ECHO, run=["python", "-S", "subject.py"]).sound() == ECHOED
+    assert ask(ECHO, run=["python", "-S", "subject.py"]).or_raise() == ECHOED
 
 
 @pytest.mark.parametrize("run", [["no-such-program"], ["python -m solver"], ["./subject.py"], ["a\0b"]])
@@ -159,7 +159,7 @@ def test_a_command_that_cannot_start_is_named(ask, recipe, run):
 
 def test_the_build_runs_first_in_the_export(ask):
     code = "for case in cases: say(case, answer=open('built').read())"
-    assert ask(code, count=1, build=["sh", "-c", "printf made > built"]).sound() == [Answer("made")]
+    assert ask(code, count=1, build=["sh", "-c", "printf made > built"]).or_raise() == [Answer("made")]
     with pytest.raises(Refused, match="status 4: no compiler"):
         ask(code, build=["sh", "-c", "echo no compiler; exit 4"])
     with pytest.raises(Refused, match=r"more than 0\.1 seconds"):
@@ -168,5 +168,5 @@ def test_the_build_runs_first_in_the_export(ask):
 
 def test_each_hash_seed_gets_a_process_of_its_own(recipe):
     with prepared(recipe("for case in cases: say(case, answer=hash('text'))")) as program:
-        runs = program.ask_under([1, 2, 1], [{"id": "0", "input": ""}], "Testing", workers=2)
+        runs = program.ask_per_hash_seed([1, 2, 1], [{"id": "0", "input": ""}], "Testing", workers=2)
     assert runs[0] == runs[2] != runs[1]

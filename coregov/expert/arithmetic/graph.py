@@ -44,8 +44,8 @@ class Worked:
     depth: int
     values: tuple[Fraction, ...]
 
-    def as_plain_as(self, other: "Worked") -> bool:
-        """Whether a story with these amounts makes sense if the other does: no new debt, no half apple."""
+    def as_sensible_as(self, other: "Worked") -> bool:
+        """Whether these amounts are whole and positive if the other's are: no new debt, and no half apple."""
         whole = all(value.denominator == 1 for value in other.values)
         positive = all(value > 0 for value in other.values)
         return all(
@@ -88,6 +88,7 @@ def parse(line: str) -> Line:
 
 
 def work(graph: Sequence[str], numbers: Mapping[str, Fraction]) -> Worked:
+    """Evaluate a graph on these numbers. Raises BadGraph if that can't be done."""
     if sum(map(len, graph)) > limits.GRAPH_LENGTH:
         raise BadGraph(f"its graph is longer than {limits.GRAPH_LENGTH} characters")
     # Beside each amount is the set of operations that it depends on, as bits.

@@ -53,7 +53,7 @@ _QUESTIONS = (
 )
 
 
-def _told(story: Story, form: _Form, place: int, first: bool, draw: Random) -> Story:
+def _with_sentence(story: Story, form: _Form, place: int, first: bool, draw: Random) -> Story:
     """The story with one more sentence, before the one at `place`."""
     n = len(story.template)
     people, amounts = ("AB", "xy") if first else ("BA", "yx")
@@ -75,14 +75,14 @@ def _told(story: Story, form: _Form, place: int, first: bool, draw: Random) -> S
 def _attempt(depth: int, rare: bool, draw: Random) -> Story | None:
     entities = dict(zip("AB", draw.sample(NAMES, 2), strict=True))
     story = Story((), {}, (), entities, {"u": draw.choice(UNITS)})
-    story = _told(_told(story, _START, 0, True, draw), _START, 1, False, draw)
-    story = _told(story, draw.choice(_QUESTIONS), 2, draw.random() < 0.5, draw)
+    story = _with_sentence(_with_sentence(story, _START, 0, True, draw), _START, 1, False, draw)
+    story = _with_sentence(story, draw.choice(_QUESTIONS), 2, draw.random() < 0.5, draw)
     forms = _ADDITIVE if draw.random() < 0.35 else _ADDITIVE + _MULTIPLICATIVE
     for _ in range(6 * depth):
         worked = story.worked
         if worked.depth == depth:
             return story if not rare and all(value > 0 for value in worked.values) else None
-        longer = _told(story, _RARE if rare else draw.choice(forms), -1, draw.random() < 0.5, draw)
+        longer = _with_sentence(story, _RARE if rare else draw.choice(forms), -1, draw.random() < 0.5, draw)
         after = longer.worked
         plain = all(0 < value <= _LARGEST and value.denominator == 1 for value in after.values)
         # Now and then something happens that has no bearing on the question.

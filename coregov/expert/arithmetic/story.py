@@ -1,4 +1,4 @@
-"""A case as a template with slots, beside its graph: what the variants are made from."""
+"""A case as a template with slots, together with its graph. Variants are made from this form."""
 
 import re
 from collections.abc import Mapping

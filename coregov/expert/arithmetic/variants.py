@@ -16,7 +16,9 @@ from coregov.verifier.gates.numbers import written
 _TRIES = 6
 
 
-def _fresh(slots: Mapping[str, str], pool: Sequence[str], story: Story, draw: Random) -> dict[str, str]:
+def _with_unused_words(
+    slots: Mapping[str, str], pool: Sequence[str], story: Story, draw: Random
+) -> dict[str, str]:
     text = story.text.lower()
     unused = [word for word in pool if word.lower().removesuffix("s") not in text]
     # Two slots that hold one word are one thing, and stay so.
@@ -26,11 +28,11 @@ def _fresh(slots: Mapping[str, str], pool: Sequence[str], story: Story, draw: Ra
 
 
 def _rename_entities(story: Story, draw: Random) -> Iterator[Story]:
-    yield replace(story, entities=_fresh(story.entities, NAMES, story, draw))
+    yield replace(story, entities=_with_unused_words(story.entities, NAMES, story, draw))
 
 
 def _rename_units(story: Story, draw: Random) -> Iterator[Story]:
-    yield replace(story, units=_fresh(story.units, UNITS, story, draw))
+    yield replace(story, units=_with_unused_words(story.units, UNITS, story, draw))
 
 
 def _swap_verb(story: Story, draw: Random) -> Iterator[Story]:
@@ -99,7 +101,7 @@ def vary(story: Story, transform: str, seed: str) -> Story | None:
             after = variant.worked
             if (
                 (after.answer != before.answer) == changes
-                and after.as_plain_as(before)
+                and after.as_sensible_as(before)
                 and variant.text != text
             ):
                 return variant

@@ -1,4 +1,4 @@
-"""The obligations about generated cases: other surfaces (2), perturbations (5) and the adversary (8)."""
+"""The obligations about generated cases: surface variation (2), perturbations (5) and adversarial (8)."""
 
 import posixpath
 from collections import Counter
@@ -10,7 +10,7 @@ from coregov.expert.domains import generator_id
 from coregov.expert.obligations.inputs import (
     FEWEST_CORRECT,
     CheckResult,
-    Held,
+    CountedRecord,
     ObligationInputs,
     Run,
 )
@@ -22,37 +22,51 @@ from coregov.words import counted
 
 FEWEST_IN_A_FAMILY = 3
 
-_TEMPLATES = "Give the cases a `template` and a `graph` that allow it (docs/protocols.md)"
+_ADD_TEMPLATES = "Give the cases a `template` and a `graph` that allow it (docs/protocols.md)"
 
 
 def check_command(inputs: ObligationInputs, result: CheckResult, role: str, command: Command | None) -> None:
-    """A domain's own command has to be bound by its digest, and to lie apart from the subject."""
+    """Note a gap unless a domain's own command is bound by a digest and shares no path with the subject.
+
+    Without a digest, the command could change after the reviewers approved it. With a shared path, the
+    subject would be examined by its own code.
+    """
     if command is None:
         return
     step = f"Amend `domains.{inputs.domain}.expert.{role}`"
     if command.digest is None:
-        result.lack(f"the {role} command has no `digest` in the registry", step)
+        result.add_gap(f"the {role} command has no `digest` in the registry", step)
     for own in map(posixpath.normpath, command.paths):
         for other in map(posixpath.normpath, inputs.lane.subject):
             if "." in (own, other) or f"{own}/".startswith(f"{other}/") or other.startswith(f"{own}/"):
-                result.lack(f"the {role} command shares {own} with the subject", step)
+                result.add_gap(f"the {role} command shares {own} with the subject", step)
 
 
-def _trials(
+def _generated_trials(
     inputs: ObligationInputs, result: CheckResult, experiment: Experiment
-) -> Iterator[tuple[Held[Trial], bool]]:
-    """Each trial, and whether it can be enough: it is in favor, and of the generator now in force."""
+) -> Iterator[tuple[CountedRecord[Trial], bool]]:
+    """Each trial of an experiment, and whether it can suffice to meet the obligation.
+
+    It can if it is in the subject's favor, and was made by the generator that the registry names now. The
+    failures in any other trial still count.
+    """
     role = "adversary" if experiment == "adversarial" else "variants"
     command: Command | None = getattr(inputs.expert, role)
     check_command(inputs, result, role, command)
-    for held in inputs.trials_of(experiment):
-        if command or held.body.split == "holdout":
-            result.attested_by.add(held.signer)
-        yield held, held.favors and held.body.generator == generator_id(command)
+    for record in inputs.trials_of(experiment):
+        # `verify` can't run a command or open the holdout, so it has to take the signer's word for these.
+        if command or record.body.split == "holdout":
+            result.attested_by.add(record.signer)
+        yield record, record.favors and record.body.generator == generator_id(command)
 
 
-def _true_variants(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Probe]:
-    """The probes that vary one of the run's cases: a new text, and the answer that the transform implies."""
+def _real_variants(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Probe]:
+    """The probes that really vary one of the run's cases, each counted once.
+
+    A probe needs a new text, and an answer that changed or stayed as its transform requires. Otherwise
+    copies of the original could make up the minimum. A holdout's probes keep no text, so only their source
+    is checked.
+    """
     if trial.split == "holdout":
         return [probe for probe in trial.probes if probe.source in run.outcomes]
     items = {item.key: item for item in run.items}
@@ -67,7 +81,10 @@ def _true_variants(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Pro
     return list(found.values())
 
 
-def _failures(inputs: ObligationInputs, trial: Trial, allowed: Sequence[str], noun: str) -> str | None:
+def _describe_failures(
+    inputs: ObligationInputs, trial: Trial, allowed: Sequence[str], noun: str
+) -> str | None:
+    """A message about the probes whose outcome is not among `allowed`, or None if there are none."""
     failed = [probe for probe in trial.probes if inputs.probe_outcome(trial, probe) not in allowed]
     if not failed:
         return None
@@ -84,7 +101,7 @@ def _example(failed: Sequence[Probe]) -> str:
 
 @dataclass(frozen=True)
 class Rendering:
-    """`correct` of `cases` in this rendering, where `original` of the same cases were right as published."""
+    """One transform of the public cases: `correct` of `cases` were right after it, and `original` before."""
 
     name: str
     cases: int
@@ -93,7 +110,8 @@ class Rendering:
 
 
 def renderings(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Rendering]:
-    variants = _true_variants(inputs, trial, run)
+    """The score under each rendering. A case is right only if all its variants of that kind are."""
+    variants = _real_variants(inputs, trial, run)
     found = []
     for name in RENDERINGS:
         sources = {probe.source or "" for probe in variants if probe.kind == name}
@@ -105,7 +123,10 @@ def renderings(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Renderi
     return found
 
 
-def _thin_surface(inputs: ObligationInputs, trial: Trial, run: Run, found: Sequence[Rendering]) -> str | None:
+def _surface_shortfall(
+    inputs: ObligationInputs, trial: Trial, run: Run, found: Sequence[Rendering]
+) -> str | None:
+    """Why the renderings cover too few cases, or None. A case that is never varied could be memorized."""
     needed = max(inputs.expert.minimum.cases, (len(run.items) + 1) // 2)
     for rendering in found:
         if rendering.cases < needed:
@@ -114,50 +135,60 @@ def _thin_surface(inputs: ObligationInputs, trial: Trial, run: Run, found: Seque
         if rendering.original < FEWEST_CORRECT:
             right = counted(rendering.original, "right answer")
             return f"{right} to compare {rendering.name} with; {FEWEST_CORRECT} are needed"
-    untouched = run.outcomes.keys() - {probe.source for probe in _true_variants(inputs, trial, run)}
+    untouched = run.outcomes.keys() - {probe.source for probe in _real_variants(inputs, trial, run)}
     return (
         f"{counted(len(untouched), 'public case')} can't be rendered in any other way" if untouched else None
     )
 
 
 def surface_variation(inputs: ObligationInputs, result: CheckResult) -> None:
+    """Obligation 2: the public score survives other names, units, numbers and sentence orders.
+
+    Anyone can read the public cases, so a subject may have memorized them. If it has, its score drops when
+    their wording changes.
+    """
     ratio = inputs.expert.minimum.ratio
     shortfalls: list[str | None] = []
-    for held, favors in _trials(inputs, result, "surface"):
-        for run in inputs.runs("public", held.body.cases):
-            found = renderings(inputs, held.body, run)
+    for record, can_suffice in _generated_trials(inputs, result, "surface"):
+        for run in inputs.runs("public", record.body.cases):
+            found = renderings(inputs, record.body, run)
             kept = {each: Fraction(each.correct, each.original) for each in found if each.original}
             lowest = min(kept, key=kept.__getitem__, default=None)
             if lowest and kept[lowest] < Fraction(repr(ratio)):
-                failed = [probe for probe in held.body.probes if probe.kind == lowest.name]
-                result.fault(
+                failed = [probe for probe in record.body.probes if probe.kind == lowest.name]
+                result.add_fault(
                     f"under {lowest.name}, {lowest.correct:,} are right where {lowest.original:,} were: "
                     f"{float(kept[lowest]):.3f} of the public score, under {ratio}{_example(failed)}",
-                    held,
+                    record,
                 )
-            if favors and run.favors:
-                shortfalls.append(_thin_surface(inputs, held.body, run, found))
+            if can_suffice and run.favors:
+                shortfalls.append(_surface_shortfall(inputs, record.body, run, found))
                 share = float(kept[lowest]) if lowest else 0
-                result.seen[:] = [
+                result.summary[:] = [
                     f"the lowest of {len(found)} renderings keeps {share:.3f} of the public score"
                 ]
-    result.enough("other renderings of the public cases", "public", shortfalls, _TEMPLATES)
+    result.need_one_sufficient("other renderings of the public cases", "public", shortfalls, _ADD_TEMPLATES)
 
 
 def perturbations(inputs: ObligationInputs, result: CheckResult) -> None:
+    """Obligation 5: the subject gets every variant right, of the `dev` and `holdout` cases that it solved.
+
+    If it derived the original's answer, it can derive the variant's. So here even a refusal is a failure.
+    Each transform has to reach the minimum, or easy transforms could make up for a missing hard one.
+    """
     minimum = inputs.expert.minimum
-    trials = list(_trials(inputs, result, "perturbation"))
+    trials = list(_generated_trials(inputs, result, "perturbation"))
     for split, needed in (("dev", minimum.variants), ("holdout", minimum.holdout_variants)):
         shortfalls: list[str | None] = []
-        seen = []
-        for held, favors in trials:
-            if held.body.split != split:
+        totals = []
+        for record, can_suffice in trials:
+            if record.body.split != split:
                 continue
-            if failures := _failures(inputs, held.body, ["correct"], f"variants of {split} cases"):
-                result.fault(failures, held)
-            for run in inputs.runs(split, held.body.cases):
-                if favors and run.held.favors:
-                    variants = _true_variants(inputs, held.body, run)
+            if failures := _describe_failures(inputs, record.body, ["correct"], f"variants of {split} cases"):
+                result.add_fault(failures, record)
+            for run in inputs.runs(split, record.body.cases):
+                if can_suffice and run.record.favors:
+                    variants = _real_variants(inputs, record.body, run)
                     counts = Counter(p.kind for p in variants if run.outcomes[p.source or ""] == "correct")
                     rarest = min(TRANSFORMS, key=counts.__getitem__)
                     short = (
@@ -165,21 +196,29 @@ def perturbations(inputs: ObligationInputs, result: CheckResult) -> None:
                         f"got right; {needed} are needed"
                     )
                     shortfalls.append(short if counts[rarest] < needed else None)
-                    seen.append(f"{counts.total():,} of {split}")
-        result.enough(f"variants of {split} cases", split, shortfalls, _TEMPLATES)
-        result.seen += seen[:1]
-    result.seen[:] = [f"all variants pass, in {len(TRANSFORMS)} classes: {' and '.join(result.seen)}"]
+                    totals.append(f"{counts.total():,} of {split}")
+        result.need_one_sufficient(f"variants of {split} cases", split, shortfalls, _ADD_TEMPLATES)
+        result.summary += totals[:1]
+    result.summary[:] = [f"all variants pass, in {len(TRANSFORMS)} classes: {' and '.join(result.summary)}"]
 
 
 def adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
+    """Obligation 8: no case that is built to mislead gets a wrong answer.
+
+    These cases catch a subject that acts on keywords, such as one that adds up every number in the text.
+    They may go beyond what the subject can read, so refusing them is allowed. Several families are needed,
+    because a single trick is easy to guard against.
+    """
     minimum = inputs.expert.minimum
     shortfalls: list[str | None] = []
-    for held, favors in _trials(inputs, result, "adversarial"):
-        if failures := _failures(inputs, held.body, ["correct", "refused"], "adversarial cases"):
-            result.fault(failures, held)
-        if not favors:
+    for record, can_suffice in _generated_trials(inputs, result, "adversarial"):
+        if failures := _describe_failures(inputs, record.body, ["correct", "refused"], "adversarial cases"):
+            result.add_fault(failures, record)
+        if not can_suffice:
             continue
-        known = {p.key: p for p in held.body.probes if p.key and scorable(inputs.lane.match, p.gold)}.values()
+        known = {
+            p.key: p for p in record.body.probes if p.key and scorable(inputs.lane.match, p.gold)
+        }.values()
         families = sum(
             count >= FEWEST_IN_A_FAMILY for count in Counter(probe.kind for probe in known).values()
         )
@@ -187,7 +226,7 @@ def adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
         enough = len(known) >= minimum.adversarial and families >= minimum.families
         needs = f"it needs {minimum.adversarial}, in {minimum.families} of at least {FEWEST_IN_A_FAMILY} each"
         shortfalls.append(None if enough else f"{found}; {needs}")
-        result.seen[:] = [
+        result.summary[:] = [
             f"{found}: none wrong, {sum(probe.outcome == 'refused' for probe in known):,} refused"
         ]
-    result.enough("adversarial cases", None, shortfalls, "Name an adversary that makes more")
+    result.need_one_sufficient("adversarial cases", None, shortfalls, "Name an adversary that makes more")

@@ -1,8 +1,4 @@
-"""All that is on record about one subject, and the sheet on which an obligation notes what it finds.
-
-A fault in any record fails an obligation, so running again can't wash one out. Enough to look at has to
-come from a single record that is in the subject's favor.
-"""
+"""What is on record about one subject, and the `CheckResult` in which an obligation notes its findings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,26 +22,31 @@ SPLITS = ("public", "holdout")
 
 _NO_NOTE = Note()
 
-_B = TypeVar("_B", Evidence, Trial)
+_Body = TypeVar("_Body", Evidence, Trial)
 
 
 @dataclass(frozen=True)
-class Held(Generic[_B]):
-    """A record and its signer's name. Unless it `favors` the subject, it can only count against it.
+class CountedRecord(Generic[_Body]):
+    """A run or a trial that counts, with its signer's name.
 
-    `case_set` says which sealed cases holdout evidence is about.
+    If `favors` is false, the record can still fail an obligation, but it can't help to meet one. `case_set`
+    says which sealed cases a run on the holdout is about.
     """
 
     id: str
     signer: str
-    body: _B
+    body: _Body
     favors: bool = True
     case_set: str | None = None
 
 
 @dataclass(frozen=True)
 class Holdout:
-    """The seal in service. `faults` has a cause and a next step for each thing that bars it from use."""
+    """The sealed holdout that the claim rests on.
+
+    `faults` has a cause and a next step for each thing that bars its use, such as a leak. `scorings` says
+    who was scored on it and by what means, such as `run` or `import`, or None if that isn't known.
+    """
 
     cases: int = 0
     faults: Sequence[tuple[str, str]] = ()
@@ -54,9 +55,13 @@ class Holdout:
 
 @dataclass(frozen=True)
 class Run:
-    """Measured evidence with each item's outcome worked out again. `current`: its traces can be judged."""
+    """Evidence that coregov measured, with each item's outcome worked out again, by the item's key.
 
-    held: Held[Evidence]
+    It is `current` if it was measured with the verifier and pack path that the registry names now. Only
+    then can its traces be judged. Its wrong answers count either way.
+    """
+
+    record: CountedRecord[Evidence]
     measurement: Measurement
     items: Sequence[Item]
     outcomes: dict[str, str]
@@ -68,7 +73,8 @@ class Run:
 
     @property
     def favors(self) -> bool:
-        return self.held.favors and self.current
+        """Whether this run can help to meet an obligation."""
+        return self.record.favors and self.current
 
     def note(self, item: Item) -> Note:
         return self.measurement.notes.get(item.key, _NO_NOTE)
@@ -76,7 +82,11 @@ class Run:
 
 @dataclass(frozen=True)
 class ObligationInputs:
-    """`salt` is the root id. `baseline` is the named baseline's evidence on the holdout."""
+    """All that the obligations may look at.
+
+    `salt` is the root id, which goes into each case's key. `baseline` is the evidence on the holdout of the
+    baseline that the registry names.
+    """
 
     domain: str
     salt: str
@@ -84,11 +94,12 @@ class ObligationInputs:
     lane: Lane
     expert: Expert
     holdout: Holdout
-    evidence: Sequence[Held[Evidence]] = ()
-    trials: Sequence[Held[Trial]] = ()
-    baseline: Sequence[Held[Evidence]] = ()
+    evidence: Sequence[CountedRecord[Evidence]] = ()
+    trials: Sequence[CountedRecord[Trial]] = ()
+    baseline: Sequence[CountedRecord[Evidence]] = ()
 
-    def _scored(self, stated: str, answer: str | None, gold: str | None) -> str:
+    def _rescored(self, stated: str, answer: str | None, gold: str | None) -> str:
+        """Score a recorded answer again. This can make the stated outcome worse, and never better."""
         if answer is None:
             return "error" if stated == "correct" else stated
         if not matches(self.lane.match, answer, gold):
@@ -96,29 +107,33 @@ class ObligationInputs:
         return stated
 
     def probe_outcome(self, trial: Trial, probe: Probe) -> str:
+        """A generated case's outcome. A holdout's variants keep no text, so they can't be scored again."""
         if trial.split == "holdout":
             return probe.outcome
-        return self._scored(probe.outcome, probe.answer, probe.gold)
+        return self._rescored(probe.outcome, probe.answer, probe.gold)
 
     def _item_outcome(self, item: Item, needs_work: bool) -> str:
+        # The runner gives no partial credit, so a row with a score isn't one that it wrote.
         if item.score is not None:
             return "error"
+        # A public row that leaves out its text would escape being scored again.
         if item.work is None:
             return "error" if needs_work else item.outcome
+        # The text has to be this case's own, or an easier case could stand in for it.
         if item.key != case_digest(self.salt, item.work.input):
             return "error"
-        return self._scored(item.outcome, item.work.answer, item.work.gold)
+        return self._rescored(item.outcome, item.work.answer, item.work.gold)
 
     @cached_property
     def _runs(self) -> list[Run]:
         runs = []
-        for held in self.evidence:
-            measurement, items = held.body.measurement, held.body.items
+        for record in self.evidence:
+            measurement, items = record.body.measurement, record.body.items
             if measurement is not None and items is not None:
                 current = measurement.verifier == verifier_id(self.expert)
-                needs_work = current and held.body.split == "public"
+                needs_work = current and record.body.split == "public"
                 outcomes = {item.key: self._item_outcome(item, needs_work) for item in items}
-                runs.append(Run(held, measurement, items, outcomes, current))
+                runs.append(Run(record, measurement, items, outcomes, current))
         return runs
 
     def runs(self, split: str | None, cases: str | None = None) -> list[Run]:
@@ -126,54 +141,67 @@ class ObligationInputs:
         return [
             run
             for run in self._runs
-            if run.held.body.split == split and cases in (None, run.measurement.cases)
+            if run.record.body.split == split and cases in (None, run.measurement.cases)
         ]
 
-    def trials_of(self, experiment: Experiment) -> Iterator[Held[Trial]]:
-        return (held for held in self.trials if held.body.experiment == experiment)
+    def trials_of(self, experiment: Experiment) -> Iterator[CountedRecord[Trial]]:
+        return (record for record in self.trials if record.body.experiment == experiment)
 
     @property
-    def prove(self) -> str:
+    def prove_command(self) -> str:
         return f"`coregov prove {self.domain}`"
 
 
 @dataclass
 class CheckResult:
-    """`faults` and `lacks` hold a cause and a next step. `awaits` is what only the holdout can show."""
+    """What one obligation found. It holds only if `faults`, `gaps` and `awaiting_holdout` are all empty.
+
+    Each of those has pairs of a cause and a next step. A fault is evidence against the subject. A gap is
+    evidence that is missing or too little. `awaiting_holdout` has the gaps that only a run on the holdout
+    can fill; they are kept apart so that `prove` can tell when that run is all that is left.
+
+    `summary` is shown if the obligation holds. `attested_by` names the signers whose word had to be taken.
+    """
 
     inputs: ObligationInputs
     faults: list[tuple[str, str]] = field(default_factory=list)
-    lacks: list[tuple[str, str]] = field(default_factory=list)
-    awaits: list[tuple[str, str]] = field(default_factory=list)
-    seen: list[str] = field(default_factory=list)
+    gaps: list[tuple[str, str]] = field(default_factory=list)
+    awaiting_holdout: list[tuple[str, str]] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)
     attested_by: set[str] = field(default_factory=set)
 
-    def fault(self, cause: str, held: Held[Evidence] | Held[Trial]) -> None:
-        step = self._then_prove("Mend the subject and commit", held.body.split)
-        withdraw = f"a reviewer withdraws it: `coregov retract {short(held.id)} --why TEXT`"
+    def add_fault(self, cause: str, record: CountedRecord[Evidence] | CountedRecord[Trial]) -> None:
+        step = self._then_prove("Mend the subject and commit", record.body.split)
+        withdraw = f"a reviewer withdraws it: `coregov retract {short(record.id)} --why TEXT`"
         self.faults.append((cause, f"{step} If the measurement was a mistake, {withdraw}."))
 
-    def lack(self, cause: str, step: str, split: str | None = None) -> None:
-        self.lacks.append((cause, self._then_prove(step, split)))
+    def add_gap(self, cause: str, step: str, split: str | None = None) -> None:
+        self.gaps.append((cause, self._then_prove(step, split)))
 
     def _then_prove(self, step: str, split: str | None) -> str:
-        # Whatever is changed after a look at the holdout's results has to face cases that are new.
+        # A change made after seeing the holdout's results may be fitted to them, so it needs new cases.
         seal = f", seal new cases with `coregov holdout seal {self.inputs.expert.lane} FILE`"
-        return f"{step}{seal * (split == 'holdout')}, then run {self.inputs.prove}."
+        return f"{step}{seal * (split == 'holdout')}, then run {self.inputs.prove_command}."
 
-    def unmeasured(self, what: str, split: str | None) -> None:
-        (self.awaits if split == "holdout" else self.lacks).append(
-            (f"no {what}", f"Run {self.inputs.prove}.")
+    def add_unmeasured(self, what: str, split: str | None) -> None:
+        (self.awaiting_holdout if split == "holdout" else self.gaps).append(
+            (f"no {what}", f"Run {self.inputs.prove_command}.")
         )
 
-    def enough(self, what: str, split: str | None, shortfalls: Sequence[str | None], step: str) -> None:
-        """Given how each record in the subject's favor falls short, ask for one that doesn't."""
+    def need_one_sufficient(
+        self, what: str, split: str | None, shortfalls: Sequence[str | None], step: str
+    ) -> None:
+        """Note a gap unless at least one record is sufficient by itself.
+
+        `shortfalls` has an entry for each record in the subject's favor: why it is too little, or None if
+        it is sufficient. An empty list is a gap too, so that no obligation holds for want of evidence.
+        """
         if not shortfalls:
-            self.unmeasured(what, split)
+            self.add_unmeasured(what, split)
         elif all(shortfalls):
-            self.lack(str(shortfalls[0]), step, split)
+            self.add_gap(str(shortfalls[0]), step, split)
 
 
-def named(item: Item, split: str | None) -> str:
-    """An item as a message may name it: a sealed case by its row number alone."""
+def item_name(item: Item, split: str | None) -> str:
+    """How a message names an item. A sealed case is named by its row number, which reveals nothing."""
     return f"row {item.key}" if split == "holdout" else f"case {item.id or short(item.key)}"

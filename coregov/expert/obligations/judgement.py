@@ -18,7 +18,7 @@ def _replayable_traces(inputs: ObligationInputs, result: CheckResult) -> None:
     traces.replayable_traces(inputs, result)
 
 
-_TEN: Mapping[str, Callable[[ObligationInputs, CheckResult], None]] = {
+_CHECKS: Mapping[str, Callable[[ObligationInputs, CheckResult], None]] = {
     "sealed holdout": sealed.sealed_holdout,
     "surface variation": generated.surface_variation,
     "replayable traces": _replayable_traces,
@@ -30,14 +30,15 @@ _TEN: Mapping[str, Callable[[ObligationInputs, CheckResult], None]] = {
     "determinism": traces.determinism,
     "provenance": traces.provenance,
 }
-NAMES = tuple(_TEN)
+NAMES = tuple(_CHECKS)
 
 
 @dataclass(frozen=True)
 class Obligation:
-    """One that isn't `recomputed` rests in part on the word of those in `attested_by`.
+    """The verdict on one obligation. `detail` says why, and `hint` is the next step if it doesn't hold.
 
-    `awaits_holdout` means that it holds as far as can be told without the holdout. `hint` is the next step.
+    If it isn't `recomputed`, it rests in part on the word of the signers in `attested_by`. `awaits_holdout`
+    means that it doesn't hold yet, and that all it lacks is results on the holdout.
     """
 
     number: int
@@ -52,7 +53,11 @@ class Obligation:
 
 @dataclass(frozen=True)
 class Assessment:
-    """`counts` has each split's outcomes. Of a split measured twice, the figures are the worse run's."""
+    """The ten verdicts, and the figures that a report shows. The figures decide nothing.
+
+    `counts` has each split's outcomes. If a split was measured twice, the figures are those of the worse
+    run.
+    """
 
     obligations: Sequence[Obligation]
     expert: Expert | None = None
@@ -71,7 +76,7 @@ class Assessment:
 
 
 def none_hold(cause: str, hint: str) -> Assessment:
-    """The assessment where there is nothing to look at."""
+    """An assessment in which all ten fail for one cause, such as a domain with no `expert` table."""
     return Assessment(
         [Obligation(number, name, False, cause, hint=hint) for number, name in enumerate(NAMES, 1)]
     )
@@ -79,21 +84,22 @@ def none_hold(cause: str, hint: str) -> Assessment:
 
 def _obligation(number: int, name: str, inputs: ObligationInputs) -> Obligation:
     result = CheckResult(inputs)
-    _TEN[name](inputs, result)
-    against = [*result.faults, *result.lacks] or result.awaits
+    _CHECKS[name](inputs, result)
+    against = [*result.faults, *result.gaps] or result.awaiting_holdout
     return Obligation(
         number,
         name,
         holds=not against,
-        detail="; ".join(dict.fromkeys(cause for cause, _ in against) if against else result.seen),
+        detail="; ".join(dict.fromkeys(cause for cause, _ in against) if against else result.summary),
         recomputed=not result.attested_by,
         attested_by=tuple(sorted(result.attested_by)),
-        awaits_holdout=bool(against) and against is result.awaits,
+        awaits_holdout=bool(against) and against is result.awaiting_holdout,
         hint=against[0][1] if against else "",
     )
 
 
 def judge(inputs: ObligationInputs) -> Assessment:
+    """Check the ten obligations."""
     worst = {
         split: min(runs, key=lambda run: (not run.favors, len(run.correct) / len(run.items), -len(run.items)))
         for split in SPLITS
@@ -101,9 +107,9 @@ def judge(inputs: ObligationInputs) -> Assessment:
     }
     public = worst.get("public")
     surfaces = [
-        generated.renderings(inputs, held.body, public)
-        for held in inputs.trials_of("surface")
-        if public and held.body.cases == public.measurement.cases
+        generated.renderings(inputs, record.body, public)
+        for record in inputs.trials_of("surface")
+        if public and record.body.cases == public.measurement.cases
     ]
     return Assessment(
         [_obligation(number, name, inputs) for number, name in enumerate(NAMES, 1)],

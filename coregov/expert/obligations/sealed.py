@@ -1,10 +1,10 @@
-"""The obligations about the holdout itself: who was scored on it (1), and how the baseline did (7)."""
+"""The obligations about the holdout itself: the sealed holdout (1) and the baseline (7)."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from coregov.expert.obligations.inputs import CheckResult, Held, ObligationInputs, Run
+from coregov.expert.obligations.inputs import CheckResult, CountedRecord, ObligationInputs, Run
 from coregov.verifier.gates.metrics import exact
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Baseline
@@ -13,16 +13,22 @@ from coregov.words import counted
 OUTCOMES = ("correct", "wrong", "refused", "error")
 
 
-def new_holdout(lane: str) -> str:
+def _new_holdout_hint(lane: str) -> str:
     return f"Seal cases that nothing has seen: `coregov holdout seal {lane} FILE`."
 
 
 def sealed_holdout(inputs: ObligationInputs, result: CheckResult) -> None:
+    """Obligation 1: the holdout is unseen, and only this subject and the baseline were scored on it.
+
+    Every score tells the developers something about the cases. If another version of the subject was
+    scored, this one may have been chosen because of that result. The subject's own scorings have to go
+    through `coregov run`, since nothing shows what code was scored in any other way.
+    """
     holdout, expert = inputs.holdout, inputs.expert
     result.faults += holdout.faults
     if holdout.cases < expert.minimum.cases and not holdout.faults:
         cause = f"the holdout has {counted(holdout.cases, 'sealed case')}; {expert.minimum.cases} are needed"
-        result.lacks.append((cause, new_holdout(expert.lane)))
+        result.gaps.append((cause, _new_holdout_hint(expert.lane)))
     others = {
         "this subject, outside `coregov run`" if party.subject == inputs.subject else str(party)
         for party, through in holdout.scorings
@@ -30,12 +36,12 @@ def sealed_holdout(inputs: ObligationInputs, result: CheckResult) -> None:
     }
     if others:
         result.faults.append(
-            (f"also scored on the holdout: {', '.join(sorted(others))}", new_holdout(expert.lane))
+            (f"also scored on the holdout: {', '.join(sorted(others))}", _new_holdout_hint(expert.lane))
         )
-    result.seen.append(f"{holdout.cases:,} cases, clean; nothing scored but this subject and the baseline")
-    # Nothing shows what ran under the baseline's name, so reviewers are told when that was done often.
+    result.summary.append(f"{holdout.cases:,} cases, clean; nothing scored but this subject and the baseline")
+    # Nothing shows what ran under the baseline's name, so reviewers are told if it was scored repeatedly.
     if (times := sum(party.system is not None for party, _ in holdout.scorings)) > 1:
-        result.seen.append(f"the baseline was scored {times} times")
+        result.summary.append(f"the baseline was scored {times} times")
 
 
 @dataclass(frozen=True)
@@ -63,22 +69,29 @@ class Matrix:
         return exact(self.cells["correct"]["refused"] / self.total)
 
 
-def _known(outcome: str) -> str:
+def _matrix_outcome(outcome: str) -> str:
     return outcome if outcome in OUTCOMES else "error"
 
 
-def matrices(inputs: ObligationInputs) -> Iterator[tuple[Held[Evidence], Run, Matrix]]:
+def matrices(inputs: ObligationInputs) -> Iterator[tuple[CountedRecord[Evidence], Run, Matrix]]:
     """One for each pairing of the baseline's rows with the subject's, on the same cases."""
-    for held in inputs.baseline:
-        theirs = {item.key: item.outcome for item in held.body.items or ()}
+    for record in inputs.baseline:
+        theirs = {item.key: item.outcome for item in record.body.items or ()}
         for run in inputs.runs("holdout"):
-            if held.case_set == run.held.case_set and theirs.keys() == run.outcomes.keys():
-                pairs = Counter((_known(theirs[key]), _known(ours)) for key, ours in run.outcomes.items())
+            if record.case_set == run.record.case_set and theirs.keys() == run.outcomes.keys():
+                pairs = Counter(
+                    (_matrix_outcome(theirs[key]), _matrix_outcome(ours))
+                    for key, ours in run.outcomes.items()
+                )
                 cells = {one: {other: pairs[one, other] for other in OUTCOMES} for one in OUTCOMES}
-                yield held, run, Matrix(inputs.expert.baseline, cells)
+                yield record, run, Matrix(inputs.expert.baseline, cells)
 
 
 def _baseline_shortfall(evidence: Evidence, cases: int) -> str | None:
+    """Why the baseline's results can't be compared with the subject's, or None.
+
+    A baseline with missing rows, or one that hardly answers, would make any subject look good.
+    """
     if evidence.items is None:
         return "the baseline's results are totals, with no row for each case"
     if {item.key for item in evidence.items} != set(map(str, range(cases))):
@@ -90,28 +103,37 @@ def _baseline_shortfall(evidence: Evidence, cases: int) -> str | None:
 
 
 def baseline(inputs: ObligationInputs, result: CheckResult) -> None:
-    lane, named = inputs.expert.lane, inputs.expert.baseline
+    """Obligation 7: the subject refuses few of the sealed cases that the baseline gets right.
+
+    Refusing is the easy way to have no wrong answers. The cap limits how much the subject may refuse of
+    what another system has shown to be solvable.
+    """
+    lane, registered = inputs.expert.lane, inputs.expert.baseline
     step = (
-        f"Score it with `coregov holdout exec {lane} --system {named.system} -- COMMAND`, or import its rows "
-        f"with `coregov evidence add {lane} FILE --split holdout --system {named.system}`"
+        f"Score it with `coregov holdout exec {lane} --system {registered.system} -- COMMAND`, "
+        f"or import its rows with `coregov evidence add {lane} FILE --split holdout "
+        f"--system {registered.system}`"
     )
     cases = inputs.holdout.cases
-    shortfalls = {held.id: _baseline_shortfall(held.body, cases) for held in inputs.baseline if held.favors}
-    usable = {piece for piece, shortfall in shortfalls.items() if not shortfall}
+    shortfalls = {
+        record.id: _baseline_shortfall(record.body, cases) for record in inputs.baseline if record.favors
+    }
+    usable = {record_id for record_id, shortfall in shortfalls.items() if not shortfall}
     if not usable:
-        missing = f"no results of the baseline {named.label} on the holdout"
-        result.lack(next(filter(None, shortfalls.values()), missing), step)
-    for held, run, matrix in matrices(inputs):
-        if matrix.conceded > named.cap:
-            result.fault(
+        missing = f"no results of the baseline {registered.label} on the holdout"
+        result.add_gap(next(filter(None, shortfalls.values()), missing), step)
+    for record, run, matrix in matrices(inputs):
+        if matrix.conceded > registered.cap:
+            result.add_fault(
                 f"the subject refused {matrix.cells['correct']['refused']:,} of {matrix.total:,} cases that "
-                f"{named.label} got right: {matrix.conceded:.3f}, over the cap of {named.cap}",
-                run.held,
+                f"{registered.label} got right: {matrix.conceded:.3f}, "
+                f"over the cap of {registered.cap}",
+                run.record,
             )
-        if held.id in usable and run.favors:
-            result.seen[:] = [
+        if record.id in usable and run.favors:
+            result.summary[:] = [
                 f"{matrix.subject_correct:,} of {matrix.total:,} against {matrix.baseline_correct:,} for "
-                f"{named.label}; conceded {matrix.conceded:.3f}, cap {named.cap}"
+                f"{registered.label}; conceded {matrix.conceded:.3f}, cap {registered.cap}"
             ]
-    if not result.seen:
-        result.unmeasured("measured evidence on holdout to compare with the baseline's", "holdout")
+    if not result.summary:
+        result.add_unmeasured("measured evidence on holdout to compare with the baseline's", "holdout")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
+from coregov.expert.obligations.inputs import CountedRecord, Holdout, ObligationInputs
 from coregov.expert.obligations.judgement import Assessment, judge, none_hold
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
@@ -68,12 +68,14 @@ def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -
     seal = view.resting_seal(lane)
     resting = seal.body.case_set if seal else None
 
-    def held(of: Party, split: str) -> Iterator[Held[Evidence]]:
+    def held(of: Party, split: str) -> Iterator[CountedRecord[Evidence]]:
         for piece in view.pieces(lane, of, split):
             under = view.seal_of(piece)
             case_set = under.body.case_set if under else None
             current = split != "holdout" or (under is not None and case_set == resting)
-            yield Held(piece.id, name(piece.record.signer), piece.body, piece.favors and current, case_set)
+            yield CountedRecord(
+                piece.id, name(piece.record.signer), piece.body, piece.favors and current, case_set
+            )
 
     scorings = sorted(_scorings(view, seal, party), key=str) if seal else ()
     return ObligationInputs(
@@ -85,7 +87,7 @@ def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -
         Holdout(seal.body.cases if seal else 0, tuple(_bars(view, lane, seal)), tuple(scorings)),
         evidence=[each for split in ("dev", "public", "holdout") for each in held(party, split)],
         trials=[
-            Held(each.id, name(each.signer), each.body, view.favors(each))
+            CountedRecord(each.id, name(each.signer), each.body, view.favors(each))
             for each in view.trials(lane, subject)
         ],
         baseline=list(held(Party(system=expert.baseline.system), "holdout")),
@@ -99,6 +101,6 @@ def assess(view: EvidenceIndex, domain: str, subject: str) -> Assessment:
     if not subject:
         return none_hold(f"the claim leaves out the lane {expert.lane}", f"Run `coregov prove {domain}`.")
     inputs = inputs_for(view, domain, expert, subject)
-    records: list[Held[Any]] = [*inputs.evidence, *inputs.trials, *inputs.baseline]
+    records: list[CountedRecord[Any]] = [*inputs.evidence, *inputs.trials, *inputs.baseline]
     key = ("expert", domain, subject, inputs.holdout, *((each.id, each.favors) for each in records))
     return view.once(key, lambda: judge(inputs))

@@ -1,4 +1,4 @@
-"""Exact numbers: reading one, writing one, and finding those that stand in a text."""
+"""Reading and writing exact numbers, for lanes with `match = "number"` and for numeric replies."""
 
 import re
 from fractions import Fraction
@@ -11,10 +11,12 @@ _TOO_LARGE: int = 10**limits.NUMBER_DIGITS
 
 
 def is_small(value: Fraction) -> bool:
+    """Whether a number is within the limit on digits, which keeps exact arithmetic on it fast."""
     return abs(value.numerator) < _TOO_LARGE and value.denominator < _TOO_LARGE
 
 
 def decimal_value(text: str) -> Fraction | None:
+    """The value of digits such as `1,000.5`, or None if there are too many."""
     if len(text) > limits.NUMBER_DIGITS:
         return None
     digits = text.replace(",", "")
@@ -22,6 +24,7 @@ def decimal_value(text: str) -> Fraction | None:
 
 
 def numeral_value(found: re.Match[str]) -> Fraction | None:
+    """The value of a match of `NUMERAL`, or None if it is too long or divides by zero."""
     value = decimal_value(found["top"])
     if value is not None and found["bottom"]:
         bottom = decimal_value(found["bottom"])
@@ -50,7 +53,7 @@ def last_number(text: str) -> Fraction | None:
 
 
 def written(value: Fraction) -> str:
-    """A number as a story would have it: `7`, `2.5`, or `1/3` where no short decimal is exact."""
+    """A number as text: `7`, `2.5`, or `1/3` where no short decimal is exact."""
     if value.denominator > 1 and number(float(value)) == value and "e" not in repr(float(value)):
         return repr(float(value))
     return str(value)

@@ -46,6 +46,7 @@ def join(repeats: Sequence[Item], converges: Converges) -> Item:
 
 
 def _against_gold(repeats: Sequence[Item]) -> list[Item]:
+    """The repeats, with an unchecked answer marked wrong if another repeat's gold contradicts it."""
     golds = {
         gold
         for item in repeats
@@ -60,7 +61,11 @@ def _against_gold(repeats: Sequence[Item]) -> list[Item]:
 
 
 def _work_to_keep(repeats: Sequence[Item], worst: Sequence[Item], converges: Converges) -> Work | None:
-    """The one piece of work that is kept: a convergent one, since the tether has to count it."""
+    """The work that the joined item keeps.
+
+    A convergent one is preferred, so that a convergent answer that gold contradicts still counts against
+    the class's `t2_precision`.
+    """
     works = list({id(item.work): item.work for item in (*worst, *repeats) if item.work}.values())
     kept = next((work for work in works if converges(work)), works[0])
     answers = [work.answer for work in works if work.answer is not None]

@@ -1,10 +1,10 @@
-"""The smallest dossier on which all ten obligations hold, made without running anything."""
+"""The least evidence on which all ten obligations hold, made without running anything."""
 
 from msgspec.structs import replace
 
 from coregov.expert.arithmetic.trace import PLAIN_PACK
 from coregov.expert.domains import generator_id, verifier_id
-from coregov.expert.obligations.inputs import Held, Holdout, ObligationInputs
+from coregov.expert.obligations.inputs import CountedRecord, Holdout, ObligationInputs
 from coregov.expert.transforms import CHANGE_THE_ANSWER, RENDERINGS, TRANSFORMS
 from coregov.verifier.records.canonical import case_digest, digest
 from coregov.verifier.records.entries import Lane
@@ -122,13 +122,15 @@ LEAST = {
 def inputs(changes=None):
     """LEAST with other records, or with None for none. A record whose name starts with `old` doesn't favor.
 
-    Each is signed by its own name. `expert`, `lane` and `seal` set the rest of the dossier.
+    Each is signed by its own name. `expert`, `lane` and `seal` set the rest of the inputs.
     """
     bodies = LEAST | (changes or {})
     seal = bodies.pop("seal", Holdout(30, (), [(Party(SUBJECT), "run"), (Party(system="model"), "import")]))
     lane, expert = bodies.pop("lane", LANE), replace(EXPERT, **bodies.pop("expert", {}))
     held = [
-        Held(name, name, body, not name.startswith("old"), "other" if "elsewhere" in name else "these")
+        CountedRecord(
+            name, name, body, not name.startswith("old"), "other" if "elsewhere" in name else "these"
+        )
         for name, body in bodies.items()
         if body
     ]
