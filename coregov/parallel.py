@@ -72,7 +72,9 @@ def _pool(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[
 
 @contextlib.contextmanager
 def _safe_path() -> Iterator[None]:
-    """A worker starts as `python -c`, which would import from the current folder: the repository being checked."""
+    """A worker starts as `python -c`, which would import from the current folder: the repository being
+    checked.
+    """
     before = os.environ.get("PYTHONSAFEPATH")
     os.environ["PYTHONSAFEPATH"] = "1"
     try:

@@ -10,7 +10,7 @@ from coregov.verifier.records.proposals import Change, License, Pair, Party, Pro
 
 
 def best_evidence(view: EvidenceIndex, lane: str, party: Party, split: str) -> CountedEvidence | None:
-    """The piece to cite: on the seal in service, measured, with the most rows and the newest, if it can be."""
+    """The piece to cite: on the seal in service, measured, the largest and the newest, if it can be."""
     serving = {seal.body.case_set for seal in view.holdouts.seals.in_service(lane)}
 
     def rank(piece: CountedEvidence) -> tuple[bool, bool, int, str]:

@@ -129,7 +129,10 @@ def undo_unfinished(repo: Repository) -> list[Finding]:
 
 
 def write(repo: Repository, files: Mapping[str, bytes]) -> None:
-    """Write and stage files, named from the top of the work tree, in their order. The caller holds the lock."""
+    """Write and stage files, named from the top of the work tree, in their order.
+
+    The caller holds the lock.
+    """
     paths = {name: _checked(repo, name) for name in files}
     before = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
     replace_file(_journal(repo), msgspec.msgpack.encode({name: b"" for name in files if name not in before}))

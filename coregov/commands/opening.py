@@ -62,7 +62,10 @@ def cases_in(seal: Record[Seal], plaintext: bytes, answer_field: str) -> list[Ca
 def open_seals(
     repo: Repository, facts: Facts, files: Files, identities: Identities, commit: str | None
 ) -> KeyHolderChecks:
-    """Check the seals that these identities open. Each set of cases is fingerprinted once, however often rekeyed."""
+    """Check the seals that these identities open.
+
+    Each set of cases is fingerprinted once, however often rekeyed.
+    """
     assert facts.trust.authority
     seals, lanes, salt = (
         Seals(facts.trust.authority),

@@ -10,9 +10,9 @@ from coregov.commands.run import Cases, evidence_of, laboratory, may_record, ope
 from coregov.commands.settings import Options
 from coregov.commands.workspace import Workspace
 from coregov.expert import experiments
+from coregov.expert.laboratory import Laboratory
 from coregov.expert.obligations.inputs import ObligationInputs
 from coregov.findings import Answered, Finding, Refused, bad_input
-from coregov.measuring.laboratory import Laboratory
 from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.claims.expert_tier import Assessment, assess, inputs_for, no_expert_table
 from coregov.verifier.records.evidence import Evidence
@@ -74,7 +74,7 @@ class _Proof:
     def _run_on(self, split: str, digest: str) -> Evidence | None:
         runs = self.inputs.runs(split, digest)
         return next(
-            (run.held.body for run in runs if run.held.favors and (run.current or split == "dev")), None
+            (run.record.body for run in runs if run.record.favors and (run.current or split == "dev")), None
         )
 
     def _lacks(self, experiment: Experiment, split: str | None, digest: str | None) -> bool:

@@ -48,7 +48,10 @@ def record(
 
 
 def _in_usual_order(workspace: Workspace, body: Evidence) -> Evidence:
-    """A harness that runs cases in parallel logs them in another order each time. Their list is stored once."""
+    """A harness that runs cases in parallel logs them in another order each time.
+
+    Their list is stored once.
+    """
     if not (workspace.selection and body.source and body.items):
         return body
     by_key = {item.key: item for item in body.items}
@@ -98,7 +101,10 @@ def _record(
     if faults:
         raise Refused(*faults)
     short_of = shape_faults(view, piece) if body.subject and body.split in ("public", "holdout") else []
-    hint = "Reviewers are shown this. If it is a mistake, a reviewer withdraws the evidence with `coregov retract`."
+    hint = (
+        "Reviewers are shown this. If it is a mistake, a reviewer withdraws the evidence with "
+        "`coregov retract`."
+    )
     warnings = [*warnings, *(warning("doubtful", caveat, hint) for caveat in caveats(view, signed))]
     workspace.store(
         [*map(workspace.sign, accesses), signed], f"Record {body.split} evidence for {body.lane}", files

@@ -31,7 +31,10 @@ def detached(body: B) -> tuple[B, dict[str, bytes]]:
     result_list = ResultList(tuple(results), "".join(f"{place:0{width}x}" for place in chosen), *extras)
     contents = [canonical.encode(canonical.plain(each)) for each in (CaseList.of(body.items), result_list)]
     if max(map(len, contents)) >= limits.RECORD_BYTES:
-        message = f"this evidence can't be recorded: its rows are larger than {limits.RECORD_BYTES // limits.MIB} MiB"
+        message = (
+            f"this evidence can't be recorded: its rows are larger than {limits.RECORD_BYTES // limits.MIB} "
+            "MiB"
+        )
         raise bad_input(message, "Share the cases out over lanes. See docs/limits.md.")
     counts = msgspec.convert(derive_metrics(body.items), Counts)
     rows = Rows(canonical.sha256(contents[0]), canonical.sha256(contents[1]), counts)

@@ -14,10 +14,10 @@ from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
 from coregov.commands.subject_files import commit_with, export_files, files_of
 from coregov.commands.workspace import Workspace
+from coregov.expert.laboratory import Laboratory, Measured
 from coregov.findings import bad_input, refusal
 from coregov.importers.cases import read_cases
 from coregov.measuring import rows
-from coregov.measuring.laboratory import Laboratory, Measured
 from coregov.measuring.program import Export
 from coregov.verifier import subjects
 from coregov.verifier.git import Repository

@@ -52,7 +52,9 @@ class OtherSeals:
         self._matcher = Matcher(salt, {name: index.fingerprints for name, index in self._indexes.items()})
 
     def shared_rows(self, cases: Sequence[Case], own: CaseIndex) -> RowPairs:
-        """For each seal of other cases, the pairs (row here, row there) that the leak rule takes for one case."""
+        """For each seal of other cases, the pairs (row here, row there) that the leak rule takes for one
+        case.
+        """
         if all(index.digests == own.digests for index in self._indexes.values()):
             return {}
 

@@ -14,7 +14,10 @@ from coregov.verifier.records.proposals import claim_key
 
 @dataclass(frozen=True)
 class Spared:
-    """`claims` are all that the event spares. It lists `listed`, and has the rest from the event that it `follows`."""
+    """`claims` are all that the event spares.
+
+    It lists `listed`, and has the rest from the event that it `follows`.
+    """
 
     claims: tuple[str, ...]
     listed: tuple[str, ...]
@@ -24,7 +27,9 @@ class Spared:
 def spared(
     verification: Verification, seals: Iterable[Record[Seal]], present: Container[str] | None = None
 ) -> Spared:
-    """The open claims on these seals' cases that have their quorum: now, or among the paths that are `present`."""
+    """The open claims on these seals' cases that have their quorum: now, or among the paths that are
+    `present`.
+    """
     authority, holdouts = verification.authority, verification.evidence.holdouts
     related = {other for seal in seals for other in holdouts.related(seal.body.case_set)}
     with_quorum = [
@@ -45,7 +50,9 @@ def spared(
     while event:
         inherited.update(event.body.spares)
         event = events.get(event.body.follows or "")
-    return Spared(claims, tuple(each for each in claims if each not in inherited), follows and follows.id)
+    return Spared(
+        claims, tuple(each for each in claims if each not in inherited), follows.id if follows else None
+    )
 
 
 def _best_to_follow(verification: Verification, allowed: set[str], wanted: set[str]) -> Record[Event] | None:

@@ -1,7 +1,7 @@
 """`verify --staged`: what the next commit adds, and nothing that was there before.
 
-An ordinary commit stages no record, so only the registry's keys and the seals are read, to search the staged files.
-Anything that turns up is then judged in full.
+An ordinary commit stages no record, so only the registry's keys and the seals are read, to search the staged
+files. Anything that turns up is then judged in full.
 """
 
 import os

@@ -151,7 +151,10 @@ class Workspace(Settings):
         self._agreed.add(asked)
 
     def asking(self, work: Callable[[], _T]) -> _T:
-        """Do work under the lock. A person may take hours, so a question lets go of it, and the work starts again."""
+        """Do work under the lock.
+
+        A person may take hours, so a question lets go of it, and the work starts again.
+        """
         while True:
             try:
                 with self.locked():

@@ -43,7 +43,10 @@ class OutOfMemory(MemoryError):
 
 
 def scan(index: Index, files: Iterable[tuple[str, int, Read]]) -> dict[str, Contents]:
-    """`files` have an id, a size and a way to read them. Most hold nothing of note, and aren't in the result."""
+    """`files` have an id, a size and a way to read them.
+
+    Most hold nothing of note, and aren't in the result.
+    """
     scanner = _Scanner(index)
     for oid, size, read in files:
         try:
@@ -145,7 +148,8 @@ class _Scanner:
         if depth >= limits.ARCHIVE_DEPTH:
             self._contents[oid].unread.append((member, "archives nested past the limit"))
             return
-        # Names, comments and whatever can't be unpacked may hold plain text, so the packed bytes are searched too.
+        # Names, comments and whatever can't be unpacked may hold plain text, so the packed bytes are searched
+        # too.
         pieces = self._searched(oid, member, head, read)
         self._guarded(oid, member, partial(self._members, oid, member, archives.members(head, pieces), depth))
         for _ in pieces:

@@ -33,7 +33,7 @@ def fingerprint_cases(salt: str, cases: Sequence[str], others: Iterable[str] = (
     public = list(dict.fromkeys(map(letters_of, others)))
     before, after = _common_start(distinct), _common_start([text[::-1] for text in distinct])
     pairs = list(zip(distinct, own_letters(distinct + public), strict=False))
-    each = map(lambda pair: _fingerprint(hashes, pair[0], pair[1], before, after), pairs)
+    each = (_fingerprint(hashes, text, own, before, after) for text, own in pairs)
     prints: dict[bytes, str] = dict(zip(distinct, each, strict=True))
     if public:
         wholes = Index(salt, (made for made in prints.values() if ":" in made))

@@ -154,7 +154,7 @@ def status_data(verification: Verification) -> dict[str, Any]:
 
 
 def _current(verification: Verification) -> list[Proposal[Any]]:
-    """What is about the present code or registry; and one accepted claim for each thing that has none such."""
+    """What is about the present code or registry; and an older accepted claim where no newer one is."""
     fresh = [claim for claim in verification.claims if not claim.stale and claim.state != "retracted"]
     older = {
         _topic(claim): claim for claim in verification.claims if claim.stale and claim.state == "accepted"
@@ -200,7 +200,8 @@ def status_blocks(verification: Verification, everything: bool = False) -> Itera
         )
     if hidden := len(verification.proposals) - len(proposals):
         yield Line(
-            f"{hidden:,} more: retracted, superseded or about earlier code. `coregov status --all` lists them.",
+            f"{hidden:,} more: retracted, superseded or about earlier code. `coregov status --all` "
+            "lists them.",
             "dim",
         )
     elif not proposals:

@@ -20,7 +20,8 @@ from coregov.verifier.git import GitFailed, Repository
 from coregov.verifier.history import Place, Scope, walk
 from coregov.verifier.objects import object_sizes, stream_objects
 
-# What each of some objects holds, given their sizes by id. `status` and `holdout audit` pass one with a cache.
+# What each of some objects holds, given their sizes by id. `status` and `holdout audit` pass one with a
+# cache.
 Scan = Callable[[Repository, Index, Mapping[str, int]], Mapping[str, Contents]]
 
 # Less than this is read in about the time that a worker takes to start.
@@ -61,7 +62,10 @@ def _lacking(repo: Repository, failure: GitFailed) -> Finding:
     hint = "Clone it again without `--filter`."
     # git has `--refetch` from version 2.36.
     if b"refetch" in repo.run("fetch", "--git-completion-helper", ok=(0, 128, 129)):
-        hint = f"Run `git fetch --refetch --no-filter -- {shlex.quote(remotes[0])}`, or clone again without `--filter`."
+        hint = (
+            f"Run `git fetch --refetch --no-filter -- {shlex.quote(remotes[0])}`, or clone again without "
+            "`--filter`."
+        )
     return _incomplete("this is a partial clone", hint)
 
 

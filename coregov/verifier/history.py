@@ -44,7 +44,10 @@ class Place(NamedTuple):
 
 
 def walk(repo: Repository, scope: Scope) -> list[Place]:
-    """Each place where the scope gains or changes a file, oldest first. Raises GitFailed if any is unreadable."""
+    """Each place where the scope gains or changes a file, oldest first.
+
+    Raises GitFailed if any is unreadable.
+    """
     # Content moves from the index to a commit or a stash, so in this order none slips between the two.
     indexed = list(_in_index(repo, scope))
     behind_refs = list(_behind_refs(repo)) if scope.refs else []
@@ -74,7 +77,10 @@ def _file(mode: str, oid: str, commit: str | None, path: str) -> Place:
 
 
 def _changes(raw: bytes) -> list[list[Place]]:
-    """git's raw diff, commit by commit. A file has a colon for each parent, all modes, all ids and a status."""
+    """git's raw diff, commit by commit.
+
+    A file has a colon for each parent, all modes, all ids and a status.
+    """
     found: list[list[Place]] = [[]]
     fields, commit = iter(os.fsdecode(raw).split("\0")[:-1]), None
     for field in fields:

@@ -111,7 +111,10 @@ def _from_git(repo: Repository, checkout: Checkout, head: str | None) -> Files:
 
 
 def _committed(repo: Repository, checkout: Checkout, ancestry: Scope, walked: History) -> Sequence[Place]:
-    """The places whose records have to be here still. Other branches may have records that this one hasn't yet."""
+    """The places whose records have to be here still.
+
+    Other branches may have records that this one hasn't yet.
+    """
     if checkout.staged is not None:
         return [
             Place(each.before, "blob", ancestry.commits[0], each.path)
@@ -134,7 +137,10 @@ def _left_out(repo: Repository, files: Files, history_is_read: bool) -> Finding 
     }
     for folder in layout.FOLDERS if absent else ():
         if (repo.top / folder).exists() and folder not in os.listdir(repo.top):
-            message = f"this disk ignores letter case, and has {folder}/ under another spelling, which hides its records"
+            message = (
+                f"this disk ignores letter case, and has {folder}/ under another spelling, which hides its "
+                "records"
+            )
             hint = f"Move your own files out of that folder, and rename it to {folder}."
             return Finding("history-incomplete", message, hint, folder)
     # One that is there by now was written by another command, just after the files were listed.
@@ -146,7 +152,10 @@ def _left_out(repo: Repository, files: Files, history_is_read: bool) -> Finding 
     if absent and not history_is_read:
         path = min(absent)
         folder = path.partition("/")[0]
-        hint = f"Restore them: `git checkout -- '{folder}/*.json'`. If it never was a record, run `git rm` on it."
+        hint = (
+            f"Restore them: `git checkout -- '{folder}/*.json'`. If it never was a record, run `git rm` on "
+            "it."
+        )
         hint = hint if path.endswith(".json") else f"Restore it: `git checkout -- {path}`."
         return Finding(
             "history-incomplete", f"{path} is in git's index, and not in the work tree", hint, path

@@ -61,7 +61,10 @@ def _removed(gone: RemovedRecord) -> Finding:
 
 
 def about_rows(view: EvidenceIndex) -> Iterator[Finding]:
-    """Files of rows that are missing or altered. Withdrawing their evidence is the way out if they are lost."""
+    """Files of rows that are missing or altered.
+
+    Withdrawing their evidence is the way out if they are lost.
+    """
     facts, authority, named = view.facts, view.authority, {}
     for record in authority.records.of(Evidence):
         rows = record.body.rows
@@ -86,7 +89,10 @@ def about_rows(view: EvidenceIndex) -> Iterator[Finding]:
         if commit := facts.committed_in.get(path):
             hint = f"Restore them: `git checkout {commit} -- {path}`."
         else:
-            hint = f"Add the file. If it is lost, a reviewer withdraws the evidence: `coregov retract {short(record.id)} --why TEXT`."
+            hint = (
+                "Add the file. If it is lost, a reviewer withdraws the evidence: "
+                f"`coregov retract {short(record.id)} --why TEXT`."
+            )
         yield Finding("bad-record", message, hint, path)
 
 
@@ -175,7 +181,10 @@ def about_claim(claim: Claim, fault: Finding) -> Finding:
 def unused_records(
     authority: Authority, proposals: Sequence[Proposal[Any]]
 ) -> Iterator[tuple[Record[Body], str]]:
-    """Records of once-registered keys that grant nothing, each with why. An amendment may void or dismiss them."""
+    """Records of once-registered keys that grant nothing, each with why.
+
+    An amendment may void or dismiss them.
+    """
     in_use = {each.id for proposal in proposals for each in proposal.quorum.ratifications}
     in_use.update(
         each.id for each in proposals if isinstance(each.body, Amendment) and each.state != "lapsed"
@@ -198,11 +207,13 @@ def about_unused_records(authority: Authority, proposals: Sequence[Proposal[Any]
         yield warning(
             "void",
             f"the {record.kind} {short(record.id)} by {name} grants nothing: {reason}",
-            f'Have someone who may sign it do so. An amendment with `void = ["{short(record.id)}"]` ends this warning.',
+            "Have someone who may sign it do so. "
+            f'An amendment with `void = ["{short(record.id)}"]` ends this warning.',
             record.path,
             Group(
                 f"{{count}} records by {name} grant nothing",
-                f"If that is as it should be, ratify `coregov propose amendment --dismiss {name} --why TEXT`.",
+                "If that is as it should be, ratify "
+                f"`coregov propose amendment --dismiss {name} --why TEXT`.",
             ),
         )
 

@@ -45,9 +45,10 @@ class WorkTreeFiles:
     def __init__(self, repo: Repository) -> None:
         self._top, self.paths, self.faults = os.fspath(repo.top), list[str](), list[Finding]()
         found = {entry.name: entry for entry in os.scandir(self._top)}
-        # A record is written after all that it names. So in this order, no write that is under way shows in part.
+        # A record is written after all that it names. So in this order, no write that is under way shows in
+        # part.
         for folder in ("proposals", "holdouts", "registry"):
-            entries = [(folder, found[folder])] if folder in found else []
+            entries: list[tuple[str, os.DirEntry[str]]] = [(folder, found[folder])] if folder in found else []
             for path, entry in entries:
                 if entry.is_symlink():
                     self.faults.append(_no_record(path, _LINK))
@@ -111,7 +112,10 @@ class Loaded:
 def load_files(
     repo: Repository, files: Files, paths: Sequence[str], keys: Iterable[PublicKey] = ()
 ) -> Loaded:
-    """Read some of the files. A record comes out only if its signature holds, by a key that they or `keys` have."""
+    """Read some of the files.
+
+    A record comes out only if its signature holds, by a key that they or `keys` have.
+    """
     loaded = Loaded(faults=list(files.faults), keys={key.id: key for key in keys})
     # The registry lists the keys, so all of it is parsed before any signature is checked.
     ordered = sorted(paths, key=lambda path: not path.startswith("registry/"))

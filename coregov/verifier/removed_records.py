@@ -30,7 +30,8 @@ def with_removed(repo: Repository, facts: Facts, present: Loaded, committed: Seq
     own = [each for each in gone if each.record.root == facts.trust.authority.root]
     # A removed amendment may have registered the key of another removed record, so all are judged together.
     whole = establish([*facts.records, *(_at_home(each.record) for each in own)], facts.pin).authority
-    # Only the records of keys that were registered are protected. Else anyone could plant one that has to stay.
+    # Only the records of keys that were registered are protected. Else anyone could plant one that has to
+    # stay.
     removed = [each for each in own if whole and each.record.id in whole.records.by_id]
     records = [*facts.records, *(_at_home(each.record) for each in removed)]
     return replace(

@@ -75,7 +75,9 @@ def _same_under_lfs(repo: Repository, blobs: Mapping[str, str]) -> set[str]:
 
 
 def _without_filters(repo: Repository) -> list[str]:
-    """Options that turn off the repository's own filters, which could run its scripts, and LFS's, which writes."""
+    """Options that turn off the repository's own filters, which could run its scripts, and LFS's, which
+    writes.
+    """
     names = {
         each.name
         for each in repo.settings

@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.experts import DOMAIN, LANE, PEOPLE
 from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
+from support.records import unchecked
 
 from coregov.commands import registry_file
 from coregov.findings import BadInput
 from coregov.verifier.gates.rules import parse_fallback, parse_rule
 from coregov.verifier.gates.shapes import check_shape, loosened
-from coregov.verifier.records import canonical, envelope
+from coregov.verifier.records import canonical
 from coregov.verifier.records.entries import Shape
 from coregov.verifier.trust import soundness
 from coregov.verifier.trust.registry import Registry
@@ -96,12 +97,12 @@ def test_any_bytes_are_a_record_that_reads_back_or_refused(documents, draw):
             data, draw, [b"", b"\xff", b"\\", b"\\ud800", b"NaN", b"e999", b'"', b"[", b"\0", b"0", b" "]
         )
     try:
-        record = envelope.parse("", data).claims
+        record = unchecked("", data)
     except ValueError as error:
         assert str(error)
         return
     assert record.id == canonical.digest(json.loads(data)["payload"])
-    again = envelope.parse("", record.to_bytes()).claims
+    again = unchecked("", record.to_bytes())
     assert (again.id, again.body, again.signature) == (record.id, record.body, record.signature)
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import force_setattr, replace
 from support.children import capped, clear, in_child
 from support.experts import Experts
 from support.oddities import examples, make_odd, no_hang, record_files, values_by_name
+from support.records import unchecked
 
 from coregov.commands.keyfiles import load_signing_key
 from coregov.verifier.records import canonical, envelope, layout
@@ -36,9 +37,7 @@ class Forger:
 
     def signed(self, payload):
         signature = self.keys[json.loads(payload)["signer"]].sign(envelope.signed_bytes(payload))
-        return envelope.parse(
-            "", b'{"payload":%b,"signature":"%b"}' % (payload, base64.b64encode(signature))
-        ).claims
+        return unchecked("", b'{"payload":%b,"signature":"%b"}' % (payload, base64.b64encode(signature)))
 
     def rewrite(self, old, new):
         """Gives the new record. Raises ValueError if it isn't well-typed."""
@@ -187,7 +186,7 @@ def test_a_subject_that_no_file_could_be_named_ends_in_an_answer(varied, tmp_pat
 @pytest.mark.parametrize("oddity", ["rows that aren't there", "millions of cases"])
 def test_a_seal_that_claims_too_much_costs_little(accepted, oddity):
     [file] = accepted.path.glob("holdouts/sums/seal.*.json")
-    real = envelope.parse("", file.read_bytes()).claims
+    real = unchecked("", file.read_bytes())
     odd = {"inherits": {real.id: ((10**30, 0), (0, 10**30))}, "case_set": "0" * 64}
     body = replace(real.body, index=None, sealed_index="A" * 200, cases=1, **odd)
     force_setattr(body, "cases", 10_000_000 if oddity == "millions of cases" else 1)

@@ -5,6 +5,7 @@ from typing import get_args
 
 import pytest
 from support.oddities import places, record_files
+from support.records import unchecked
 
 from coregov.verifier.records import envelope
 from coregov.verifier.trust.signatures import authenticate
@@ -14,7 +15,7 @@ KINDS = [kind.__struct_config__.tag for kind in get_args(envelope.AnyBody)]
 
 @pytest.fixture(scope="module")
 def records(varied):
-    return [envelope.parse(path, data).claims for path, data in record_files(varied).items()]
+    return [unchecked(path, data) for path, data in record_files(varied).items()]
 
 
 def of_kind(records, kind):
@@ -82,7 +83,7 @@ def test_verify_names_the_changed_file_and_nothing_ships(varied, records, kind, 
     team, record = varied.copy(tmp_path), of_kind(records, kind)[0]
     for data in edits(record):
         try:
-            if envelope.parse("", data).claims.id != record.id:
+            if unchecked("", data).id != record.id:
                 break
         except ValueError:
             continue

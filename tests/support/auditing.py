@@ -2,7 +2,7 @@
 
 from coregov.leaks.match import match_texts
 from coregov.leaks.tiles import fingerprint_cases
-from coregov.verifier.audit import audit
+from coregov.verifier.audit import audit, read_history, scan_objects
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope
 from support.planting import made_up
@@ -13,8 +13,9 @@ FINGERPRINTS = fingerprint_cases(SALT, CASES)
 EVERYTHING = Scope(refs=True, index=True)
 
 
-def audited(shell, scope=EVERYTHING, fingerprints=FINGERPRINTS):
-    return audit(Repository.discover(shell.path), SALT, {"lane": fingerprints}, scope)
+def audited(shell, scope=EVERYTHING, fingerprints=FINGERPRINTS, scan=scan_objects):
+    repo = Repository.discover(shell.path)
+    return audit(repo, SALT, {"lane": fingerprints}, read_history(repo, scope), scan)
 
 
 def leaks(found):

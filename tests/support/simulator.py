@@ -12,9 +12,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from coregov.commands import amendment_effects
 from coregov.commands.drafts import draft_promotion
+from coregov.commands.row_files import detached
 from coregov.leaks.report import Audit, FoundKey, Sighting
 from coregov.verifier.evaluate import evaluate
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.row_store import RowStore, digest_of_rows, without_rows
 from coregov.verifier.facts import Facts, Opened, RemovedRecord
 from coregov.verifier.records import canonical, envelope, layout
 from coregov.verifier.records.evidence import Evidence, Withdrawal
@@ -26,6 +28,7 @@ from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.records.trials import Measurement
 from coregov.verifier.trust.establish import establish
 from coregov.verifier.trust.registry import Registry
+from support.records import unchecked
 
 SUBJECT, OLDER, NOWHERE = "5" * 64, "4" * 64, "0" * 64
 COMMIT = "c" * 40
@@ -112,7 +115,8 @@ def cases(name, count=10):
 class Simulator:
     """The root has TEAM with `changes`, and is pinned. The attributes are what a repository would show."""
 
-    def __init__(self, changes=None, founder="alice", nonce="1"):
+    def __init__(self, changes=None, founder="alice", nonce="1", version=envelope.FORMAT):
+        self.version, self.files, self.row_digests = version, {}, {}
         self.records, self.removed, self.former_roots, self.faults = [], [], [], []
         self.ciphertexts, self.opened, self.audit = {}, {}, Audit()
         self.subjects = {"sums": SUBJECT, "words": SUBJECT}
@@ -124,9 +128,13 @@ class Simulator:
         self._add_entries(founder, first)
 
     def sign(self, by, body):
-        made = envelope.make(body, public(by).id, self.root and self.root.id, _private(by).sign)
+        """In the format `self.version`. The rows of evidence go to `self.files`."""
+        body, files = detached(body) if self.version > 1 else (body, {})
+        made = envelope.make(body, public(by).id, self.root and self.root.id, _private(by).sign, self.version)
+        self.files |= files | {made.path: made.to_bytes()}
+        self.row_digests |= {path: digest_of_rows(path, data) for path, data in files.items()}
         # Reading it back holds a test to the records that a file could really hold.
-        record = envelope.parse(made.path, made.to_bytes()).claims
+        record = without_rows(unchecked(made.path, made.to_bytes()))
         self.records.append(record)
         return record
 
@@ -148,7 +156,8 @@ class Simulator:
     def facts(self):
         return Facts(
             *(tuple(self.records), self.pin, self.trust, self.faults, self.removed, self.former_roots),
-            *(self.subjects, self.ciphertexts, self.opened, self.audit),
+            *(self.subjects, self.ciphertexts | self.row_digests, self.opened, self.audit),
+            RowStore(self.files.get),
         )
 
     @property
@@ -184,7 +193,8 @@ class Simulator:
         self._add_entries(by, state)
         body = Amendment(parents, state.digests, **{"why": "A reason", **fields})
         record = self.sign(
-            by, amendment_effects.with_keeps(self.verification, body, {}, good) if keep else body
+            by,
+            amendment_effects.with_keeps(self.verification, body, {}, good, self.version) if keep else body,
         )
         self._registries[record.id] = state
         return record

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import coregov
 from coregov.commands.keyfiles import load_signing_key
+from coregov.commands.row_files import detached
 from coregov.verifier.records import envelope
 from support.shell import Shell
 
@@ -133,8 +134,10 @@ class Team(Shell):
     def forge(self, name, body, root=None):
         """Sign and write a record as someone could with a key and no regard for the commands' checks."""
         key = load_signing_key(self.key(name))
+        body, files = detached(body)
         record = envelope.make(body, key.public.id, root or self.root, key.sign)
-        self.write(record.path, record.to_bytes())
+        for path, data in (files | {record.path: record.to_bytes()}).items():
+            self.write(path, data)
         return record
 
     def record(self, identifier):

@@ -49,7 +49,10 @@ class ClaimKind(Protocol):
         """In words, what its quorum needs besides enough people."""
 
     def wanted(self, registry: Registry, requirement: Requirement) -> tuple[str, str]:
-        """The requirement in words, and the `propose` command for it. Raises Refused for an unknown target."""
+        """The requirement in words, and the `propose` command for it.
+
+        Raises Refused for an unknown target.
+        """
 
     def meets(self, body: Any, requirement: Requirement) -> bool:
         """Whether the claim says what is required, or more."""

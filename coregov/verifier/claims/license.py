@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from coregov.expert.domains import converges
 from coregov.findings import Finding
 from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
@@ -27,7 +28,9 @@ def tally_of(view: EvidenceIndex, pieces: Sequence[CountedEvidence]) -> Mapping[
         for piece in pieces:
             yield from (each for each in piece.items if piece.favors or each.outcome in _AGAINST)
 
-    return view.once(("tally", *((piece.id, piece.favors) for piece in pieces)), lambda: tally(items()))
+    return view.once(
+        ("tally", *((piece.id, piece.favors) for piece in pieces)), lambda: tally(items(), converges)
+    )
 
 
 def ledger(view: EvidenceIndex, lane: str, subject: str) -> Mapping[str, ClassTally]:

@@ -113,7 +113,10 @@ class Holdouts:
         return set().union(*rows)
 
     def leaked(self, seal: Record[Seal]) -> Set[int]:
-        """The seal's rows that are in history, and that nobody has signed for. Nothing spares a claim these."""
+        """The seal's rows that are in history, and that nobody has signed for.
+
+        Nothing spares a claim these.
+        """
         return self._leaked(seal.body.case_set)
 
     def accesses(self, seal: Record[Seal], claim: str | None = None) -> list[Record[Access]]:

@@ -23,7 +23,10 @@ _RUNS_KEPT = 6
 
 
 def digest_of_rows(path: str, data: bytes) -> str:
-    """The digest of a file of rows, however a formatter has laid it out. Raises ValueError if it is no JSON."""
+    """The digest of a file of rows, however a formatter has laid it out.
+
+    Raises ValueError if it is no JSON.
+    """
     as_written = canonical.sha256(data.rstrip())
     if layout.is_named_for(path, as_written):
         return as_written
@@ -44,7 +47,10 @@ def without_rows(record: Record[Body]) -> Record[Body]:
 
 
 class RowStore:
-    """`read` gives a file's content by its path, or None if it is gone. Methods raise Refused on any fault."""
+    """`read` gives a file's content by its path, or None if it is gone.
+
+    Methods raise Refused on any fault.
+    """
 
     def __init__(self, read: Callable[[str], bytes | None] = lambda _: None) -> None:
         self._read = read
@@ -86,9 +92,13 @@ class RowStore:
         if derive_metrics(items) != canonical.plain(rows.counts):
             raise ValueError("they don't give the counts that were signed")
         # The constructors check what format 1 checks as it is parsed, such as that a holdout has no text.
-        extras = {"notes": results.notes, "sealed": results.sealed}
+        extras: dict[str, Any] = {"notes": results.notes, "sealed": results.sealed}
         measurement = body.measurement and Measurement(**structs.asdict(body.measurement) | extras)
-        fields = structs.asdict(body) | {"items": items, "rows": None, "measurement": measurement}
+        fields: dict[str, Any] = structs.asdict(body) | {
+            "items": items,
+            "rows": None,
+            "measurement": measurement,
+        }
         return replace(record, body=Evidence(**fields))
 
     def _list(self, kind: type[_List], lane: str, digest: str) -> _List:

@@ -55,7 +55,10 @@ class Seals:
         return self._in_service.get(lane, ())
 
     def successors(self, seal: Record[Seal]) -> Iterator[Record[Seal]]:
-        """The seals of other cases that took this one's place. Rekeys, and seals that don't count, are skipped."""
+        """The seals of other cases that took this one's place.
+
+        Rekeys, and seals that don't count, are skipped.
+        """
         queue, seen = [seal], {seal}
         for earlier in queue:
             for later in self._replacing.get(earlier.id, ()):

@@ -45,7 +45,8 @@ class Sparing:
     def spares(self, event: Record[Event], claim: str | None) -> bool:
         """To spare is to grant, so it takes a signer who still counts.
 
-        The events that this one follows needn't count: its signer named them by id, and so signed their lists.
+        The events that this one follows needn't count: its signer named them by id, and so signed their
+        lists.
         """
         if claim is None or not self._authority.authorized_now(event):
             return False

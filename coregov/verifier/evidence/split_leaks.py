@@ -17,7 +17,10 @@ _HINT = (
 
 
 def inputs_of(view: EvidenceIndex, piece: CountedEvidence) -> dict[str, str | None]:
-    """The digest of each input behind a piece, as far as it is known, with its id. Dropped cases are public."""
+    """The digest of each input behind a piece, as far as it is known, with its id.
+
+    Dropped cases are public.
+    """
     if seal := view.seal_of(piece):
         index, dropped = view.holdouts.seals.index(seal), view.holdouts.dropped(seal)
         return {

@@ -91,7 +91,10 @@ class Unverified:
         self.path, self.kind, self.signer = record.path, record.kind, record.signer
 
     def listed_keys(self) -> Iterator[PublicKey]:
-        """The public keys that it lists. A key's id is a digest of the key, so a forged list can't mislead."""
+        """The public keys that it lists.
+
+        A key's id is a digest of the key, so a forged list can't mislead.
+        """
         body = self._record.body
         if isinstance(body, Root | Entry):
             for text in [body.key] if isinstance(body, Root) else body.value.get("keys", ()):
