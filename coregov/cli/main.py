@@ -115,8 +115,8 @@ def run(arguments: Sequence[str]) -> int:
         with progress.shown_by(terminal.progress_display):
             return int(coregov.main(list(arguments), "coregov", standalone_mode=False) or 0)
     except SystemExit as error:
-        # click turns a reader that has gone into the status 1, which would read as a refusal.
-        if isinstance(error.__context__, BrokenPipeError):
+        # click exits with 1 when the output's reader has gone, and that would read as a refusal.
+        if error.code == 1 and "_COREGOV_COMPLETE" not in os.environ:
             return _READER_GONE
         raise
     except CoregovError as error:

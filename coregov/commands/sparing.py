@@ -45,11 +45,7 @@ def spared(
         and all(each.id in record.body.after for each in closed.get(claim_key(record.body), ()))
     )
     follows = _best_to_follow(verification, {record.id for record in with_quorum}, set(claims))
-    inherited, event = set[str](), follows
-    events = {each.id: each for each in holdouts.sparing.events}
-    while event:
-        inherited.update(event.body.spares)
-        event = events.get(event.body.follows or "")
+    inherited = listed_by(verification, follows) if follows else set()
     return Spared(
         claims, tuple(each for each in claims if each not in inherited), follows.id if follows else None
     )
@@ -66,3 +62,13 @@ def _best_to_follow(verification: Verification, allowed: set[str], wanted: set[s
             best, most = (event, count) if count > most else (best, most)
             queue += [(later, count) for later in followers.get(event.id, ())]
     return best
+
+
+def listed_by(verification: Verification, event: Record[Event]) -> set[str]:
+    """The claims that an event lists, itself or through the events that it follows."""
+    events = {each.id: each for each in verification.evidence.holdouts.sparing.events}
+    found = set(event.body.spares)
+    while event.body.follows in events:
+        event = events[event.body.follows]
+        found.update(event.body.spares)
+    return found

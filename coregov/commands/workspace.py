@@ -40,7 +40,8 @@ _Result = TypeVar("_Result", Evidence, Trial)
 _FORMAT_UPGRADED = warning(
     "format-upgraded",
     "this is the repository's first record in format 2, which an older coregov refuses",
-    "Upgrade everyone's coregov, and CI's, before you push. See docs/upgrading.md.",
+    "Upgrade everyone's coregov, and CI's, before you push. "
+    "An older one advises deleting such records: don't. See docs/upgrading.md.",
 )
 
 

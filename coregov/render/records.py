@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from coregov.commands import amendment_effects
 from coregov.commands.amendment_effects import Effect
+from coregov.commands.sparing import listed_by
 from coregov.findings import Finding, Refused, errors, warning
 from coregov.render.blocks import Block, Line, Table, heading
 from coregov.render.claims import (
@@ -24,7 +25,7 @@ from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.holdouts import Event, Seal
 from coregov.verifier.records.proposals import License, Party
 from coregov.verifier.records.registry import Amendment
 from coregov.words import counted
@@ -124,13 +125,23 @@ def proposal_data(verification: Verification, proposal: Proposal[Any]) -> dict[s
 
 
 def record_data(verification: Verification, record: Record[Body]) -> dict[str, Any]:
-    data = {"id": record.id, "kind": record.kind, "path": record.path, "payload": json.loads(record.payload)}
+    data: dict[str, Any] = {
+        "id": record.id,
+        "kind": record.kind,
+        "path": record.path,
+        "payload": json.loads(record.payload),
+    }
     if isinstance(record.body, Evidence) and record.body.items:
         # Scripts find the rows here, whether or not the format signs them in place.
         whole = plain(record.body)
         data["payload"] = {
             **data["payload"],
             **{name: whole[name] for name in ("items", "measurement") if name in whole},
+        }
+    if isinstance(record.body, Event) and record.body.follows:
+        data["payload"] = {
+            **data["payload"],
+            "spares": sorted(listed_by(verification, cast(Record[Event], record))),
         }
     for proposal in (each for each in verification.proposals if each.id == record.id):
         data |= proposal_data(verification, proposal)

@@ -121,7 +121,9 @@ def test_the_access_is_pushed_before_a_harness_that_has_no_key_runs(sealed):
     secret = sealed.key("ci").read_text().splitlines()[2]
     assert secret not in seen["environment"] + seen["files"]
     patch = (score.temp / "records.patch").read_text()
-    altered = score.write("records.patch", patch.replace('"outcome":"correct"', '"outcome":"wrong"', 1))
+    altered = score.write(
+        "records.patch", patch.replace('"split":"holdout"', '"split":"holdout","again":[]', 1)
+    )
     refused, done = holdout_job(sealed, remote, "publish", altered)
     assert done.status == 1 and "bad-signature" in done.err
     shutil.rmtree(refused.path.parent)

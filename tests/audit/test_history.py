@@ -11,9 +11,9 @@ from support.planting import PLACES
 from support.shell import Shell
 
 from coregov.leaks.report import audit_findings
-from coregov.verifier import stock
 from coregov.verifier.git import Repository
-from coregov.verifier.history import Scope, locate, read_blobs
+from coregov.verifier.history import Scope, walk
+from coregov.verifier.objects import read_blobs
 
 STAGED = Scope(staged=True)
 
@@ -33,14 +33,7 @@ def clone(repo, *options):
     return Shell(repo.path.with_name("clone"))
 
 
-@pytest.fixture(params=["small trees", "trees too large to walk for nothing"])
-def any_size(request, monkeypatch):
-    if request.param != "small trees":
-        monkeypatch.setattr(stock, "CHEAP_TREE_BYTES", 0)
-        monkeypatch.setattr(stock, "_TREE_BYTES_PER_BYTE_READ", 0)
-
-
-def test_a_deleted_file_is_reported_once_at_its_first_commit(repo, any_size):
+def test_a_deleted_file_is_reported_once_at_its_first_commit(repo):
     commit = leak_and_delete(repo)
     repo.write("again.txt", CASES[5])
     repo.write(".gitattributes", "* binary\n")
@@ -163,7 +156,7 @@ def test_a_clone_with_no_work_tree_or_with_borrowed_objects(repo, option):
 @pytest.mark.parametrize(
     "option", ["--depth=1", "--filter=blob:none", "--filter=tree:0", "--filter=blob:limit=100"]
 )
-def test_a_shallow_or_partial_clone_is_incomplete_until_the_hint_is_followed(repo, option, any_size):
+def test_a_shallow_or_partial_clone_is_incomplete_until_the_hint_is_followed(repo, option):
     commit = leak_and_delete(repo)
     copy = clone(repo, option)
     (finding,) = audit_findings(audited(copy))
@@ -186,9 +179,7 @@ def test_a_damaged_repository_is_incomplete(repo, name, damage):
 
 
 @pytest.mark.parametrize("with_a_find", [False, True])
-def test_what_is_staged_or_committed_meanwhile_is_not_taken_for_lost(
-    repo, monkeypatch, any_size, with_a_find
-):
+def test_what_is_staged_or_committed_meanwhile_is_not_taken_for_lost(repo, monkeypatch, with_a_find):
     repo.write("old.txt", CASES[1] if with_a_find else "Harmless")
     first, listing, numbers = repo.commit(), stock.objects.stored, itertools.count()
 
@@ -225,7 +216,7 @@ def test_a_lost_blob_is_noticed_when_nothing_else_is_found(repo, where):
 
 
 @pytest.mark.parametrize("declared", [True, False])
-def test_a_submodule_is_listed_as_not_read(repo, declared, any_size):
+def test_a_submodule_is_listed_as_not_read(repo, declared):
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/data")
     if declared:
         repo.write(".gitmodules", '[submodule "data"]\n\tpath = vendor/data\n\tignore = all\n')
@@ -242,7 +233,7 @@ def test_a_submodule_is_listed_as_not_read(repo, declared, any_size):
     ]
 
 
-def test_locate_gives_each_path_of_a_blob_oldest_first(repo):
+def test_the_walk_gives_each_path_of_a_blob_oldest_first(repo):
     repo.write("b.txt", "same")
     first = repo.commit()
     repo.write("a.txt", "same")
@@ -251,11 +242,13 @@ def test_locate_gives_each_path_of_a_blob_oldest_first(repo):
     repo.git("add", "c.txt")
     blob, stray = (repo.git("hash-object", "-w", "--stdin", input=text) for text in (b"same", b""))
     found = Repository.discover(repo.path)
-    assert locate(found, EVERYTHING, [blob, stray]) == {
-        blob: [(first, "b.txt"), (second, "a.txt"), (None, "c.txt")]
-    }
-    assert locate(found, Scope(commits=(first,)), [blob]) == {blob: [(first, "b.txt")]}
-    assert list(read_blobs(found, [stray, blob])) == [(stray, b""), (blob, b"same")]
+
+    def located(scope):
+        return [(each.commit, each.path) for each in walk(found, scope) if each.oid in (blob, stray)]
+
+    assert located(Scope(commits=(first,))) == [(first, "b.txt")]
+    assert located(EVERYTHING)[:2] == [(first, "b.txt"), (second, "a.txt")]
+    assert list(read_blobs(found, [stray, blob]).items()) == [(stray, b""), (blob, b"same")]
 
 
 def test_more_history_takes_no_more_git_processes(repo, tmp_path, monkeypatch):

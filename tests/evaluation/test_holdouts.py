@@ -18,6 +18,7 @@ from support.simulator import (
     key,
 )
 
+from coregov.commands.recording import sealed_among
 from coregov.leaks.report import Audit
 from coregov.verifier import notices
 from coregov.verifier.evidence import holdout_validity
@@ -176,7 +177,7 @@ def test_sealing_retired_cases_again_puts_nothing_in_service():
     sim.drop(sim.seal())
     again = sim.seal()
     sim.sight(again, [1])
-    assert (sim.view.holdouts.seals.in_service("sums"), sim.findings()) == ([], [])
+    assert (sim.view.holdouts.seals.in_service("sums"), sim.findings()) == ((), [])
 
 
 def test_a_leak_fails_until_each_of_its_rows_is_dropped():
@@ -373,8 +374,8 @@ def test_sealed_cases_may_not_be_filed_under_another_split():
 
     def faults(split, keys, **fields):
         return list(
-            holdout_validity.sealed_among(
-                sim.view, CountedEvidence(sim.evidence(split, keys=keys, **fields), True)
+            sealed_among(
+                sim.view, CountedEvidence(sim.evidence(split, keys=keys, **fields), True, sim.facts.rows)
             )
         )
 

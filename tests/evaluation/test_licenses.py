@@ -5,6 +5,7 @@ from support.practice import convergent_work
 from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, rows
 
 from coregov.commands.drafts import draft_licenses
+from coregov.verifier.claims import Requirement
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Covered
@@ -250,7 +251,11 @@ SERVING = {
 
 
 def serving(sim, claim, action="propose"):
-    return codes(licenses.serving_faults(sim.verification.view(sim.judged(claim)), claim.body, action))
+    return codes(
+        licenses.use_faults(
+            sim.verification.view(sim.judged(claim)), claim.body, Requirement("license", "", action=action)
+        )
+    )
 
 
 @pytest.mark.parametrize("name", SERVING)

@@ -3,6 +3,7 @@
 import pytest
 from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, member
 
+from coregov.commands.drafts import best_evidence
 from coregov.findings import Finding, Refused
 from coregov.verifier.evidence.evidence_index import CountedEvidence
 from coregov.verifier.gates.promotion import derive_evidence_digest
@@ -163,7 +164,7 @@ def test_results_of_another_model_than_the_lanes_support_nothing():
 def test_results_that_the_lanes_model_does_not_rule_out(named, logged, fields):
     sim = Simulator({"lanes.sums": {"model": named}})
     body = sim.evidence("public", source=Source("rows", NOWHERE, model=logged), **fields).body
-    assert sim.view.best(body.lane, Party(body.subject, body.system), "public").favors
+    assert best_evidence(sim.view, body.lane, Party(body.subject, body.system), "public").favors
 
 
 def test_a_draft_cites_the_best_evidence():
@@ -189,7 +190,7 @@ def test_a_draft_needs_a_subject():
 def test_evidence_about_to_be_written_can_be_tried():
     sim = Simulator()
     first, view = sim.evidence("public"), sim.view
-    second = CountedEvidence(sim.evidence("public", UNDER), True)
+    second = CountedEvidence(sim.evidence("public", UNDER), True, view.facts.rows)
     tried = view.with_piece(second).with_piece(second)
     assert ids(*tried.pieces("sums", Party(SUBJECT), "public")) == ids(first, second)
 

@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from coregov.verifier.gates.shapes import STANDARD_SHAPES, check_shape, loosened
+from coregov.commands.shape_edits import loosened
+from coregov.verifier.gates.shapes import STANDARD_SHAPES, check_shape
 from coregov.verifier.records.entries import Shape
 
 # For each shape: the lowest value of each metric that passes.

@@ -128,7 +128,12 @@ def values_by_name(documents):
 
 
 def record_files(team):
-    files = (file for folder in layout.FOLDERS for file in (team.path / folder).rglob("*.json"))
+    files = (
+        file
+        for folder in layout.FOLDERS
+        for file in (team.path / folder).rglob("*.json")
+        if file.parent.name != "rows"
+    )
     return {file.relative_to(team.path).as_posix(): file.read_bytes() for file in sorted(files)}
 
 

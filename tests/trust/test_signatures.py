@@ -3,14 +3,17 @@ from dataclasses import replace
 import pytest
 from support.simulator import Simulator, member
 
+from coregov.findings import Finding
 from coregov.verifier.records.envelope import Unverified
 from coregov.verifier.records.registry import Entry
 from coregov.verifier.trust.signatures import authenticate
 
 
 def checked(records, known=()):
-    result = authenticate([Unverified(record) for record in records], known)
-    return list(result.authentic), [(each.code, each.path) for each in result.findings]
+    keys = {key.id: key for record in (*known, *records) for key in Unverified(record).listed_keys()}
+    found = authenticate([Unverified(record) for record in records], keys)
+    faults = [each for each in found if isinstance(each, Finding)]
+    return [each for each in found if each not in faults], [(each.code, each.path) for each in faults]
 
 
 @pytest.mark.parametrize("place", [0, 1, -1])

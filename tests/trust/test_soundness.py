@@ -4,9 +4,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.simulator import AGE, ALONE, EXPERT, codes, key, member, registry
 
+from coregov.commands.registry_risks import risks
 from coregov.findings import Refused
 from coregov.verifier.records.keys import public_key
-from coregov.verifier.trust.soundness import faults, risks
+from coregov.verifier.trust.soundness import faults
 
 ECDSA = public_key(ec.derive_private_key(7, ec.SECP256R1()).public_key()).text
 SECOND_KEEPER = {"reviewers.bob": {"scopes": ["eval", "registry"]}}

@@ -1,6 +1,7 @@
 """Cases that one subject was given in two splits. A score on the second then says nothing new."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -51,14 +52,15 @@ def split_leaks(view: EvidenceIndex, lane: str, party: Party) -> list[Finding]:
 def _overlaps(
     view: EvidenceIndex, lane: str, by_split: Mapping[str, Mapping[Any, CountedEvidence]]
 ) -> Iterator[Finding]:
-    inputs = {
-        split: {key: name for piece in runs.values() for key, name in inputs_of(view, piece).items()}
-        for split, runs in by_split.items()
-    }
+    inputs = {split: [inputs_of(view, piece) for piece in runs.values()] for split, runs in by_split.items()}
     for one, other in combinations(inputs, 2):
+        there = {key for run in inputs[other] for key in run}
         try:
-            validate_splits(
-                {other: inputs[other], one: inputs[one]}, id_of=lambda split, key: inputs[split][key]
-            )
+            for run in inputs[one]:
+                validate_splits({other: there, one: run}, id_of=partial(_id_in, run))
         except Refused as refused:
             yield Finding("split-leak", f"on lane {lane}, {refused}", _HINT)
+
+
+def _id_in(run: Mapping[str, str | None], split: str, key: str) -> str | None:
+    return run[key]

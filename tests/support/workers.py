@@ -1,0 +1,28 @@
+"""Tasks for a process pool. A worker has to import them, so they can't stand in a test's own module."""
+
+import multiprocessing
+import os
+import time
+from pathlib import Path
+
+
+def who_did(task, wait_for=None):
+    """With `wait_for`, the parent holds back until a worker has begun, so that both have a share."""
+    if wait_for and multiprocessing.parent_process():
+        Path(wait_for).touch()
+    deadline = time.monotonic() + 60
+    while wait_for and not Path(wait_for).exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return task, os.getpid()
+
+
+def dies_in_a_worker(task, wait_for):
+    done = who_did(task, wait_for)
+    return os._exit(1) if multiprocessing.parent_process() else done
+
+
+def fails_in_a_worker(task, wait_for):
+    done = who_did(task, wait_for)
+    if multiprocessing.parent_process():
+        raise MemoryError
+    return done
