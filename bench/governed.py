@@ -1,7 +1,8 @@
-"""Governed repositories of any size, for the benchmarks: one record in each commit."""
+"""Governed repositories of any size, for the benchmarks."""
 
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import coregov
@@ -28,7 +29,7 @@ def git(repo: Path, *arguments: str, input: bytes = b"") -> bytes:
     return subprocess.run(["git", *arguments], cwd=repo, input=input, check=True, capture_output=True).stdout
 
 
-def start(home: Path) -> tuple[Path, str]:
+def start(home: Path, registry: str = REGISTRY) -> tuple[Path, str]:
     """A repository with a reviewer and an agent, whose keys lie beside it; and its root's id."""
     repo = home / "repo"
     (repo / "solver").mkdir(parents=True)
@@ -38,7 +39,7 @@ def start(home: Path) -> tuple[Path, str]:
         git(repo, "config", *setting)
     for name in ("reviewer", "ci"):
         coregov.keygen(home / f"{name}.pem")
-    (home / "registry.toml").write_text(REGISTRY)
+    (home / "registry.toml").write_text(registry)
     root = coregov.init(
         name="reviewer", file=home / "registry.toml", key=home / "reviewer.pem", directory=repo
     ).id
@@ -64,19 +65,24 @@ def claims(home: Path, root: str) -> Iterator[envelope.Record[Body]]:
         yield envelope.make(Ratification(proposal.id), reviewer.public.id, root, reviewer.sign)
 
 
-def governed(home: Path, records: int) -> Path:
-    """A repository with this many records in all, packed as a clone of it would be."""
-    repo, root = start(home)
-    stream = [b"reset refs/heads/main\nfrom %b\n" % git(repo, "rev-parse", "HEAD")]
-    wanted = range(records - len(list(repo.rglob("registry/**/*.json"))))
-    for number, record in zip(wanted, claims(home, root), strict=False):
-        data = record.to_bytes()
-        stream.append(
-            b"commit refs/heads/main\ncommitter Benchmark <benchmark@example.invalid> %d +0000\n"
-            b"data 7\nRecord\nM 100644 inline %b\ndata %d\n%b\n"
-            % (1_900_000_000 + number, record.path.encode(), len(data), data)
-        )
-    git(repo, "fast-import", "--quiet", input=b"".join(stream))
+def commit_all(repo: Path, commits: Iterable[dict[str, bytes]]) -> None:
+    """Add a commit for each set of files. Then pack the repository, as a clone of it would be."""
+    with subprocess.Popen(["git", "fast-import", "--quiet"], cwd=repo, stdin=subprocess.PIPE) as importer:
+        importer.stdin.write(b"reset refs/heads/main\nfrom %b\n" % git(repo, "rev-parse", "HEAD"))
+        for number, files in enumerate(commits):
+            who = b"committer Benchmark <benchmark@example.invalid> %d +0000" % (1_900_000_000 + number)
+            importer.stdin.write(b"commit refs/heads/main\n%b\ndata 7\nRecord\n" % who)
+            for path, data in files.items():
+                importer.stdin.write(b"M 100644 inline %b\ndata %d\n%b\n" % (path.encode(), len(data), data))
+    if importer.returncode:
+        raise SystemExit("git fast-import failed")
     git(repo, "repack", "-adq")
     git(repo, "reset", "--quiet", "--hard")
+
+
+def governed(home: Path, records: int) -> Path:
+    """A repository with this many records in all."""
+    repo, root = start(home)
+    wanted = records - len(list(repo.rglob("registry/**/*.json")))
+    commit_all(repo, ({each.path: each.to_bytes()} for each in islice(claims(home, root), wanted)))
     return repo

@@ -54,7 +54,8 @@ class Holdout:
             repo.commit()
             if plant:
                 plant(repo, content)
-            found = audit(Repository.discover(repo.path), SALT, {"": self.fingerprints}, Scope(refs=True))
+            opened = Repository.discover(repo.path)
+            found = audit(opened, SALT, {"": self.fingerprints}, read_history(opened, Scope(refs=True)))
         return leaked(found.sightings)
 
 

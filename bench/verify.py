@@ -107,7 +107,7 @@ def in_toto(folder: Path, links: int) -> Callable[[], float]:
 def bare_signatures(repo: Path) -> Callable[[], float]:
     """The seconds that one core takes for the signature checks alone, with all else at hand."""
     keys = {key.id: key for file in repo.parent.glob("*.pub") for key in [parse_public_key(file.read_text())]}
-    records = [envelope.parse("", file.read_bytes()).claims for file in repo.rglob("*.json")]
+    records = [envelope.parse("", file.read_bytes()).check(keys) for file in repo.rglob("*.json")]
     checks = [
         (keys[r.signer].material.verify, r.signature, envelope.signed_bytes(r.payload)) for r in records
     ]

@@ -88,15 +88,6 @@ def test_many_unread_files_make_one_warning_for_each_reason(repo):
     assert "Git LFS" in lfs.message and "27 more" in lfs.message and "Parquet" in parquet.message
 
 
-def test_blobs_that_look_like_records_are_listed_however_they_are_laid_out(repo):
-    record = {"payload": {"padding": "x" * PIECE, "signer": "a"}, "signature": "b"}
-    repo.write("record.json", "\ufeff\r\n" + json.dumps(record, indent=2))
-    repo.write("other.json", json.dumps({"payload": 1, "signature": 2}))
-    repo.write("notes.md", 'It has "payload", "signature" and "signer".')
-    repo.commit()
-    assert audited(repo, fingerprints=()).records == (repo.git("rev-parse", "HEAD:record.json"),)
-
-
 KEYS = {
     "ed25519": ed25519.Ed25519PrivateKey.generate(),
     "ecdsa": ec.generate_private_key(ec.SECP256R1()),

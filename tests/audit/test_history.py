@@ -11,6 +11,7 @@ from support.planting import PLACES
 from support.shell import Shell
 
 from coregov.leaks.report import audit_findings
+from coregov.verifier import audit as auditing
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope, walk
 from coregov.verifier.objects import read_blobs
@@ -181,10 +182,10 @@ def test_a_damaged_repository_is_incomplete(repo, name, damage):
 @pytest.mark.parametrize("with_a_find", [False, True])
 def test_what_is_staged_or_committed_meanwhile_is_not_taken_for_lost(repo, monkeypatch, with_a_find):
     repo.write("old.txt", CASES[1] if with_a_find else "Harmless")
-    first, listing, numbers = repo.commit(), stock.objects.stored, itertools.count()
+    first, listing, numbers = repo.commit(), auditing.object_sizes, itertools.count()
 
-    def write_after_listing(repository):
-        stored = listing(repository)
+    def write_after_listing(*arguments):
+        stored = listing(*arguments)
         repo.write("committed.txt", f"Commit {next(numbers)}")
         repo.commit()
         repo.git("tag", "--annotate", "--message", "Release", f"v{next(numbers)}")
@@ -194,7 +195,7 @@ def test_what_is_staged_or_committed_meanwhile_is_not_taken_for_lost(repo, monke
 
     expected = [(first, "old.txt", (1,))] if with_a_find else []
     with monkeypatch.context() as patch:
-        patch.setattr(stock.objects, "stored", write_after_listing)
+        patch.setattr(auditing, "object_sizes", write_after_listing)
         assert leaks(audited(repo)) == expected
     assert leaks(audited(repo)) == [*expected, (None, "staged.txt", (5,))]
 

@@ -6,6 +6,7 @@ import shlex
 import msgspec
 import pytest
 from cryptography.hazmat.primitives import serialization
+from support.oddities import record_files
 from support.team import HOLDOUT, PUBLIC, Team, results
 
 from coregov.verifier.records.keys import parse_public_key
@@ -28,7 +29,9 @@ def test_a_changed_byte_is_caught_in_each_kind_of_record(accepted):
     team.by("alice", "holdout", "drop", "sums", "--all", "--why", "Published")
     team.commit()
     team.installed = True
-    files = {json.loads(file.read_bytes())["payload"]["kind"]: file for file in team.path.rglob("*.json")}
+    files = {
+        json.loads(data)["payload"]["kind"]: team.path / path for path, data in record_files(team).items()
+    }
     assert files.keys() == {
         *("root", "entry", "amendment", "seal", "access", "drop", "evidence", "withdrawal"),
         *("promotion", "ratification", "retraction"),
