@@ -1,6 +1,5 @@
 """Taking the rows out of new evidence, into the two files that format 2 keeps them in."""
 
-import msgspec
 from msgspec.structs import replace
 
 from coregov import limits
@@ -9,7 +8,7 @@ from coregov.verifier.gates.metrics import derive_metrics
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.envelope import B
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.rows import CaseList, Counts, Result, ResultList, Rows, digits_for
+from coregov.verifier.records.rows import CaseList, Counts, Result, ResultList, Rows, packed
 
 
 def detached(body: B) -> tuple[B, dict[str, bytes]]:
@@ -26,9 +25,9 @@ def detached(body: B) -> tuple[B, dict[str, bytes]]:
             places[alike] = len(results)
             results.append(Result(item.outcome, item.score, item.refusal, item.work))
         chosen.append(places[alike])
-    width, measurement = digits_for(len(results)), body.measurement
+    measurement = body.measurement
     extras = (measurement.notes, measurement.sealed) if measurement else ({}, None)
-    result_list = ResultList(tuple(results), "".join(f"{place:0{width}x}" for place in chosen), *extras)
+    result_list = ResultList(tuple(results), packed(chosen, len(results)), *extras)
     contents = [canonical.encode(canonical.plain(each)) for each in (CaseList.of(body.items), result_list)]
     if max(map(len, contents)) >= limits.RECORD_BYTES:
         message = (
@@ -36,7 +35,7 @@ def detached(body: B) -> tuple[B, dict[str, bytes]]:
             "MiB"
         )
         raise bad_input(message, "Share the cases out over lanes. See docs/limits.md.")
-    counts = msgspec.convert(derive_metrics(body.items), Counts)
+    counts = Counts.of(derive_metrics(body.items))
     rows = Rows(canonical.sha256(contents[0]), canonical.sha256(contents[1]), counts)
     signed = replace(
         body, items=None, rows=rows, measurement=measurement and replace(measurement, notes={}, sealed=None)

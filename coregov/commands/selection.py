@@ -23,6 +23,11 @@ class _Source(msgspec.Struct, gc=False):
     sha256: str = ""
 
 
+class _Rows(msgspec.Struct, gc=False):
+    cases: str = ""
+    results: str = ""
+
+
 class _Header(msgspec.Struct, gc=False):
     """The fields of any payload that say what it is about. The parser skips the rest."""
 
@@ -34,7 +39,7 @@ class _Header(msgspec.Struct, gc=False):
     subject: str | None = None
     system: str | None = None
     source: _Source | None = None
-    rows: dict[str, Any] = {}
+    rows: _Rows | None = None
     proposal: str = ""
     evidence: Any = None
     turn: int = 0
@@ -108,9 +113,10 @@ class Selection:
             if own.proposal[: layout.STEM] in stems or _stem(path) in cited
         )
         rows = {
-            layout.rows_path(headers[path].lane, str(headers[path].rows.get(name)))
-            for path in chosen & headers.keys()
-            for name in ("cases", "results")
+            layout.rows_path(own.lane, digest)
+            for own in map(headers.get, chosen)
+            if own and own.rows
+            for digest in (own.rows.cases, own.rows.results)
         }
         return [path for path in files.paths if path in chosen or path in rows or layout.is_ciphertext(path)]
 
@@ -165,9 +171,4 @@ class Selection:
             for own in self._headers.values()
             if own and (own.kind, own.lane, own.split) == ("evidence", self.lane, split)
         )
-        return [
-            digest
-            for digest, _ in Counter(
-                str(own.rows["cases"]) for own in runs if "cases" in own.rows
-            ).most_common(most)
-        ]
+        return [digest for digest, _ in Counter(own.rows.cases for own in runs if own.rows).most_common(most)]

@@ -10,7 +10,6 @@ from coregov.verifier.evidence.holdout_events import Holdouts
 from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.facts import Facts
 from coregov.verifier.records.body import short
-from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Seal
@@ -45,7 +44,7 @@ class CountedEvidence:
 
     @cached_property
     def metrics(self) -> Mapping[str, Any]:
-        return plain(self.body.rows.counts) if self.body.rows else self.body.metrics or {}
+        return self.body.rows.counts.metrics() if self.body.rows else self.body.metrics or {}
 
     @property
     def cases(self) -> CaseList:

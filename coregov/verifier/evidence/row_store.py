@@ -38,7 +38,7 @@ def without_rows(record: Record[Body]) -> Record[Body]:
     body = record.body
     if not (isinstance(body, Evidence) and body.items):
         return record
-    counts = msgspec.convert(derive_metrics(body.items), Counts)
+    counts = Counts.of(derive_metrics(body.items))
     rows = Rows(canonical.digest(CaseList.of(body.items)), record.id, counts)
     measurement = body.measurement and structs.replace(body.measurement, notes={}, sealed=None)
     return replace(
@@ -89,7 +89,7 @@ class RowStore:
         body = record.body
         results = self._list(ResultList, body.lane, rows.results)
         items = results.items(self.case_list(body.lane, rows.cases))
-        if derive_metrics(items) != canonical.plain(rows.counts):
+        if derive_metrics(items) != rows.counts.metrics():
             raise ValueError("they don't give the counts that were signed")
         # The constructors check what format 1 checks as it is parsed, such as that a holdout has no text.
         extras: dict[str, Any] = {"notes": results.notes, "sealed": results.sealed}

@@ -1,18 +1,27 @@
 """Format 2 keeps a run's rows in two files beside its evidence, which signs their digests and counts.
 
 The list of cases is the same for every run on those cases, so it is stored once. The list of results
-takes about a byte for each row.
+takes a bit or two for each row. Both are small because `require` searches all of history, every time.
 """
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
 import msgspec
 
 from coregov.verifier.records.body import Count, Id
-from coregov.verifier.records.canonical import Strict
+from coregov.verifier.records.canonical import Strict, plain
 from coregov.verifier.records.items import Item, ItemOutcome, Share, Work
 from coregov.verifier.records.trials import Note
+
+
+class ClassCounts(Strict, frozen=True, array_like=True, gc=False):
+    """It is written as a list of the four numbers, since a suite has many classes."""
+
+    n: Count
+    correct: Count
+    refused: Count
+    fabricated: Count
 
 
 class Counts(Strict, frozen=True):
@@ -27,7 +36,16 @@ class Counts(Strict, frozen=True):
     accuracy: Share
     unchecked: Count = 0
     dropped: Count = 0
-    by_class: dict[str, dict[str, Count]] = {}
+    by_class: dict[str, ClassCounts] = {}
+
+    @classmethod
+    def of(cls, metrics: Mapping[str, Any]) -> "Counts":
+        by_class = {name: ClassCounts(**own) for name, own in metrics.get("by_class", {}).items()}
+        return cls(**{**metrics, "by_class": by_class})
+
+    def metrics(self) -> dict[str, Any]:
+        by_class = {name: msgspec.structs.asdict(own) for name, own in self.by_class.items()}
+        return {**plain(self), **({"by_class": by_class} if by_class else {})}
 
 
 class Rows(Strict, frozen=True):
@@ -73,7 +91,10 @@ class Result(Strict, frozen=True):
 
 
 class ResultList(Strict, frozen=True):
-    """`rows` gives each case's place in `results`, in hex. "0010" is four cases, of which the third differs.
+    """`results` has each different result once, and `rows` gives each case's place among them.
+
+    The places are written in binary, with as many bits each as the last place needs, and then as hex. So
+    with two results, "28" is 0010 1000: up to eight cases, of which the third and the fifth have the second.
 
     `notes` and `sealed` are those of the evidence's measurement.
     """
@@ -85,9 +106,10 @@ class ResultList(Strict, frozen=True):
 
     def items(self, cases: CaseList) -> tuple[Item, ...]:
         """Raises ValueError unless there is exactly one result for each case."""
-        width = digits_for(len(self.results))
-        places = [int(self.rows[at : at + width], 16) for at in range(0, len(self.rows), width)]
-        if len(self.rows) != width * len(cases.keys) or max(places) >= len(self.results):
+        width, count = _bits_for(len(self.results)), len(cases.keys)
+        bits = f"{int(self.rows, 16):0{4 * len(self.rows)}b}"
+        places = [int(bits[at : at + width] or "0", 2) for at in range(0, width * count, width)]
+        if not places or max(places) >= len(self.results) or self.rows != packed(places, len(self.results)):
             raise ValueError("there isn't one result for each case")
         return tuple(
             Item(key, own.outcome, cases.id_at(row), cases.class_at(row), own.score, own.refusal, own.work)
@@ -97,6 +119,13 @@ class ResultList(Strict, frozen=True):
         )
 
 
-def digits_for(results: int) -> int:
-    """How many hex digits each row takes, where there are so many different results."""
-    return len(f"{results - 1:x}")
+def _bits_for(results: int) -> int:
+    return max(1, (results - 1).bit_length())
+
+
+def packed(places: Sequence[int], results: int) -> str:
+    """The `rows` of a ResultList with so many different results. Zeros fill the last hex digit."""
+    width = _bits_for(results)
+    bits = "".join(f"{place:0{width}b}" for place in places)
+    bits += "0" * (-len(bits) % 4)
+    return f"{int(bits, 2):0{len(bits) // 4}x}"
