@@ -25,12 +25,14 @@ class Checkout:
     """Whose records to read: a commit's, the index's if `staged` is given, or else the work tree's.
 
     `every_ref` widens the audit past the ancestry. `history` is off only for commands that grant nothing.
+    `whole` demands every file that git's index has, as a command that adds to them must.
     """
 
     commit: str | None = None
     staged: Sequence[trees.Staged] | None = None
     history: bool = True
     every_ref: bool = False
+    whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def load(
         present.faults,
         digests=present.digests,
         rows=RowStore(partial(content_of, files)),
-        left_out=_left_out(repo, files, checkout.history) if in_work_tree else None,
+        left_out=_left_out(repo, files, checkout.whole or not checkout.history) if in_work_tree else None,
     )
     authority, more = facts.trust.authority, KeyHolderChecks({}, (), {})
     if authority and open_seals:
@@ -127,7 +129,7 @@ def _committed(repo: Repository, checkout: Checkout, ancestry: Scope, walked: Hi
     return [place for place in walked.places if place.commit in own]
 
 
-def _left_out(repo: Repository, files: Files, history_is_read: bool) -> Finding | None:
+def _left_out(repo: Repository, files: Files, whole: bool) -> Finding | None:
     """Why the work tree doesn't show all of the records that git's index has."""
     listed = set(files.paths)
     absent = {
@@ -146,7 +148,9 @@ def _left_out(repo: Repository, files: Files, history_is_read: bool) -> Finding 
     # One that is there by now was written by another command, just after the files were listed.
     absent = {path: skipped for path, skipped in absent.items() if not os.path.lexists(repo.top / path)}
     if any(absent.values()):
-        hint = f"Run `git sparse-checkout add {' '.join(layout.FOLDERS)}`."
+        cone = repo.config("core.sparsecheckoutcone") == "true"
+        patterns = layout.FOLDERS if cone else [f"'/{folder}/**'" for folder in layout.FOLDERS]
+        hint = f"Run `git sparse-checkout add {' '.join(patterns)}`."
         return Finding("history-incomplete", "this checkout is sparse, and leaves records out", hint)
     # Where history is read, it tells of each removed record, and lets a file go that never was one.
     if absent and not history_is_read:
