@@ -73,7 +73,7 @@ def refuse_other_case(folder: str, siblings: Iterable[str]) -> None:
             message = (
                 f"{other} differs only in letter case from {folder}/, which coregov needs for its records"
             )
-            raise bad_input(message, f"Rename it: `git mv {other} {other}-own`.", other)
+            raise bad_input(message, "Give it another name, and commit that.", other)
 
 
 def _make_folders(repo: Repository, name: str) -> None:

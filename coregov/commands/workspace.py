@@ -95,7 +95,7 @@ class Workspace(Settings):
     @property
     def audited(self) -> Verification:
         """The work tree's records, with every ref audited, and the seals that the key opens checked."""
-        return self._load("audited", Checkout(every_ref=True), with_key=True)
+        return self._load("audited", Checkout(every_ref=True, whole=True), with_key=True)
 
     @property
     def verification(self) -> Verification:

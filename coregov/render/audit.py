@@ -51,6 +51,9 @@ def _by_class(report: AuditReport) -> tuple[list[Sighting], list[Sighting]]:
 def _table(title: str, sightings: Sequence[Sighting], most: int) -> Iterator[Block]:
     if not sightings:
         return
+    # The versions of an often edited file say the same, and the oldest comes first.
+    oldest = {(each.holdout, each.path, each.cases): each for each in reversed(sightings)}
+    sightings = [each for each in sightings if oldest[each.holdout, each.path, each.cases] is each]
     first = 0 if len({sighting.holdout for sighting in sightings}) > 1 else 1
     headers = ("holdout", "first commit", "path", "cases", "rows", "how much")
     yield heading(title)

@@ -1,6 +1,7 @@
 """A git repository, read through git's plumbing, with nothing substituted, fetched, cached or written."""
 
 import contextlib
+import hashlib
 import os
 import shlex
 import subprocess
@@ -158,6 +159,10 @@ class Repository:
                     thread.join()
         if process.returncode:
             raise git_failed(arguments, b"".join(said))
+
+    def blob_id(self, data: bytes) -> str:
+        """The id that git has, or would have, for a file with this content."""
+        return hashlib.new(self.object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
 
     def head(self) -> str | None:
         """HEAD's commit, or None before the first. A damaged HEAD must not pass for an empty history."""

@@ -153,14 +153,10 @@ def _left_out(repo: Repository, files: Files, whole: bool) -> Finding | None:
         hint = f"Run `git sparse-checkout add {' '.join(patterns)}`."
         return Finding("history-incomplete", "this checkout is sparse, and leaves records out", hint)
     # Where history is read, it tells of each removed record, and lets a file go that never was one.
-    if absent and not history_is_read:
+    if absent and whole:
         path = min(absent)
-        folder = path.partition("/")[0]
-        hint = (
-            f"Restore them: `git checkout -- '{folder}/*.json'`. If it never was a record, run `git rm` on "
-            "it."
-        )
-        hint = hint if path.endswith(".json") else f"Restore it: `git checkout -- {path}`."
+        restore = f"git ls-files --deleted -z -- {' '.join(layout.FOLDERS)} | git checkout-index -z --stdin"
+        hint = f"Restore what is missing: `{restore}`. If it never was a record, remove it from the index."
         return Finding(
             "history-incomplete", f"{path} is in git's index, and not in the work tree", hint, path
         )

@@ -16,7 +16,7 @@ from coregov.verifier.records import layout
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.holdouts import Access, CaseIndex, Drop
+from coregov.verifier.records.holdouts import Access, CaseIndex, Drop, Seal
 from coregov.verifier.records.proposals import Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.trust.authority import Authority
@@ -32,7 +32,7 @@ def about_history(facts: Facts) -> Iterator[Finding]:
     """These block every claim, since what is missing could be a retraction."""
     if facts.left_out:
         yield facts.left_out
-    yield from map(_removed, facts.removed)
+    yield from _removed(facts.removed)
     authority = facts.trust.authority
     for gone in facts.former_roots if facts.pin is None or authority is None else ():
         hint = f"Restore the records: `git checkout {gone.commit} -- registry`."
@@ -46,18 +46,23 @@ def about_history(facts: Facts) -> Iterator[Finding]:
         yield facts.audit.incomplete
 
 
-def _removed(gone: RemovedRecord) -> Finding:
-    record, group = gone.record, None
-    message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
-    paths = [record.path, *(layout.rows_paths(record.body) if record.format > 1 else ())]
-    hint = f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.join(paths)}`."
-    if gone.together_in:
-        folder = record.path.partition("/")[0]
-        group = Group(
-            f"{{count}} committed records are gone from {folder}/",
-            f"Records are only added. Restore them: `git checkout {gone.together_in} -- '{folder}/*.json'`.",
+def _removed(removed: Sequence[RemovedRecord]) -> Iterator[Finding]:
+    together = [gone for gone in removed if gone.together_in]
+    patterns = {f"{gone.record.path.partition('/')[0]}/*.json" for gone in together}
+    patterns.update(
+        layout.ciphertext_path(seal) for gone in together if isinstance(seal := gone.record.body, Seal)
+    )
+    for gone in removed:
+        record = gone.record
+        message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
+        paths = [record.path, *(layout.rows_paths(record.body) if record.format > 1 else ())]
+        hint = f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.join(paths)}`."
+        for_all = (
+            "Records are only added. Restore them: "
+            f"`git checkout {gone.together_in} -- {shlex.join(sorted(patterns))}`."
         )
-    return Finding("record-removed", message, hint, record.path, group=group)
+        group = Group("{count} committed records are gone", for_all) if gone.together_in else None
+        yield Finding("record-removed", message, hint, record.path, group=group)
 
 
 def about_rows(view: EvidenceIndex) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """The files of the three governance folders, in the work tree or in git, and the records in them."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -133,7 +132,7 @@ def load_files(
                 loaded.digests[path] = digest_of_rows(path, data)
             else:
                 file = envelope.parse(path, data)
-                batch[file] = hashlib.new(repo.object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
+                batch[file] = repo.blob_id(data)
                 filled += len(data)
                 loaded.keys |= {key.id: key for key in file.listed_keys()}
         except ValueError as error:

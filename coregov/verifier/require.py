@@ -10,6 +10,7 @@ from coregov.verifier.claims import Requirement, kind_named, states
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.holdout_validity import stated_count
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.proposals import TIERS, ClaimBody, Party, Promotion
@@ -51,7 +52,7 @@ def decide(
         claim, faults = min(judged, key=lambda pair: len(pair[1]))
         return Required(claim, (*faults, *verification.deciding))
     again = f"Record evidence for this code, and run `{command}`."
-    reasons = [_not_accepted(claim, again) for claim in fresh] or [
+    reasons = [_not_accepted(claim, verification.blocking, again) for claim in fresh] or [
         _no_claim(verification, wanted, candidates, subjects, again)
     ]
     return Required(None, tuple(dict.fromkeys([*reasons, *verification.deciding])))
@@ -86,6 +87,8 @@ def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.da
             and piece.body.date
             and (today - piece.body.date).days >= -_DAYS_AHEAD
             and view.same_cases(piece, cited)
+            # Totals don't say which cases they are of. The most that they can show is how many.
+            and stated_count(piece.metrics) == stated_count(cited.metrics)
         )
         newest = max(dates, default=None)
         if newest is None or (today - newest).days > days:
@@ -99,10 +102,11 @@ def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.da
             )
 
 
-def _not_accepted(claim: Claim, again: str) -> Finding:
+def _not_accepted(claim: Claim, blocking: Sequence[Finding], again: str) -> Finding:
     named = f"`{claim.body.title}` ({short(claim.id)})"
     if claim.state == "lapsed":
-        return notices.about_claim(claim, claim.faults[0])
+        # What blocks every claim is no fault of this one, and closing this one wouldn't mend it.
+        return blocking[0] if blocking else notices.about_claim(claim, claim.faults[0])
     if claim.state == "retracted":
         return Finding(
             "not-accepted",

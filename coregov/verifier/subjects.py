@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -78,10 +78,23 @@ class SubjectTree:
         reached = list(patterns)
         for pattern in reached:
             crossed = [link for link in self._targets if pattern.startswith(f"{link}/")]
-            for place in (*crossed, *(self._targets[link] for link in _under(pattern, self._targets))):
+            for place in (
+                *crossed,
+                *self._globbed_through(pattern),
+                *(self._targets[link] for link in _under(pattern, self._targets)),
+            ):
                 if place not in reached and not f"{place}/".startswith(("/", "../")):
                     reached.append(place)
         return reached
+
+    def _globbed_through(self, pattern: str) -> Iterator[str]:
+        """Links to folders in which a glob finds a file, although it doesn't match the link's own name."""
+        for link, target in self._targets.items() if _WILDCARD.search(pattern) else ():
+            inside = (
+                link + path.removeprefix(target) for path in self._files if path.startswith(f"{target}/")
+            )
+            if _under(pattern, inside):
+                yield link
 
     def pick(self, patterns: Sequence[str]) -> list[File] | Finding:
         found = {pattern: _under(pattern, self._files) for pattern in self.reach(patterns)}

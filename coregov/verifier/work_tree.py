@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from coregov.verifier.git import Repository
 from coregov.verifier.objects import stream_objects
-from coregov.verifier.trees import fields_of
+from coregov.verifier.trees import SUBMODULE, SYMLINK, fields_of
 
 _FILTER = re.compile(r"filter\.(.*)\.(?:clean|process|required)", re.DOTALL)
 _LFS_POINTER = re.compile(
@@ -47,19 +47,27 @@ def uncommitted(
 
 def _overlooked(repo: Repository, under: Sequence[str], options: Sequence[str]) -> dict[str, str]:
     """Changed files that git was told not to look at, by `--assume-unchanged` or `--skip-worktree`."""
-    listing = (
-        line.split("\t", 1) for line in fields_of(repo.run("ls-files", "--stage", "-v", "-z", "--", *under))
-    )
-    marked = {
-        path: facts.split()[2]
-        for facts, path in listing
-        if facts[0] in "hsS" and facts[2:5] == "100" and (repo.top / path).is_file()
-    }
-    # git takes one path a line, so a path with a line feed can't be asked about, and counts as changed.
-    asked = [path for path in marked if "\n" not in path]
-    lines = b"".join(os.fsencode(f"./{path}\n") for path in asked)
-    now = repo.run(*options, "hash-object", "--stdin-paths", input=lines).decode().split() if asked else []
-    found = dict(zip(asked, now, strict=True))
+    marked, found, files = dict[str, str](), dict[str, str](), list[str]()
+    for line in fields_of(repo.run("ls-files", "--stage", "-v", "-z", "--", *under)):
+        facts, path = line.split("\t", 1)
+        flag, mode, blob, _ = facts.split()
+        file = repo.top / path
+        # A sparse checkout leaves files out on purpose, and marks them "S" or "s".
+        if flag not in "hsS" or mode == SUBMODULE or (flag != "h" and not os.path.lexists(file)):
+            continue
+        marked[path] = blob
+        if file.is_symlink():
+            found[path] = repo.blob_id(os.fsencode(os.readlink(file))) if mode == SYMLINK else ""
+        # git takes one path a line, so a path with a line feed can't be asked about, and counts as changed.
+        elif file.is_file() and "\n" not in path:
+            files.append(path)
+    if files:
+        lines = b"".join(os.fsencode(f"./{path}\n") for path in files)
+        found |= zip(
+            files,
+            repo.run(*options, "hash-object", "--stdin-paths", input=lines).decode().split(),
+            strict=True,
+        )
     return {path: blob for path, blob in marked.items() if found.get(path) != blob}
 
 
@@ -67,7 +75,8 @@ def _same_under_lfs(repo: Repository, blobs: Mapping[str, str]) -> set[str]:
     """With its filter off, git takes a touched LFS file for changed. Its pointer says whether it is."""
     same = set()
     for path, (_, content) in zip(blobs, stream_objects(repo, list(blobs.values())), strict=True):
-        if pointer := _LFS_POINTER.fullmatch(content.read(_LFS_POINTER_BYTES)):
+        pointer = _LFS_POINTER.fullmatch(content.read(_LFS_POINTER_BYTES))
+        if pointer and (repo.top / path).is_file():
             with (repo.top / path).open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() == pointer[1].decode():
                     same.add(path)

@@ -1,6 +1,6 @@
 """Whether a holdout can bear a claim: sealed, intact, unread, within its budget, and not leaked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from coregov.findings import Finding, Group
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
@@ -122,7 +122,7 @@ def _outlives(view: EvidenceIndex, seal: Record[Seal]) -> bool:
     return bool(events) and all(holdouts.sparing.spares(each, view.claim) for each in events)
 
 
-def stated_count(metrics: dict[str, object]) -> list[object]:
+def stated_count(metrics: Mapping[str, object]) -> list[object]:
     """The numbers of cases that aggregate metrics give."""
     return [metrics[name] for name in ("total", "n", "count", "case_count", "total_cases") if name in metrics]
 

@@ -23,14 +23,15 @@ _RUNS_KEPT = 6
 
 
 def digest_of_rows(path: str, data: bytes) -> str:
-    """The digest of a file of rows, however a formatter has laid it out.
-
-    Raises ValueError if it is no JSON.
-    """
+    """The digest of a file of rows, however a formatter has laid it out."""
     as_written = canonical.sha256(data.rstrip())
     if layout.is_named_for(path, as_written):
         return as_written
-    return canonical.sha256(canonical.encode(canonical.decode(data)))
+    try:
+        return canonical.sha256(canonical.encode(canonical.decode(data)))
+    except ValueError:
+        # It is no JSON, so this digest is not the one that it is named for, and it shows as altered.
+        return as_written
 
 
 def without_rows(record: Record[Body]) -> Record[Body]:
