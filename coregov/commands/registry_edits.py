@@ -49,7 +49,7 @@ def weakenings(before: Registry, after: Registry) -> Iterator[tuple[str, str]]:
     for name in sorted(before.domains.keys() & after.domains.keys()):
         was, now = before.domains[name], after.domains[name]
         said = [f"lane {lane} no longer has to pass" for lane in was.lanes if lane not in now.lanes]
-        said += _weaker_expert(was.expert, now.expert) if was.expert and now.expert else []
+        said += weaker_expert(was.expert, now.expert) if was.expert and now.expert else []
         yield from ((f"domains.{name}", words) for words in said)
 
 
@@ -92,7 +92,7 @@ def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
             yield f"`{name}` changes, so other results count"
 
 
-def _weaker_expert(before: Expert, after: Expert) -> list[str]:
+def weaker_expert(before: Expert, after: Expert) -> list[str]:
     """In words, each bar that is lower than it was, and each change that may lower one."""
     said = []
     for name, old, new in (

@@ -25,7 +25,7 @@ class Checkout:
     """Whose records to read: a commit's, the index's if `staged` is given, or else the work tree's.
 
     `every_ref` widens the audit past the ancestry. `history` is off only for commands that grant nothing.
-    `whole` demands every file that git's index has, as a command that adds to them must.
+    `whole` demands every committed file that is still in git's index, as a command that adds to them must.
     """
 
     commit: str | None = None
@@ -153,11 +153,12 @@ def _left_out(repo: Repository, files: Files, whole: bool) -> Finding | None:
         hint = f"Run `git sparse-checkout add {' '.join(patterns)}`."
         return Finding("history-incomplete", "this checkout is sparse, and leaves records out", hint)
     # Where history is read, it tells of each removed record, and lets a file go that never was one.
-    if absent and whole:
-        path = min(absent)
+    head = repo.head() if absent and whole else None
+    if head and (
+        committed := absent.keys() & {file.path for file in trees.files_at(repo, head, layout.FOLDERS)}
+    ):
+        path = min(committed)
         restore = f"git ls-files --deleted -z -- {' '.join(layout.FOLDERS)} | git checkout-index -z --stdin"
         hint = f"Restore what is missing: `{restore}`. If it never was a record, remove it from the index."
-        return Finding(
-            "history-incomplete", f"{path} is in git's index, and not in the work tree", hint, path
-        )
+        return Finding("history-incomplete", f"{path} is committed, and not in the work tree", hint, path)
     return None

@@ -15,7 +15,7 @@ def validator(kind):
     return Draft202012Validator(json.loads((TOP / f"docs/schemas/{kind}.json").read_text()))
 
 
-@pytest.mark.parametrize("kind", ["record", "registry"])
+@pytest.mark.parametrize("kind", ["record", "registry", "rows"])
 def test_the_published_schema_is_current(shell, kind):
     published = validator(kind).schema
     Draft202012Validator.check_schema(published)
@@ -39,6 +39,9 @@ def test_a_real_record_of_every_kind_validates(accepted, expert):
         for top in ("registry", "holdouts", "proposals")
         for file in (each.path / top).rglob("*.json")
     ]
+    rows = [file for file in files if file.parent.name == "rows"]
+    assert rows and all(validator("rows").is_valid(json.loads(file.read_bytes())) for file in rows)
+    files = [file for file in files if file not in rows]
     records, check = [json.loads(file.read_bytes()) for file in files], validator("record")
     assert [file for file, record in zip(files, records, strict=True) if not check.is_valid(record)] == []
     assert {each["payload"]["kind"] for each in records} == {
@@ -48,7 +51,7 @@ def test_a_real_record_of_every_kind_validates(accepted, expert):
 
 @pytest.mark.parametrize(
     "change",
-    [{"format": 2}, {"kind": "other"}, {"signer": "abc"}, {"extra": 1}, {"root": None}, {"section": "lanes"}],
+    [{"format": 3}, {"kind": "other"}, {"signer": "abc"}, {"extra": 1}, {"root": None}, {"section": "lanes"}],
 )
 def test_a_broken_record_does_not(stages, change):
     record = json.loads(next(stages("started").path.glob("registry/shapes/*.json")).read_bytes())

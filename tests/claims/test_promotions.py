@@ -145,7 +145,7 @@ def test_commit_takes_the_commands_files_alone(proposed):
 
 def test_verify_reports_every_fault_and_a_revision_ignores_the_work_tree(accepted):
     accepted.write("registry/one.json", "[]")
-    accepted.write("proposals/two.json", json.dumps({"payload": {"format": 2}, "signature": ""}))
+    accepted.write("proposals/two.json", json.dumps({"payload": {"format": 3}, "signature": ""}))
     assert [each["path"] for each in accepted("verify", status=1)["findings"]] == [
         "registry/one.json",
         "proposals/two.json",

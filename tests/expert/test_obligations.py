@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 from support.solvers import RUN, example_cases, solver_files
 
+from coregov.commands.registry_edits import weaker_expert
 from coregov.expert import experiments
 from coregov.expert.laboratory import Laboratory
 from coregov.expert.obligations.inputs import CountedRecord, Holdout, ObligationInputs
@@ -339,9 +340,9 @@ def test_an_amendment_names_the_bars_that_it_lowers():
     strict = replace(
         EXPERT, epsilon=0.01, minimum=Minimum(runs=200), baseline=Baseline("model", "cited", 0.1)
     )
-    assert strict.weakened(EXPERT) == []
+    assert weaker_expert(EXPERT, strict) == []
     lax = replace(EXPERT, baseline=Baseline("naive", "cited", 0.4, True), verifier=Command(("true",), ("x",)))
-    assert lax.weakened(strict) == [
+    assert weaker_expert(strict, lax) == [
         "ε rises from 0.01 to 0.02",
         "the baseline cap rises from 0.1 to 0.4",
         "minimum.runs falls from 200 to 100",

@@ -15,7 +15,7 @@ from coregov.verifier.records.proposals import Ratification
 from coregov.verifier.records.trials import Trial
 
 
-def shelved(team, kind, **fields):
+def on_record(team, kind, **fields):
     records = coregov.status(directory=team.path).authority.records.of(kind)
     return [
         each for each in records if all(getattr(each.body, name) == value for name, value in fields.items())
@@ -23,7 +23,8 @@ def shelved(team, kind, **fields):
 
 
 def measured(team, split):
-    return next(each for each in shelved(team, Evidence, split=split) if each.body.measurement)
+    found = next(each for each in on_record(team, Evidence, split=split) if each.body.measurement)
+    return team.record(found.id)
 
 
 def swap(team, record, body):
@@ -138,12 +139,12 @@ def test_a_replay_opens_the_sealed_traces(proved):
 
 
 def test_anyone_can_replay_a_public_record(proved):
-    (trial,) = shelved(proved, Trial, experiment="adversarial")
+    (trial,) = on_record(proved, Trial, experiment="adversarial")
     forged = proved.forge("ci", replace(trial.body, probes=trial.body.probes[1:]))
     public = measured(proved, "public")
     assert [proved("replay", each.id)["ids"] for each in (trial, public)] == [[trial.id], [public.id]]
     assert proved("replay", forged.id, status=1).codes() == {"replay-differs"}
-    (baseline,) = shelved(proved, Evidence, system="naive")
+    (baseline,) = on_record(proved, Evidence, system="naive")
     assert proved("replay", baseline.id, status=1).codes() == {"not-measured"}
     proved.cheat("def reply(text):\n    return NO\n")
     assert proved("replay", public.id)["ids"] == [public.id]
@@ -152,7 +153,7 @@ def test_anyone_can_replay_a_public_record(proved):
 
 
 def test_a_failed_trial_stays_until_it_is_withdrawn(proved):
-    (trial,) = shelved(proved, Trial, experiment="provenance")
+    (trial,) = on_record(proved, Trial, experiment="provenance")
     failed = proved.forge("ci", replace(trial.body, runs=(replace(trial.body.runs[0], traces="0" * 64),)))
     result = proved.prove()
     assert (broken(result), result["ran"]) == ([10], [])

@@ -17,6 +17,8 @@ from support.children import Child, clear, in_child, snapshot
 from support.team import PUBLIC, results
 from support.writers import WRITERS, writer
 
+from coregov.commands.workspace import Workspace
+
 QUICK = ("seal",)
 
 
@@ -101,6 +103,13 @@ def test_a_fault_at_each_write_leaves_the_old_state_or_the_new(stages, tmp_path,
             assert result.status == -signal.SIGKILL
         else:
             clear(result, *([128 + signal.SIGINT] if how == "interrupt" else [0, 2]))
+        left = snapshot(team)
+        half_way = team("verify", status=None).codes()
+        assert snapshot(team) == left and (name == "init" or half_way in verdicts)
+        # Whatever writes next undoes the rest.
+        Workspace(directory=team.path, notify=lambda _: None)
+        if name == "init" and not team.git("ls-files", "registry"):
+            team.git("checkout", ".gitattributes")
         verdict = team("verify", status=None).codes()
         state = outline(team)
         assert state in allowed, f"write {turn} left half a state"
@@ -117,7 +126,7 @@ def test_a_real_write_failure_leaves_the_old_state(stages, tmp_path):
     """The kernel refuses to let any file grow past a size: git's too."""
     team, command = writer("seal", stages, tmp_path)
     before = snapshot(team)
-    for size in (1024, 4096, 8192):
+    for size in (256, 1024, 4096):
 
         def limit(size=size):
             resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

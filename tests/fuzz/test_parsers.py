@@ -15,9 +15,10 @@ from support.oddities import examples, make_odd, no_hang, record_files, values_b
 from support.records import unchecked
 
 from coregov.commands import registry_file
+from coregov.commands.shape_edits import loosened
 from coregov.findings import BadInput
 from coregov.verifier.gates.rules import parse_fallback, parse_rule
-from coregov.verifier.gates.shapes import check_shape, loosened
+from coregov.verifier.gates.shapes import check_shape
 from coregov.verifier.records import canonical
 from coregov.verifier.records.entries import Shape
 from coregov.verifier.trust import soundness

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import shutil
 import traceback
 from collections import Counter
 
@@ -60,7 +59,6 @@ class Forger:
             return final[identifier]
 
         records = {each: self.signed(settle(each)) for each in before}
-        shutil.rmtree(self.team.path / "proposals")
         for path in record_files(self.team):
             (self.team.path / path).unlink()
         for record in records.values():

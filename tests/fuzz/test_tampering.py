@@ -8,7 +8,6 @@ from support.oddities import places, record_files
 from support.records import unchecked
 
 from coregov.verifier.records import envelope
-from coregov.verifier.trust.signatures import authenticate
 
 KINDS = [kind.__struct_config__.tag for kind in get_args(envelope.AnyBody)]
 
@@ -28,9 +27,8 @@ def passes(data, records):
         claimed = envelope.parse("", data)
     except ValueError:
         return None
-    return next(
-        iter(authenticate([claimed], [each for each in records if each.kind == "entry"]).authentic), None
-    )
+    entries = (envelope.Unverified(each) for each in records if each.kind == "entry")
+    return claimed.check({key.id: key for entry in entries for key in entry.listed_keys()})
 
 
 def near(value):

@@ -68,7 +68,10 @@ def test_autocrlf(accepted, attributes):
 def test_a_formatter_run_over_the_records(accepted):
     for file in accepted.path.rglob("*.json"):
         record = json.loads(file.read_bytes())
-        record["payload"] = dict(reversed(record["payload"].items()))
+        record = {
+            name: dict(reversed(each.items())) if name == "payload" else each
+            for name, each in reversed(record.items())
+        }
         file.write_text(json.dumps(record, indent=4), newline="\r\n")
     accepted.write("proposals/README.md", "Signed claims live here.\n")
     accepted.git("add", "--all")

@@ -3,6 +3,8 @@
 import json
 
 from coregov.example.naive import guess
+from coregov.verifier.records import canonical
+from support.oddities import record_files
 from support.solvers import RUN, example_cases, solver_files
 from support.team import Team
 
@@ -80,8 +82,9 @@ class Experts(Team):
 
     def stored(self, kind, **fields):
         """The ids and payloads of the records of a kind that have these fields."""
-        files = sorted([*self.path.glob("proposals/**/*.json"), *self.path.glob("holdouts/**/*.json")])
-        payloads = [json.loads(file.read_text())["payload"] for file in files]
+        payloads = [json.loads(data)["payload"] for data in record_files(self).values()]
+        for payload in (each for each in payloads if each["kind"] == kind == "evidence" and "rows" in each):
+            payload |= self("show", canonical.digest(payload))["payload"]
         wanted = {"kind": kind, **fields}.items()
         return [each for each in payloads if all(each.get(name) == value for name, value in wanted)]
 
