@@ -73,16 +73,17 @@ def oldest_git(own_home, monkeypatch):
 
 
 def test_the_oldest_git_takes_a_claim_from_start_to_end(oldest_git, tmp_path):
-    team = Team(tmp_path, installed=True).start()
+    team = Team(tmp_path).start()
     team.seal()
     team.score()
     claim = team.propose()
     team("require", "math", status=1).finding("not-accepted")
-    team("hook", "install")
-    team.git("commit", "--quiet", "--message", "Propose")
+    team.commit()
+    team.installed = True
     team.by("bob", "ratify", claim, "--commit")
     assert team("require", "math")["id"] == claim
     assert team("show", "math")["commits"] == {"sums": team.git("rev-parse", "HEAD")}
+    team("hook", "install")
     team.write("notes.txt", LEAK)
     with pytest.raises(AssertionError, match="holdout-leaked"):
         team.commit()
@@ -171,7 +172,9 @@ def test_a_lost_output_is_no_fault_of_the_repository(stages, how, typed):
 
 
 @lost_outputs
-@pytest.mark.parametrize("typed", ["require math", "require math --json"])
+@pytest.mark.parametrize(
+    "typed", ["require math", pytest.param("require math --json", marks=pytest.mark.slow)]
+)
 def test_a_lost_output_never_opens_the_gate(stages, how, typed):
     assert with_lost_output(stages("proposed"), how, typed.split()) in (1, 2, 141)
 
@@ -272,13 +275,13 @@ def test_a_folder_that_is_no_repository_gets_another_hint(tmp_path):
     assert git_commands(finding) == ["git init"]
 
 
-@pytest.fixture(params=["--local", "--skip-repo"], ids=["local", "global"])
+@pytest.fixture
 def weighted(request, stages, tmp_path, own_home):
     """A team with an accepted claim on a subject that has `weights`, a file in Git LFS."""
     if not shutil.which("git-lfs"):
         pytest.skip("Git LFS is not installed")
     team = stages("started").copy(tmp_path / "team")
-    team.git("lfs", "install", request.param)
+    team.git("lfs", "install", {"local": "--local", "global": "--skip-repo"}[request.param])
     team.git("lfs", "track", "*.bin")
     team.weights = team.write("solver/weights.bin", b"\0\1" * 1000)
     touch(team.weights)
@@ -293,6 +296,7 @@ def weighted(request, stages, tmp_path, own_home):
 GATE = ("require", "math", "--tier", "benchmarked")
 
 
+@pytest.mark.parametrize("weighted", ["local", "global"], indirect=True)
 def test_touching_an_lfs_file_is_no_change_but_editing_it_is(weighted):
     weights, content = weighted.weights, weighted.weights.read_bytes()
     touch(weights)
@@ -306,6 +310,7 @@ def test_touching_an_lfs_file_is_no_change_but_editing_it_is(weighted):
     weighted.add("public", results(PUBLIC, 19))
 
 
+@pytest.mark.parametrize("weighted", ["global", pytest.param("local", marks=pytest.mark.slow)], indirect=True)
 def test_the_gate_writes_nothing_as_it_looks_at_an_lfs_file(weighted):
     weighted.weights.write_bytes(weighted.weights.read_bytes()[::-1])
     before = everything_in(weighted.path)
