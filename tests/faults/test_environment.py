@@ -114,7 +114,7 @@ def test_the_oldest_git_finds_a_leak_in_a_tree_that_a_ref_names(accepted, oldest
     name_a_tree("Nothing secret")
     accepted("holdout", "audit")
     name_a_tree(LEAK)
-    assert "in/notes.txt" in accepted("holdout", "audit", status=1).finding("holdout-leaked")["message"]
+    assert "in/notes.txt" in accepted("holdout", "audit", status=1).finding("holdout-leaked")["path"]
 
 
 def test_the_oldest_git_can_follow_the_hint_for_a_partial_clone(accepted, oldest_git):
@@ -127,7 +127,7 @@ def test_the_oldest_git_can_follow_the_hint_for_a_partial_clone(accepted, oldest
     for command in git_commands(finding):
         follow(command, clone.path)
     if not git_commands(finding):
-        assert "clone again" in finding["hint"].lower()
+        assert re.search("(?i)clone.* again without `--filter`", finding["hint"])
         clone = accepted.clone(name="again")
     clone("verify")
 
@@ -234,7 +234,8 @@ def test_a_claim_holds_in_a_read_only_container(accepted, in_container):
 @pytest.mark.parametrize("typed", ["require math", pytest.param("verify", marks=pytest.mark.slow)])
 def test_a_large_archive_is_searched_in_a_read_only_container(archived, in_container, typed):
     refused = in_container(forget(archived), *typed.split())
-    assert "run.zip" in clear(refused, 1)
+    clear(refused, 1)
+    assert "run.zip!log.txt" in [each["path"] for each in refused["findings"]]
     assert refused.codes() == {"holdout-leaked"}
 
 
