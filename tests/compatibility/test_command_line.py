@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support import scenario
 from support.comparing import WORDED, differences, transcript
 from support.versions import VersionTeam
@@ -54,30 +55,48 @@ def in_format_2(before, after):
     return before
 
 
-def play_on(team):
-    scenario.use_files(team)
-    scenario.be_refused(team)
-    scenario.finish(team)
-    return transcript(team)
+@pytest.fixture(scope="module")
+def read_by_new(new, keys, tmp_path_factory):
+    team = scenario.prepare(VersionTeam(tmp_path_factory.mktemp("new"), new), keys)
+    return scenario.look(scenario.build(team))
 
 
-def test_a_script_that_uses_every_command_gets_the_same_answers(old, new, keys, read_by_old, tmp_path):
-    before = play_on(read_by_old.copy(tmp_path / "old"))
-    team = scenario.prepare(VersionTeam(tmp_path / "new", new), keys)
-    after = play_on(scenario.look(scenario.build(team)))
+@pytest.fixture
+def compare(read_by_old, read_by_new, tmp_path):
+    """Has both versions play on, and compares all that each said from the start. Gives the old transcript."""
 
+    def play(team, parts):
+        for part in parts:
+            part(team)
+        return transcript(team)
+
+    def both(*parts):
+        before = play(read_by_old.copy(tmp_path / "old"), parts)
+        after = play(read_by_new.copy(tmp_path / "new"), parts)
+        faults = [
+            f"{step}. {words}: {fault}"
+            for step, ((words, ours), (_, theirs)) in enumerate(zip(before, after, strict=True))
+            for fault in differences(in_format_2(ours, theirs), theirs, WORDED + RANDOM)
+        ]
+        assert not faults, "\n".join(faults)
+        assert "format-upgraded" not in json.dumps(after)
+        return before
+
+    return both
+
+
+def test_a_script_that_uses_every_command_gets_the_same_answers(old, compare):
+    played = compare(scenario.use_files, scenario.be_refused, scenario.finish)
     commands = [name for name, each in old.call("support.surface:command_tree").items() if each["runs"]]
-    typed = [f"coregov {words} " for words, _ in before]
+    typed = [f"coregov {words} " for words, _ in played]
     assert [name for name in commands if not any(each.startswith(f"{name} ") for each in typed)] == []
-    assert len({reply["kind"] for _, reply in before if "kind" in reply}) == 13
+    assert len({reply["kind"] for _, reply in played if "kind" in reply}) == 13
 
-    faults = [
-        f"{step}. {words}: {fault}"
-        for step, ((words, ours), (_, theirs)) in enumerate(zip(before, after, strict=True))
-        for fault in differences(in_format_2(ours, theirs), theirs, WORDED + RANDOM)
-    ]
-    assert not faults, "\n".join(faults)
-    assert "format-upgraded" not in json.dumps(after)
+
+@pytest.mark.slow
+def test_a_longer_script_gets_the_same_answers(compare):
+    played = compare(scenario.look_further, scenario.be_refused_further, scenario.go_wrong)
+    assert {reply["exit status"] for _, reply in played} == {0, 1, 2}
 
 
 def test_the_modules_that_run_as_programs_still_do(old, new, read_by_old):

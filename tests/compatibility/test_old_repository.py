@@ -70,8 +70,9 @@ def test_states_and_requirements_are_the_same(team, read_by_old):
 
 
 @pytest.mark.slow
-def test_every_record_is_shown_as_it_was(team, read_by_old):
-    check_same_answers(read_by_old, scenario.look(team))
+def test_every_record_is_shown_as_it_was(team, read_by_old, tmp_path_factory):
+    before = scenario.look_further(read_by_old.copy(tmp_path_factory.mktemp("further")))
+    check_same_answers(before, scenario.look_further(scenario.look(team)))
     assert team.git("status", "--porcelain", "--ignored") == ""
 
 
@@ -109,6 +110,7 @@ def test_new_code_earns_claims_on_the_old_seal_and_against_an_old_baseline(team)
     check_one_notice(team)
 
 
+@pytest.mark.slow
 def test_new_results_count_with_the_old_ones_and_against_them(team):
     team.add("practice", classed("practice", add=45), lane="kinds")
     assert team("ledger", "kinds")["classes"]["add"]["correct"] == 45
@@ -116,6 +118,7 @@ def test_new_results_count_with_the_old_ones_and_against_them(team):
     team("require", "math", status=1).finding("threshold")
 
 
+@pytest.mark.slow
 def test_an_old_reading_and_an_old_retraction_still_bind(team):
     team.amend('[domains.kinds]\nlanes = ["kinds"]\n')
     team.add("holdout", results(cases(3, "kinds"), 3), lane="kinds", status=None)

@@ -247,6 +247,7 @@ def test_the_gate_writes_nothing(accepted, own_home):
     assert changed_since(repository, accepted.path) + changed_since(home, own_home) == []
 
 
+@pytest.mark.slow
 def test_the_gate_writes_nothing_as_it_searches_a_large_archive(archived):
     before = everything_in(forget(archived).path)
     archived("require", "math", status=1).finding("holdout-leaked")

@@ -50,18 +50,24 @@ PUBLIC, HOLDOUT = cases(40, "public"), cases(40, "holdout")
 HARNESS = ["sh", "-c", """sed 's/}$/, "correct": true}/' "$0" > "$1" """, "{cases}", "{out}/results.jsonl"]
 REQUIREMENTS = (
     ("math",),
-    ("math", "--tier", "benchmarked"),
-    ("math", "--tier", "expert"),
     ("math", "--subject", "before"),
     ("words",),
-    ("words", "--tier", "benchmarked"),
     ("--license", "kinds/add"),
-    ("--license", "kinds/add", "--action", "serve"),
     ("--license", "kinds/divide"),
+    ("--change", "sums", "--baseline", "before"),
+)
+MORE_REQUIREMENTS = (
+    ("math", "--tier", "benchmarked"),
+    ("math", "--tier", "expert"),
+    ("words", "--tier", "benchmarked"),
+    ("--license", "kinds/add", "--action", "serve"),
     ("--license", "kinds/subtract"),
     ("--change", "sums"),
-    ("--change", "sums", "--baseline", "before"),
     ("--change", "sums", "--baseline", "rival"),
+)
+ONE_OF_EACH_KIND = (
+    *("root", "entry", "amendment", "seal", "reading", "drop", "evidence", "withdrawal"),
+    *("promotion", "license", "change", "ratification", "retraction"),
 )
 _ECHO = """import json, sys
 for case in map(json.loads, sys.stdin):
@@ -99,7 +105,8 @@ def prepare(team, keys):
 def build(team):
     """Leaves a repository that verifies, with claims in each state. `team.ids` names some of its records."""
     team.start(REGISTRY)
-    team.ids = {"root": team.root}
+    [entry] = team.path.glob("registry/lanes/echo.*.json")
+    team.ids = {"root": team.root, "entry": entry.name.split(".")[1]}
     _promote_and_change(team)
     _license(team)
     _amend_and_rekey(team)
@@ -167,26 +174,34 @@ def _measure(team):
 
 def look(team):
     """The commands that write no record, in a repository that `build` made. Some are refused."""
-    entries = {file.parent.name: file for file in sorted(team.path.glob("registry/*/*.json"))}
-    single = [file.name.split(".")[-2] for name, file in entries.items() if name in ("policy", "domains")]
     for words in (
         ("verify",),
-        ("verify", "--key", team.key("alice"), "--trust", team.root),
-        ("verify", "--rev", "before"),
-        ("verify", "--staged"),
         ("status",),
         ("registry",),
         ("holdout", "audit"),
-        ("holdout", "audit", "sums"),
-        ("holdout", "audit", "--cases", team.beside(HOLDOUT)),
         ("evidence", "digest", "math"),
         ("ledger", "kinds"),
         ("report", "--markdown"),
-        ("report", "--html", team.home / "report.html"),
         ("export", team.ids["promotion"]),
         ("replay", team.ids["measured"]),
-        *(("show", name) for name in ("math", "words", *team.ids.values(), *single)),
+        *(("show", team.ids[name]) for name in ONE_OF_EACH_KIND),
         *(("require", *words) for words in REQUIREMENTS),
+    ):
+        team(*words, status=None)
+    return team
+
+
+def look_further(team):
+    for words in (
+        ("verify", "--key", team.key("alice"), "--trust", team.root),
+        ("verify", "--rev", "before"),
+        ("verify", "--staged"),
+        ("holdout", "audit", "sums"),
+        ("holdout", "audit", "--cases", team.beside(HOLDOUT)),
+        ("report", "--html", team.home / "report.html"),
+        *(("show", domain) for domain in ("math", "words")),
+        *(("show", each) for name, each in team.ids.items() if name not in ONE_OF_EACH_KIND),
+        *(("require", *words) for words in MORE_REQUIREMENTS),
     ):
         team(*words, status=None)
     return team
@@ -206,27 +221,34 @@ def use_files(team):
 
 def be_refused(team):
     team("verify", "--trust", "f" * 64, status=1)
-    team("verify", "--rev", "nothing", status=2)
     team("verify", "--no-such-option", status=2)
     team("require", status=2)
-    team("show", "nothing", status=None)
     team("demo", team.path, status=2)
-    team("ratify", team.ids["pending"], "--key", team.key("bob"), status=2)
-    team("ratify", team.ids["pending"], "--key", team.key("bob"), input="n\n", status=1)
     team.by("alice", "init", status=1)
     team.by("ci", "ratify", team.ids["pending"], status=1)
-    team.by("ci", "prove", "math", status=None)
+    team.by("ci", "prove", "math", status=2)
+    team.add("holdout", results(PUBLIC, 30), status=1)
+
+
+def be_refused_further(team):
+    team("verify", "--rev", "nothing", status=2)
+    team("show", "nothing", status=2)
+    team("ratify", team.ids["pending"], "--key", team.key("bob"), status=2)
+    team("ratify", team.ids["pending"], "--key", team.key("bob"), input="n\n", status=1)
     team.by("ci", "propose", "license", "kinds", "--class", "subtract", status=1)
     team.by("ci", "propose", "change", "sums", "--baseline", "HEAD", status=1)
     team.by("carol", "holdout", "open", "sums", "--why", "Curious", status=1)
     team.by("ci", "evidence", "add", "sums", "nothing.jsonl", "--split", "public", status=2)
-    team.add("holdout", results(PUBLIC, 30), status=1)
     team.seal(PUBLIC, status=1)
 
 
 def finish(team):
-    """Claims are ratified together, one lapses, a record is forged, and the hook goes in."""
     team.by("ci", "propose")
+    team("hook", "install")
+
+
+def go_wrong(team):
+    """One claim is accepted, another lapses, and then a record is forged."""
     team.by("bob", "ratify", team.ids["pending"], "--replay")
     team.add("public", results(PUBLIC, 3))
     for words in (["status"], ["verify"], ["require", "math"], ["show", team.ids["promotion"]]):
@@ -234,4 +256,3 @@ def finish(team):
     [file] = team.path.glob(f"proposals/{team.ids['retracted']}/retractions/*.json")
     file.write_text(file.read_text().replace("Too soon", "Too late"))
     team("verify", status=1)
-    team("hook", "install")
