@@ -1,0 +1,35 @@
+"""Doing what a hint says, and checking that a refusal left no trace."""
+
+import contextlib
+import re
+import shlex
+import subprocess
+
+from support.children import snapshot
+
+
+def commands_in(text, start):
+    """The commands that a hint or a whole output quotes, of those that begin with `start`."""
+    return [command for command in re.findall(r"`([^`]+)`", text) if command.startswith(start)]
+
+
+def follow(team, text, start="git ", by="alice"):
+    """Type the first such command as it is printed, but for a reason in place of TEXT."""
+    found = commands_in(text, start)
+    assert found, f"no `{start}` command in: {text}"
+    if start.startswith("git"):
+        return subprocess.run(found[0], shell=True, cwd=team.path, check=True, capture_output=True)
+    words = ["A test needs it" if word == "TEXT" else word for word in shlex.split(found[0])]
+    return team.by(by, *words[1:])
+
+
+@contextlib.contextmanager
+def nothing_written(team):
+    """The work tree, the index, HEAD and git's settings are the same after the block."""
+
+    def state():
+        return snapshot(team), team.git("rev-parse", "HEAD"), team.git("config", "--local", "--list")
+
+    before = state()
+    yield
+    assert state() == before
