@@ -52,8 +52,8 @@ def delete(team, path):
 
 
 def is_missed_until_restored(team, path):
-    finding = team("require", "math", status=1).finding("record-removed")
-    assert finding["path"] == path
+    [finding] = (each for each in team("require", "math", status=1)["findings"] if each["path"] == path)
+    assert finding["code"] == "record-removed"
     follow(team, finding["hint"])
     assert "record-removed" not in team("require", "math", status=1).codes()
 
