@@ -7,6 +7,7 @@ import zlib
 import pytest
 from support.children import in_child
 from support.team import HOLDOUT
+from support.variations import slow_but
 
 GRANTING = {
     "verify": ("accepted", None, "verify"),
@@ -34,7 +35,7 @@ def uses_cache(team, *arguments):
     return mark.exists()
 
 
-@pytest.mark.parametrize("name", GRANTING)
+@pytest.mark.parametrize("name", slow_but(GRANTING, "verify", "require", "report", "ratify", "propose"))
 def test_a_command_that_grants_never_opens_the_cache(stages, tmp_path, name):
     stage, signer, *words = GRANTING[name]
     team = stages(stage).copy(tmp_path)
@@ -79,20 +80,13 @@ def test_a_forged_cache_hides_no_deleted_retraction(accepted):
 
 
 @pytest.mark.parametrize(
-    ("stage", "signer", "words"),
-    [
-        ("accepted", None, ("require", "math")),
-        ("accepted", None, ("verify",)),
-        ("proposed", "bob", ("ratify",)),
-        ("scored", "ci", ("propose", "promotion", "math")),
-    ],
-    ids=["require", "verify", "ratify", "propose"],
+    "name", slow_but(["require", "verify", "ratify", "propose promotion"], "require", "ratify")
 )
-def test_a_forged_cache_hides_no_leak(stages, tmp_path, stage, signer, words):
+def test_a_forged_cache_hides_no_leak(stages, tmp_path, name):
+    stage, signer, *words = GRANTING[name]
     team = stages(stage).copy(tmp_path)
     team.write("notes.txt", HOLDOUT[0]["input"])
     team.commit()
     forge_cache(team, "HEAD:notes.txt")
     assert team("holdout", "audit")["leaks"] == [], "the forgery didn't take"
-    result = team.by(signer, *words, status=1) if signer else team(*words, status=1)
-    result.finding("holdout-leaked")
+    team(*words, *(["--key", team.key(signer)] if signer else []), status=1).finding("holdout-leaked")

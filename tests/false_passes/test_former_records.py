@@ -1,9 +1,13 @@
 """A record that takes away can't be deleted, however it was written and however it came in."""
 
+import hashlib
+import itertools
+import shutil
 import struct
 
 import pytest
 from support.team import PUBLIC, results
+from support.variations import slow, slow_but
 from support.ways_out import follow
 
 WHY = ("--why", "A test needs it")
@@ -17,11 +21,6 @@ SPELLINGS = {
     "BOM and white space": lambda data: b"\xef\xbb\xbf" + b"\t" * (2 << 20) + data,
 }
 KINDS = ("retraction", "withdrawal", "failing evidence", "drop")
-QUICK = {
-    *((kind, "escaped payload") for kind in KINDS),
-    ("retraction", "BOM"),
-    ("retraction", "white space"),
-}
 
 
 def take_away(team, kind="retraction"):
@@ -60,11 +59,12 @@ def is_missed_until_restored(team, path):
 
 @pytest.mark.parametrize(
     ("kind", "spelling"),
-    [
-        pytest.param(kind, spelling, marks=() if (kind, spelling) in QUICK else pytest.mark.slow)
-        for kind in KINDS
-        for spelling in SPELLINGS
-    ],
+    slow_but(
+        itertools.product(KINDS, SPELLINGS),
+        ("retraction", "escaped payload"),
+        ("failing evidence", "white space"),
+        ("drop", "BOM"),
+    ),
 )
 def test_a_deleted_record_is_missed_however_it_was_spelled(proposed, kind, spelling):
     team = proposed
@@ -78,7 +78,7 @@ def test_a_deleted_record_is_missed_however_it_was_spelled(proposed, kind, spell
     is_missed_until_restored(team, path)
 
 
-@pytest.mark.parametrize("spelling", ["plain", "escaped payload"])
+@pytest.mark.parametrize("spelling", [slow("plain"), "escaped payload"])
 def test_a_record_that_only_a_merge_commit_added_is_missed(accepted, spelling):
     team = accepted
     team.git("branch", "side")
@@ -96,14 +96,38 @@ def test_a_record_that_only_a_merge_commit_added_is_missed(accepted, spelling):
     is_missed_until_restored(team, path)
 
 
-@pytest.mark.parametrize("new_name", ["notes/retraction.json", "{}.bak"])
+@pytest.mark.parametrize(
+    "new_name",
+    [slow("notes/retraction.json"), slow("{path}.bak"), "proposals/evidence/sums/rows/{digest}.json"],
+)
 def test_a_record_that_is_moved_out_of_sight_is_missed(accepted, new_name):
     path = take_away(accepted)
-    accepted.write(path, SPELLINGS["escaped payload"]((accepted.path / path).read_bytes()))
     accepted.commit()
-    accepted.write(new_name.format(path), (accepted.path / path).read_bytes())
+    record = (accepted.path / path).read_bytes()
+    accepted.write(new_name.format(path=path, digest=hashlib.sha256(record.strip()).hexdigest()[:16]), record)
     delete(accepted, path)
     is_missed_until_restored(accepted, path)
+
+
+@pytest.mark.parametrize("when", ["before", slow("together"), "after"])
+def test_a_record_is_missed_though_git_has_its_folder_under_other_names_too(accepted, when):
+    """A walk over objects names each one once, by whichever path it meets first."""
+    team = accepted
+    path = take_away(team)
+    saved = shutil.copytree(team.path / "proposals", team.home / "saved")
+    team.git("reset", "--quiet", "--hard")
+    copies = ["archive", "zone"]
+    steps = {
+        "before": [copies, ["proposals"]],
+        "together": [[*copies, "proposals"]],
+        "after": [["proposals"], copies],
+    }
+    for folders in steps[when]:
+        for folder in folders:
+            shutil.copytree(saved, team.path / folder, dirs_exist_ok=True)
+        team.commit()
+    delete(team, path)
+    is_missed_until_restored(team, path)
 
 
 def loose(team, name):
@@ -111,7 +135,7 @@ def loose(team, name):
     return team.path / ".git" / "objects" / oid[:2] / oid[2:]
 
 
-@pytest.mark.parametrize("part", ["blob", "tree", "commit"])
+@pytest.mark.parametrize("part", ["blob", slow("tree"), "commit"])
 def test_a_deleted_record_whose_object_is_gone_too_leaves_history_incomplete(accepted, part):
     path = take_away(accepted)
     commit = accepted.commit()

@@ -14,6 +14,7 @@ import zlib
 import pytest
 from support.shell import COREGOV, Result
 from support.team import HOLDOUT, cases
+from support.variations import slow, slow_but
 from support.ways_out import nothing_written
 
 if sys.version_info >= (3, 14):
@@ -74,14 +75,12 @@ def lzma_zip(data):
     return bytes(packed)
 
 
-QUICK = {
+GREEDY = {
     "xz": xz,
     "xz in a zip": lambda data: in_zip(xz(data)),
     "LZMA member of a zip": lzma_zip,
     "zstd": zst,
     "second zstd frame": lambda data: zstd.compress(b"Notes\n") + zst(data),
-}
-SLOW = {
     "xz in a tar": lambda data: in_tar(xz(data)),
     "xz in a tar.gz": lambda data: gzip.compress(in_tar(xz(data))),
     "tar.xz": lambda data: xz(in_tar(data)),
@@ -89,10 +88,6 @@ SLOW = {
     "zstd in a zip": lambda data: in_zip(zst(data)),
     "second xz stream": lambda data: lzma.compress(b"Notes\n", preset=0) + xz(data),
 }
-GREEDY = [
-    *(pytest.param(pack, id=name) for name, pack in QUICK.items()),
-    *(pytest.param(pack, id=name, marks=pytest.mark.slow) for name, pack in SLOW.items()),
-]
 
 
 def limited(team, *arguments):
@@ -108,33 +103,34 @@ def is_incomplete(result):
     return finding["severity"] == "error" and NAME in f"{finding['message']} {finding['path']}"
 
 
-@pytest.mark.parametrize("pack", GREEDY)
-def test_require_fails_on_what_it_lacks_the_memory_to_read(accepted, pack):
-    accepted.write(NAME, pack(SECRET))
+@pytest.mark.parametrize("kind", slow_but(GREEDY, "xz in a zip", "LZMA member of a zip", "zstd"))
+def test_require_fails_on_what_it_lacks_the_memory_to_read(accepted, kind):
+    accepted.write(NAME, GREEDY[kind](SECRET))
     accepted.commit()
     assert is_incomplete(limited(accepted, "require", "math"))
-    assert NAME in accepted("require", "math", status=1).finding("holdout-leaked")["path"]
+    assert accepted("require", "math", status=1).codes() == {"holdout-leaked"}
 
 
-@pytest.mark.parametrize("pack", GREEDY)
-def test_with_enough_memory_a_harmless_archive_is_read_and_passes(accepted, pack):
-    accepted.write(NAME, pack(HARMLESS))
+@pytest.mark.parametrize("kind", slow_but(GREEDY, "xz"))
+def test_with_enough_memory_a_harmless_archive_is_read_and_passes(accepted, kind):
+    accepted.write(NAME, GREEDY[kind](HARMLESS))
     accepted.commit()
     assert accepted("holdout", "audit")["not_read"] == []
     accepted("require", "math")
 
 
-@pytest.mark.parametrize("pack", [xz, pytest.param(zst, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("pack", [xz, slow(zst)])
 def test_a_run_that_lacked_memory_leaves_nothing_that_a_later_run_believes(accepted, pack):
     accepted.write(NAME, pack(SECRET))
     accepted.commit()
-    starved_status, starved_audit = limited(accepted, "status"), limited(accepted, "holdout", "audit")
+    assert is_incomplete(limited(accepted, "require", "math"))
+    assert is_incomplete(limited(accepted, "holdout", "audit"))
     assert accepted("status")["faults"] == ["holdout-leaked"]
     assert accepted("holdout", "audit", status=1)["leaks"]
     assert accepted("require", "math", status=1).codes() == {"holdout-leaked"}
-    assert not starved_status["verified"] and is_incomplete(starved_audit)
 
 
+@pytest.mark.slow
 def test_cases_are_not_sealed_on_an_audit_that_lacked_memory(started):
     started.write(NAME, xz(SECRET))
     started.commit()

@@ -1,17 +1,15 @@
 """A work tree that lacks records, or spells their folders another way, is no place to write new ones."""
 
+import itertools
 import shutil
 
 import pytest
 from support.team import HOLDOUT, PUBLIC, REGISTRY, Team, results
-from support.ways_out import follow, nothing_written
+from support.variations import slow, slow_but
+from support.ways_out import commands_in, follow, nothing_written
 from support.writers import WRITERS, writer
 
 FOLDERS = ("registry", "holdouts", "proposals")
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def leave_out(team, *folders, how="cone"):
@@ -43,7 +41,9 @@ def init(team, **options):
 
 
 @pytest.mark.parametrize("how", ["cone", "rm", slow("patterns"), slow("sparse index")])
-@pytest.mark.parametrize("folders", [FOLDERS, ("registry",), slow(("holdouts", "proposals"))], ids="+".join)
+@pytest.mark.parametrize(
+    "folders", [FOLDERS, slow(("registry",)), slow(("holdouts", "proposals"))], ids="+".join
+)
 def test_init_keeps_the_root_and_the_pin_of_records_that_are_not_checked_out(accepted, folders, how):
     leave_out(accepted, *folders, how=how)
     with nothing_written(accepted):
@@ -70,7 +70,7 @@ def test_the_documented_restart_works(accepted):
     ("folder", "how"),
     [
         *((folder, "cone") for folder in FOLDERS),
-        ("proposals", "rm"),
+        slow("proposals", "rm"),
         ("holdouts", "rm"),
         ("proposals/evidence", "patterns"),
         slow("registry", "rm"),
@@ -94,7 +94,7 @@ def writer_cases():
         # These two start from a registry alone.
         for folder in FOLDERS[:1] if name in ("seal", "run") else FOLDERS:
             for how in ("cone", "rm"):
-                quick = (folder, how) == ("holdouts", "cone") and name in ("amend", "retract", "announce")
+                quick = (folder, how) == ("holdouts", "cone") and name in ("retract", "announce")
                 yield (pytest.param if quick else slow)(name, folder, how)
 
 
@@ -131,12 +131,22 @@ def test_open_cases_that_are_not_checked_out_are_not_sealed(tmp_path, how):
     team.seal(HOLDOUT)
 
 
-@pytest.mark.parametrize("where", ["on disk", "committed", "only in the index"])
-@pytest.mark.parametrize("folder", ["Registry", "Holdouts", "PROPOSALS"])
+@pytest.mark.parametrize(
+    ("folder", "where"),
+    slow_but(
+        itertools.product(
+            ["Registry", "Holdouts", "PROPOSALS"], ["on disk", "committed", "only in the index"]
+        ),
+        ("Registry", "committed"),
+        ("Holdouts", "on disk"),
+        ("PROPOSALS", "only in the index"),
+    ),
+)
 def test_init_refuses_a_folder_that_some_disks_take_for_one_of_its_own(tmp_path, folder, where):
     team = Team(tmp_path)
     team.git("init", "--quiet")
     team.write("solver/solve.py", "VERSION = 1\n")
+    team.write("solver/Registry/models.py", "MODELS = []\n")
     team.commit()
     team.write(f"{folder}/models.py", "MODELS = []\n")
     if where != "on disk":
@@ -144,9 +154,13 @@ def test_init_refuses_a_folder_that_some_disks_take_for_one_of_its_own(tmp_path,
     if where == "only in the index":
         leave_out(team, folder)
     with nothing_written(team):
-        [finding] = init(team, status=1)["findings"]
-    assert folder in f"{finding['message']} {finding['path']}" and finding["hint"]
-    team.git("sparse-checkout", "disable")
-    (team.path / folder).rename(team.path / "solver" / folder)
-    team.commit()
+        refused = init(team, status=None)
+    [finding] = refused["findings"]
+    assert refused.status and finding["path"] == folder
+    if commands_in(finding["hint"], ("git ", "mv ")):
+        follow(team, finding["hint"], ("git ", "mv "))
+    else:
+        team.git("sparse-checkout", "disable")
+        (team.path / folder).rename(team.path / "renamed")
+        team.commit()
     assert init(team)["id"] == team("verify")["root"]

@@ -3,6 +3,7 @@
 import pytest
 from support.races import AtLock, at_prompt, race
 from support.team import HOLDOUT, PUBLIC, cases, results
+from support.variations import slow
 from support.ways_out import nothing_written
 
 WHY = ("--why", "A test needs it")
@@ -73,6 +74,7 @@ def test_an_open_prompt_blocks_no_writer_and_outlasts_what_does_not_bear_on_it(p
     assert proposed("require", "math")["id"] == proposed.claim
 
 
+@pytest.mark.slow
 def test_only_the_proposals_that_were_shown_are_ratified(proposed):
     with at_prompt(proposed, "bob", "ratify") as prompt:
         unseen = proposed.amend('[shapes.half]\nrules = ["0 <= accuracy <= 1"]\n', ratifiers=[])
@@ -94,10 +96,10 @@ def scoring(team, how, system):
     ("ways", "budget"),
     [
         (("exec", "announce", "import"), 1),
-        (("announce", "import", "exec"), 1),
+        slow(("announce", "import", "exec"), 1),
         (("import", "exec", "announce"), 3),
-        *(pytest.param((how,) * 3, 1, marks=pytest.mark.slow) for how in ("exec", "announce", "import")),
-        pytest.param(("import", "announce", "exec"), 2, marks=pytest.mark.slow),
+        *(slow((how,) * 3, 1) for how in ("exec", "announce", "import")),
+        slow(("import", "announce", "exec"), 2),
     ],
     ids=lambda value: str(value) if isinstance(value, int) else "+".join(value),
 )
@@ -131,7 +133,7 @@ def test_parallel_imports_make_no_split_leak(started, shared):
     assert statuses(done) == [0, int(shared)] and refusal_codes(done) <= {"split-leak"}
 
 
-@pytest.mark.parametrize("first", ["seal", "import"])
+@pytest.mark.parametrize("first", ["seal", slow("import")])
 def test_cases_are_not_both_sealed_and_imported_as_public(started, first):
     commands = {
         "seal": ("holdout", "seal", "sums", started.beside(HOLDOUT)),
@@ -148,6 +150,7 @@ def test_no_claim_is_proposed_on_evidence_that_has_just_been_outdone(scored):
         assert waiting.finish().codes() == {"threshold"}
 
 
+@pytest.mark.slow
 def test_a_reading_spares_a_claim_that_was_ratified_while_its_prompt_was_open(proposed):
     """The cases were read after the ratification. A refusal would be right too, but not a lapse."""
     with at_prompt(proposed, "alice", "holdout", "open", "sums", *WHY) as prompt:

@@ -4,16 +4,19 @@ import functools
 
 import pytest
 from support.team import HOLDOUT, PUBLIC, REGISTRY, Team, results
+from support.variations import slow, slow_but
 
-QUICK = ("registry/models.py", "holdouts/weights.age", "proposals/draft.md", "proposals/evidence/table.rows")
-SLOW = (
+MODELS = "registry/models.py"
+BESIDE_RECORDS = (
+    MODELS,
+    "holdouts/weights.age",
+    "proposals/draft.md",
     "holdouts/loader.py",
     "holdouts/sums/weights.age",
-    "proposals/evidence/sums/table.rows",
+    "proposals/evidence/sums/rows/table.csv",
     "registry/lanes/models.jsonl",
     "registry/.gitattributes",
 )
-MODELS = QUICK[0]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +26,7 @@ def about(tmp_path_factory):
     @functools.cache
     def build(subject):
         team = Team(tmp_path_factory.mktemp("subject"))
-        for name in (*QUICK, *SLOW):
+        for name in BESIDE_RECORDS:
             team.write(name, "# first\n")
         (team.path / "linked").mkdir()
         (team.path / "linked" / "models.py").symlink_to(f"../{MODELS}")
@@ -50,7 +53,7 @@ def goes_stale(team, name):
     assert team("require", "math", "--subject", edited, status=1).codes() == {"stale"}
 
 
-@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)])
+@pytest.mark.parametrize("name", slow_but(BESIDE_RECORDS, MODELS, "holdouts/weights.age"))
 def test_an_edit_beside_the_records_makes_the_claim_stale(about, tmp_path, name):
     goes_stale(about(".").copy(tmp_path), name)
 
@@ -59,17 +62,17 @@ def test_an_edit_beside_the_records_makes_the_claim_stale(about, tmp_path, name)
     ("subject", "name"),
     [
         ("linked/", MODELS),
-        pytest.param("linked/", "proposals/draft.md", marks=pytest.mark.slow),
-        pytest.param("*.py", MODELS, marks=pytest.mark.slow),
-        pytest.param("registry/", MODELS, marks=pytest.mark.slow),
-        pytest.param(MODELS, MODELS, marks=pytest.mark.slow),
+        slow("linked/", "proposals/draft.md"),
+        slow("*.py", MODELS),
+        slow("registry/", MODELS),
+        slow(MODELS, MODELS),
     ],
 )
 def test_however_the_subject_reaches_the_file(about, tmp_path, subject, name):
     goes_stale(about(subject).copy(tmp_path), name)
 
 
-@pytest.mark.parametrize("change", [("rm", MODELS), ("mv", "proposals/draft.md", "proposals/final.md")])
+@pytest.mark.parametrize("change", [("rm", MODELS), slow(("mv", "proposals/draft.md", "proposals/final.md"))])
 def test_a_file_that_goes_or_moves_makes_the_claim_stale(about, tmp_path, change):
     team = about(".").copy(tmp_path)
     team.git(*change)
@@ -87,7 +90,7 @@ def test_no_evidence_is_recorded_while_new_code_beside_the_records_is_uncommitte
     assert team("require", "math", status=1).codes() == {"stale"}
 
 
-@pytest.mark.parametrize("subject", [".", pytest.param("linked/", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("subject", [".", slow("linked/")])
 def test_new_records_leave_the_claim_fresh(about, tmp_path, subject):
     team = about(subject).copy(tmp_path)
     team.amend('[agents.ci]\nkeys = ["ci.pem.pub"]\nscopes = ["holdout"]\n')

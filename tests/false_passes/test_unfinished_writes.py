@@ -9,9 +9,15 @@ import sys
 import pytest
 from support.children import in_child, snapshot
 from support.team import PUBLIC, results
+from support.variations import slow_but
 from support.writers import READERS, WRITERS, writer
 
-EVERY_READER = (*READERS, ("verify", "--staged"), ("evidence", "digest", "math"), ("ledger", "sums"))
+OTHER_READERS = (
+    ("report", "--markdown"),
+    ("verify", "--staged"),
+    ("evidence", "digest", "math"),
+    ("ledger", "sums"),
+)
 
 
 def killed_at(turn, folder):
@@ -61,11 +67,7 @@ def changes(team):
     return team.git("status", "--porcelain", "--untracked-files=all").splitlines()
 
 
-def writers(*quick):
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in WRITERS[1:]]
-
-
-@pytest.mark.parametrize("name", writers("drop"))
+@pytest.mark.parametrize("name", slow_but(WRITERS[1:], "drop"))
 def test_a_write_that_the_user_cleared_away_stays_away(stages, tmp_path, name):
     template, command = writer(name, stages, tmp_path / "template")
     template.git("branch", "other", "HEAD~" if name == "drop" else "HEAD")
@@ -73,12 +75,12 @@ def test_a_write_that_the_user_cleared_away_stays_away(stages, tmp_path, name):
         team.git("reset", "--quiet", "--hard")
         team.git("clean", "--quiet", "-fd")
         team.git("switch", "--quiet", "other")
-        readers_change_nothing(team, EVERY_READER if name == "drop" else READERS[:2])
+        readers_change_nothing(team, READERS if name == "drop" else OTHER_READERS)
         _, path = write_something_else(team)
         assert changes(team) == [f"A  {path}"]
 
 
-@pytest.mark.parametrize("name", [each for each in writers("seal") if each.values != ("exec",)])
+@pytest.mark.parametrize("name", slow_but((name for name in WRITERS[1:] if name != "exec"), "seal"))
 def test_only_the_next_writer_undoes_what_never_reached_the_index(stages, tmp_path, name):
     template, command = writer(name, stages, tmp_path / "template")
     undone = 0
@@ -95,6 +97,7 @@ def test_only_the_next_writer_undoes_what_never_reached_the_index(stages, tmp_pa
     assert undone
 
 
+@pytest.mark.slow
 def test_undoing_spares_a_record_that_the_user_has_since_committed(stages, tmp_path):
     template, command = writer("retract", stages, tmp_path / "template")
     kept = 0

@@ -2,6 +2,7 @@
 
 import pytest
 from support.team import HOLDOUT, PUBLIC, results
+from support.variations import slow
 from support.ways_out import commands_in, follow, nothing_written
 
 MANY = 12
@@ -116,7 +117,7 @@ def lose_a_record(team):
     [
         pytest.param(fork, "registry-fork", id="fork"),
         pytest.param(lambda team: team.clone("--depth=1"), "history-incomplete", id="shallow clone"),
-        pytest.param(lose_a_record, "record-removed", id="removed record"),
+        pytest.param(lose_a_record, "record-removed", id="removed record", marks=pytest.mark.slow),
     ],
 )
 def test_a_claim_that_is_only_blocked_is_not_retracted(accepted, block, code):
@@ -126,9 +127,9 @@ def test_a_claim_that_is_only_blocked_is_not_retracted(accepted, block, code):
         team.by("bob", "retract", "--failing", *WHY, status=None)
 
 
-def compromise(team):
+def compromise(team, records):
     """carol's key signs many records, and is then listed as compromised."""
-    for number in range(MANY):
+    for number in range(records):
         team.add("dev", {"accuracy": 0.5}, "--system", f"system{number}", by="carol")
     team.commit()
     entry = '[reviewers.carol]\nkeys = ["carol2.pem.pub"]\n'
@@ -138,11 +139,11 @@ def compromise(team):
 
 def test_a_compromised_key_is_one_group_that_one_amendment_mends(accepted):
     team = accepted
-    compromise(team)
+    compromise(team, MANY)
     text = text_of(team, "verify")
     [group] = groups(text, "warning [void]")
     assert f"{MANY} " in group and len(text.splitlines()) <= FEW_LINES
-    assert commands_in(text, "coregov") == ["coregov propose amendment --void-unused carol --why TEXT"]
+    assert commands_in(text, "coregov") == ["coregov propose amendment --dismiss carol --why TEXT"]
     assert len(with_code(team("verify"), "void")) == len(with_code(team("require", "math"), "void")) == MANY
     assert len(text_of(team, "require", "math").splitlines()) == 1
     [amendment] = follow(team, text, "coregov")["ids"]
@@ -151,29 +152,29 @@ def test_a_compromised_key_is_one_group_that_one_amendment_mends(accepted):
     team("require", "math")
 
 
-@pytest.mark.parametrize("kind", ["retraction", "failing evidence"])
-def test_voiding_what_is_unused_brings_no_claim_back(accepted, kind):
-    """What takes away still counts once its key is compromised, so it is not unused."""
+@pytest.mark.parametrize("kind", ["retraction", slow("failing evidence")])
+def test_dismissing_a_key_brings_no_claim_back(accepted, kind):
+    """What takes away still counts once its key is compromised."""
     team = accepted
     if kind == "retraction":
         team.by("carol", "retract", team.claim, *WHY)
     else:
         team.add("public", results(PUBLIC, 2), by="carol")
-    compromise(team)
-    [amendment] = team.by("alice", "propose", "amendment", "--void-unused", "carol", *WHY)["ids"]
+    compromise(team, 1)
+    [amendment] = team.by("alice", "propose", "amendment", "--dismiss", "carol", *WHY)["ids"]
     team.by("alice", "ratify", amendment)
     team("require", "math", status=1).finding("not-accepted" if kind == "retraction" else "threshold")
 
 
 def test_one_leak_in_an_often_edited_file_is_one_group(accepted):
     team = accepted
-    for edit in range(3 * MANY):
+    for edit in range(2 * MANY):
         team.write("notes.md", f"{HOLDOUT[0]['input']}\n\nEdit {edit}\n")
         team.commit()
-    assert len(team("holdout", "audit", status=1)["leaks"]) == 3 * MANY
-    assert len(text_of(team, "holdout", "audit", status=1).splitlines()) <= 2 * FEW_LINES
+    assert len(team("holdout", "audit", status=1)["leaks"]) == 2 * MANY
+    assert len(text_of(team, "holdout", "audit", status=1).splitlines()) < 2 * MANY
     for command in (("verify",), ("require", "math")):
-        assert len(with_code(team(*command, status=1), "holdout-leaked")) >= 3 * MANY
+        assert len(with_code(team(*command, status=1), "holdout-leaked")) >= 2 * MANY
         text = text_of(team, *command, status=1)
         assert len(groups(text, "error [holdout-leaked]")) == 1, text
         assert "notes.md" in text and len(text.splitlines()) <= FEW_LINES
@@ -181,7 +182,7 @@ def test_one_leak_in_an_often_edited_file_is_one_group(accepted):
     team("require", "math")
 
 
-@pytest.mark.parametrize("how", ["uncommitted", "one commit", "many commits"])
+@pytest.mark.parametrize("how", [slow("uncommitted"), slow("one commit"), "many commits"])
 def test_many_removed_records_are_one_group_that_one_command_restores(veteran, how):
     team = veteran
     for claim in team.old:

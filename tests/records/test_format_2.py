@@ -3,12 +3,15 @@
 import base64
 import datetime
 import hashlib
+import itertools
 import json
 import random
+import re
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 from support.team import HOLDOUT, PUBLIC, cases, results
+from support.variations import slow, slow_but
 from support.ways_out import follow, nothing_written
 
 WHY = ("--why", "A test needs it")
@@ -17,6 +20,10 @@ SECRET = HOLDOUT[0]["input"]
 
 def staged(team):
     return team.git("diff", "--cached", "--name-only").splitlines()
+
+
+def staged_rows(team):
+    return [name for name in staged(team) if "/rows/" in name]
 
 
 def payload(team, identifier):
@@ -44,7 +51,7 @@ def night(team, number, count, shuffled):
     return sum((team.path / name).stat().st_size for name in staged(team))
 
 
-@pytest.mark.parametrize("shuffled", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("shuffled", [True, slow(False)])
 def test_a_night_on_known_cases_adds_under_40_kb(started, shuffled):
     first, second = (night(started, number, 14_000, shuffled) for number in (1, 2))
     assert second < 40_000 < first
@@ -55,36 +62,37 @@ def test_a_night_on_known_cases_adds_under_40_kb(started, shuffled):
 
 def test_a_record_names_its_rows_by_digest(started):
     evidence = started.add("public", results(PUBLIC, 18))["id"]
-    [record] = (name for name in staged(started) if name.endswith(".json"))
-    files = [name for name in staged(started) if name != record]
+    files = staged_rows(started)
+    [record] = set(staged(started)) - set(files)
     assert evidence[:16] in record and files
     signed = json.loads((started.path / record).read_bytes())["payload"]
     assert signed["format"] == 2 and "items" not in signed
     for name in files:
-        assert name.startswith("proposals/evidence/") and name.endswith(".rows")
-        assert hashlib.sha256((started.path / name).read_bytes()).hexdigest() in json.dumps(signed)
+        assert name.startswith("proposals/evidence/sums/rows/")
+        assert hashlib.sha256((started.path / name).read_bytes().strip()).hexdigest() in json.dumps(signed)
 
 
 def spoil(file, how):
     if how == "deleted":
         file.unlink()
+    elif how == "emptied":
+        file.write_bytes(b"")
     else:
-        data = file.read_bytes()
-        file.write_bytes({"altered": data[:-2] + bytes([data[-2] ^ 1]) + data[-1:], "emptied": b""}[how])
+        # Still well formed: the last digit belongs to a case's key, or to its result.
+        file.write_bytes(re.sub(rb"\d(?=\D*$)", lambda digit: b"%d" % (int(digit[0]) ^ 1), file.read_bytes()))
 
 
 @pytest.mark.parametrize(
     ("how", "committed"),
-    [
+    slow_but(
+        itertools.product(["altered", "deleted", "emptied"], [True, False]),
         ("altered", True),
         ("deleted", False),
-        *(pytest.param(*each, marks=pytest.mark.slow) for each in (("altered", False), ("deleted", True))),
-        pytest.param("emptied", True, marks=pytest.mark.slow),
-    ],
+    ),
 )
 def test_spoiled_rows_fail_until_the_hint_is_followed(accepted, how, committed):
     team = accepted
-    names = team.git("ls-files", "*.rows").splitlines()
+    names = team.git("ls-files", "*/rows/*").splitlines()
     assert names
     for name in names:
         spoil(team.path / name, how)
@@ -100,8 +108,7 @@ def test_spoiled_rows_fail_until_the_hint_is_followed(accepted, how, committed):
 
 def test_failing_evidence_is_not_silenced_by_deleting_its_rows(accepted):
     accepted.add("public", results(PUBLIC, 2))
-    names = [name for name in staged(accepted) if name.endswith(".rows")]
-    accepted.git("rm", "--quiet", "--force", *names)
+    accepted.git("rm", "--quiet", "--force", *staged_rows(accepted))
     accepted.commit()
     accepted("require", "math", status=1)
 
@@ -110,11 +117,10 @@ def test_rows_that_are_lost_for_good_have_a_way_out(accepted):
     """Only the record was committed, so no commit has its rows."""
     team = accepted
     evidence = team.add("public", results(PUBLIC, 3), "--system", "rival")["id"]
-    team.git("rm", "--quiet", "--force", *(name for name in staged(team) if name.endswith(".rows")))
+    team.git("rm", "--quiet", "--force", *staged_rows(team))
     team.commit()
     [finding] = (each for each in team("verify", status=1)["findings"] if each["severity"] == "error")
-    assert evidence[:12] in finding["message"] + finding["hint"]
-    team.amend(f'void = ["{evidence}"]\n')
+    follow(team, finding["hint"], f"coregov retract {evidence[:12]}", by="bob")
     team("require", "math")
 
 
@@ -125,7 +131,7 @@ QUOTING = {
 }
 
 
-@pytest.mark.parametrize("field", QUOTING)
+@pytest.mark.parametrize("field", slow_but(QUOTING, "class", "practice work"))
 def test_rows_that_would_quote_a_case_are_not_written(scored, field):
     split, row = QUOTING[field]
     with nothing_written(scored):
@@ -141,7 +147,7 @@ def test_holdout_rows_with_part_of_a_case_as_a_class_are_not_written(scored):
     scored.add("holdout", [rows[0] | {"class": "addition"}, *rows[1:]])
 
 
-@pytest.mark.parametrize("field", QUOTING)
+@pytest.mark.parametrize("field", slow_but(QUOTING, "class"))
 def test_the_audit_finds_a_case_in_rows(started, field):
     split, row = QUOTING[field]
     unaware = started.clone()
@@ -188,7 +194,7 @@ EVENTS = {
 }
 
 
-@pytest.mark.parametrize("event", EVENTS)
+@pytest.mark.parametrize("event", slow_but(EVENTS, "reading", "drop", "new seal"))
 def test_an_event_spares_claims_that_an_earlier_access_listed(accepted, event):
     team, release = accepted, accepted.git("rev-parse", "HEAD")
     second = accept_new_code(team, 2)
@@ -198,7 +204,7 @@ def test_an_event_spares_claims_that_an_earlier_access_listed(accepted, event):
     assert team("require", "math", "--subject", release)["id"] == team.claim
 
 
-@pytest.mark.parametrize("event", EVENTS)
+@pytest.mark.parametrize("event", slow_but(EVENTS, "reading"))
 def test_an_event_does_not_spare_what_an_access_on_another_branch_listed(proposed, event):
     team, elsewhere = proposed, proposed.clone()
     announce(elsewhere, "first")
@@ -227,7 +233,7 @@ def today():
     return datetime.datetime.now(datetime.UTC).date()
 
 
-@pytest.mark.parametrize("zone", ["EAST-14", "WEST+12"])
+@pytest.mark.parametrize("zone", ["EAST-14", slow("WEST+12")])
 def test_evidence_and_ratifications_are_dated_in_utc(proposed, zone):
     """At any hour, one of these zones is on another day."""
     team, start, options = proposed, today(), {"env": {"TZ": zone}}
@@ -281,6 +287,7 @@ def test_old_evidence_is_too_old_until_the_same_cases_are_recorded_anew(started)
     team(*within(30))
 
 
+@pytest.mark.slow
 def test_only_the_same_cases_and_code_make_old_evidence_new(started):
     team = started
     accept_dated(team, public=40, holdout=0)

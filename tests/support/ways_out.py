@@ -17,8 +17,10 @@ def follow(team, text, start="git ", by="alice"):
     """Type the first such command as it is printed, but for a reason in place of TEXT."""
     found = commands_in(text, start)
     assert found, f"no `{start}` command in: {text}"
-    if start.startswith("git"):
-        return subprocess.run(found[0], shell=True, cwd=team.path, check=True, capture_output=True)
+    if not found[0].startswith("coregov "):
+        done = subprocess.run(found[0], shell=True, cwd=team.path, capture_output=True, text=True)
+        assert done.returncode == 0, f"`{found[0]}` failed: {done.stderr}"
+        return done
     words = ["A test needs it" if word == "TEXT" else word for word in shlex.split(found[0])]
     return team.by(by, *words[1:])
 
