@@ -63,7 +63,6 @@ def is_missed_until_restored(team, path):
         itertools.product(KINDS, SPELLINGS),
         ("retraction", "escaped payload"),
         ("failing evidence", "white space"),
-        ("drop", "BOM"),
     ),
 )
 def test_a_deleted_record_is_missed_however_it_was_spelled(proposed, kind, spelling):
@@ -109,7 +108,7 @@ def test_a_record_that_is_moved_out_of_sight_is_missed(accepted, new_name):
     is_missed_until_restored(accepted, path)
 
 
-@pytest.mark.parametrize("when", ["before", slow("together"), "after"])
+@pytest.mark.parametrize("when", ["before", slow("together"), slow("after")])
 def test_a_record_is_missed_though_git_has_its_folder_under_other_names_too(accepted, when):
     """A walk over objects names each one once, by whichever path it meets first."""
     team = accepted

@@ -103,7 +103,7 @@ def is_incomplete(result):
     return finding["severity"] == "error" and NAME in f"{finding['message']} {finding['path']}"
 
 
-@pytest.mark.parametrize("kind", slow_but(GREEDY, "xz in a zip", "LZMA member of a zip", "zstd"))
+@pytest.mark.parametrize("kind", slow_but(GREEDY, "LZMA member of a zip", "zstd"))
 def test_require_fails_on_what_it_lacks_the_memory_to_read(accepted, kind):
     accepted.write(NAME, GREEDY[kind](SECRET))
     accepted.commit()

@@ -97,9 +97,9 @@ def scoring(team, how, system):
     [
         (("exec", "announce", "import"), 1),
         slow(("announce", "import", "exec"), 1),
-        (("import", "exec", "announce"), 3),
+        slow(("import", "exec", "announce"), 3),
         *(slow((how,) * 3, 1) for how in ("exec", "announce", "import")),
-        slow(("import", "announce", "exec"), 2),
+        (("import", "announce", "exec"), 2),
     ],
     ids=lambda value: str(value) if isinstance(value, int) else "+".join(value),
 )

@@ -12,6 +12,7 @@ from support.team import PUBLIC, results
 from support.variations import slow_but
 from support.writers import READERS, WRITERS, writer
 
+USUAL_READERS = (("status",), ("require", "math"))
 OTHER_READERS = (
     ("report", "--markdown"),
     ("verify", "--staged"),
@@ -75,18 +76,18 @@ def test_a_write_that_the_user_cleared_away_stays_away(stages, tmp_path, name):
         team.git("reset", "--quiet", "--hard")
         team.git("clean", "--quiet", "-fd")
         team.git("switch", "--quiet", "other")
-        readers_change_nothing(team, READERS if name == "drop" else OTHER_READERS)
+        readers_change_nothing(team, USUAL_READERS if name == "drop" else (*READERS, *OTHER_READERS))
         _, path = write_something_else(team)
         assert changes(team) == [f"A  {path}"]
 
 
-@pytest.mark.parametrize("name", slow_but((name for name in WRITERS[1:] if name != "exec"), "seal"))
+@pytest.mark.parametrize("name", slow_but((name for name in WRITERS[1:] if name != "exec"), "retract"))
 def test_only_the_next_writer_undoes_what_never_reached_the_index(stages, tmp_path, name):
     template, command = writer(name, stages, tmp_path / "template")
     undone = 0
     for team in each_kill(template, command):
         left = changes(team)
-        readers_change_nothing(team, READERS[:2])
+        readers_change_nothing(team, [("verify",), ("show", "math")])
         result, path = write_something_else(team)
         staged = [line for line in left if line.startswith("A ")]
         assert sorted(changes(team)) == sorted([*staged, f"A  {path}"])

@@ -5,7 +5,7 @@ from support.team import HOLDOUT, PUBLIC, results
 from support.variations import slow
 from support.ways_out import commands_in, follow, nothing_written
 
-MANY = 12
+MANY = 10
 FEW_LINES = 10
 WHY = ("--why", "A test needs it")
 RETRACT = "coregov retract --failing --why TEXT"

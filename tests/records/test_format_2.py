@@ -194,7 +194,7 @@ EVENTS = {
 }
 
 
-@pytest.mark.parametrize("event", slow_but(EVENTS, "reading", "drop", "new seal"))
+@pytest.mark.parametrize("event", slow_but(EVENTS, "reading", "drop"))
 def test_an_event_spares_claims_that_an_earlier_access_listed(accepted, event):
     team, release = accepted, accepted.git("rev-parse", "HEAD")
     second = accept_new_code(team, 2)
@@ -233,11 +233,11 @@ def today():
     return datetime.datetime.now(datetime.UTC).date()
 
 
-@pytest.mark.parametrize("zone", ["EAST-14", slow("WEST+12")])
+@pytest.mark.parametrize("zone", ["UTC", slow("EAST-14"), slow("WEST+12")])
 def test_evidence_and_ratifications_are_dated_in_utc(proposed, zone):
-    """At any hour, one of these zones is on another day."""
+    """At any hour, one of the far zones is on another day. Only a new process reads TZ."""
     team, start, options = proposed, today(), {"env": {"TZ": zone}}
-    team.installed = True
+    team.installed = zone != "UTC"
     evidence = team.add("public", results(PUBLIC, 19), **options)["id"]
     [ratification] = team.by("bob", "ratify", team.claim, **options)["ratifications"]
     team.installed = False
