@@ -162,6 +162,12 @@ def announce(team, system="rival"):
     return team.by("alice", "holdout", "announce", "sums", "--system", system, "--commit")["id"]
 
 
+def listed(team, access):
+    """What the file itself lists. `show` adds what the access has from earlier events."""
+    file = team.path / "holdouts" / "sums" / "access" / f"{access[:16]}.json"
+    return json.loads(file.read_bytes())["payload"].get("spares", [])
+
+
 def accept_new_code(team, version):
     team.write("solver/solve.py", f"VERSION = {version}\n")
     team.commit()
@@ -174,10 +180,10 @@ def accept_new_code(team, version):
 
 def test_an_access_lists_only_claims_that_no_earlier_event_lists(accepted):
     team = accepted
-    assert payload(team, announce(team))["spares"] == [team.claim]
-    assert not payload(team, announce(team, "another")).get("spares")
+    assert listed(team, announce(team)) == [team.claim]
+    assert listed(team, announce(team, "another")) == []
     second = accept_new_code(team, 2)
-    assert payload(team, announce(team))["spares"] == [second]
+    assert listed(team, announce(team)) == [second]
 
 
 def drop(team):
@@ -212,7 +218,7 @@ def test_an_event_does_not_spare_what_an_access_on_another_branch_listed(propose
     EVENTS[event](elsewhere)
     elsewhere.commit()
     team.by("bob", "ratify", team.claim, "--commit")
-    assert payload(team, announce(team))["spares"] == [team.claim]
+    assert listed(team, announce(team)) == [team.claim]
     team.git("pull", "--quiet", "--no-rebase", "--no-edit", elsewhere.path)
     team("require", "math", status=1)
     assert team.state(team.claim) == "lapsed"
