@@ -1,184 +1,166 @@
-"""A team at work in a real repository, with the model kept in step.
+"""A team at work through a driver, with the model kept in step and held against coregov.
 
 Each new record is told to the model as what its signer did. What the commands worked out (keeps,
-decisions, spares, replaced seals) is left behind, so that the model has to work it out again.
+decisions, spares, replaced seals, recipients, scores) is left behind, so that the model has to work it out.
 """
 
-import json
-import re
-import shlex
+import contextlib
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 
-from coregov.verifier.records import envelope, layout
-from coregov.verifier.records.canonical import case_digest
 from coregov.verifier.records.keys import parse_public_key
 from support import model
-from support.team import HOLDOUT, cases
+from support import model_records as told
+from support.disputes import disputed
+from support.model_records import Branch, Requirement
 
-SCOPES = {"alice": ["eval", "registry", "holdout"], "bob": ["eval", "registry"]}
-_MOST_HINTS = 40
+SYSTEM = "rival"
+REQUIREMENTS = {
+    "benchmarked": Requirement("promotion", "benchmarked"),
+    "audit-passed": Requirement("promotion", "audit-passed"),
+    "license": Requirement("license", "even", "propose"),
+    "license to serve": Requirement("license", "even", "serve"),
+    "change": Requirement("change", None),
+    "change against a revision": Requirement("change", "v1"),
+    "change against a system": Requirement("change", SYSTEM),
+}
+_FIRST = ["entry", "root", "seal", "evidence", "promotion", "amendment"]
 
 
 def _key_ids(texts):
     return frozenset(parse_public_key(text).id for text in texts)
 
 
-def member_table(name, key, scopes=None):
-    if name == "ci":
-        return f'[agents.ci]\nkeys = ["{key}.pem.pub"]\n'
-    return f'[reviewers.{name}]\nkeys = ["{key}.pem.pub"]\nscopes = {scopes or SCOPES.get(name, ["eval"])}\n'
-
-
 class Game:
-    def __init__(self, team):
-        self.team = team
-        self.log = []
-        self.real, self.told, self.entries = {}, {}, {}
-        self.pools, self.texts, self.leak_files, self.code_of = {}, {}, {}, {}
-        self.name, self.branches, self.commits = "main", {"main": model.Branch(frozenset())}, {}
-        self.count = 0
-        self.learn_cases(HOLDOUT)
+    """A version of the code is named `v1`, `v2` and so on. `counts` says what happened, and how often."""
+
+    def __init__(self, driver, counts=None):
+        self.driver, self.counts = driver, Counter() if counts is None else counts
+        self.log, self.serial = [], 0
+        self.real, self.told, self.entries, self.pools, self.commits = {}, {}, {}, {}, {}
+        self.branch, self.other, self.pin = Branch(frozenset(), driver.code), None, None
+        self._view, self._closed = None, set()
         self.commit()
 
     @property
-    def branch(self):
-        return self.branches[self.name]
-
-    @property
     def view(self):
-        return model.View(self.branch)
-
-    @property
-    def code(self):
-        return (self.team.path / "solver/solve.py").read_text()
+        if self._view is None or (self._view.branch, self._view.pin) != (self.branch, self.pin):
+            self._view = model.View(self.branch, self.pin)
+        return self._view
 
     def fresh(self, stem):
-        self.count += 1
-        return f"{stem}{self.count}"
+        self.serial += 1
+        return f"{stem}{self.serial}"
+
+    def newest_first(self, records):
+        return [each for each in reversed(self.told.values()) if each in records]
 
     def of(self, kind):
-        """The branch's records of one kind, newest first."""
-        return [
-            each
-            for each in reversed(self.told.values())
-            if type(each) is kind and each in self.branch.records
-        ]
-
-    def key_files(self):
-        """The name of each key file, by key id."""
-        files = sorted(self.team.home.glob("*.pem.pub"))
-        return {parse_public_key(file.read_text()).id: file.name.removesuffix(".pem.pub") for file in files}
+        return self.newest_first(set(self.view.all[kind]))
 
     def signers(self, act=None):
         """The keys that some newest state lets do this; or, with no act, all that were ever registered."""
         view = self.view
+        states = view.tips or [view.state]
         return [
             name
-            for key, name in self.key_files().items()
-            if (any(tip.rules.lets(key, act) for tip in view.tips) if act else view.person(key))
+            for key, name in self.driver.key_names.items()
+            if (any(each.rules.lets(key, act) for each in states) if act else key in view.people)
         ]
 
-    def learn_cases(self, rows):
-        self.texts |= {case_digest(self.team.root, row["input"]): row["input"] for row in rows}
-        return rows
+    def run(self, signer, verb, *arguments, about=None, **options):
+        """One of coregov's verbs. Gives the codes of its refusal, if any. `about` is what it was handed."""
+        refusal = self.driver.run(signer, verb, *arguments, **options)
+        self.log.append(f"{signer}: {verb} {' '.join(map(str, arguments))} {options or ''} {refusal or ''}")
+        self.counts["refused" if refusal else verb] += 1
+        self.notice(**about or {})
+        return refusal
 
-    def fresh_cases(self):
-        return self.learn_cases(cases(20, self.fresh("pool")))
-
-    def run(self, signer, *arguments, good=None):
-        """A command, which may be refused."""
-        result = self.team.by(signer, *arguments, status=None)
-        self.log.append(
-            f"{signer}: {' '.join(map(str, arguments))} -> {result.status} {result.codes() or ''}"
-        )
-        self.notice(self.commits.get(good, frozenset()))
-        return result
-
-    def forge(self, signer, body, like=None):
-        """A record that no command has checked. An amendment means what the one that it is `like` means."""
-        record = self.team.forge(signer, body)
+    def forge(self, signer, body, **about):
+        """A record that no command has checked."""
+        record = self.driver.forge(signer, body)
         self.log.append(f"{signer} forges the {record.kind} {record.id[:12]}")
-        if like and record.id not in self.told:
-            self.real[record.path] = record
-            self.told[record.id] = replace(like, id=record.id, key=record.signer)
-        self.notice()
+        self.notice(**about)
         return self.told[record.id]
 
-    def git(self, *arguments):
-        self.log.append(f"git {' '.join(arguments)}")
-        return self.team.git(*arguments, check=False)
+    def move_pin(self, state):
+        self.log.append(f"the pin moves to {state.id[:12]}")
+        self.driver.move_pin(state.id)
+        self.pin = state
+
+    def switch(self):
+        """To the other branch. If there is none, one is left behind here."""
+        self.driver.switch()
+        self.branch, self.other = self.other or self.branch, self.branch
+
+    def merge(self, squash):
+        ours, theirs, self.other = self.branch, self.other, None
+        if not squash:
+            self.branch = replace(
+                ours, committed=ours.committed | theirs.committed, leaks=ours.leaks | theirs.leaks
+            )
+        self.driver.merge(squash)
 
     def commit(self):
+        head = self.driver.commit()
         self.notice()
-        head = self.team.commit()
-        records, known = self.branch.records, {leaked for leaked, _ in self.branch.leaks}
-        leaks = {
-            (leaked, records)
-            for path, leaked in self.leak_files.items()
-            if (self.team.path / path).exists() and leaked not in known
-        }
-        self.branches[self.name] = model.Branch(
-            records, self.branch.committed | records, self.branch.leaks | leaks
-        )
-        self.commits[head] = records
+        branch = self.branch
+        new = self.driver.leaked_cases() - {case for case, _ in branch.leaks}
+        leaks = branch.leaks | {(case, branch.records) for case in new}
+        self.branch = replace(branch, committed=branch.committed | branch.records, leaks=leaks)
+        self.commits[head] = branch.records
 
-    def notice(self, good=frozenset()):
-        top = self.team.path
-        paths = [
-            str(file.relative_to(top)) for name in layout.FOLDERS for file in (top / name).rglob("*.json")
-        ]
-        for path in paths:
-            if path not in self.real:
-                self.real[path] = envelope.parse(path, (top / path).read_bytes()).claims
-        here = [self.real[path] for path in paths]
-        order = ["entry", "root", "seal", "evidence", "promotion", "amendment"]
-        for record in sorted(here, key=lambda each: [*order, each.kind].index(each.kind)):
-            if record.id not in self.told:
-                self._hold(here)
-                self.told[record.id] = self._translate(record, good)
-        self._hold(here)
+    def notice(self, **about):
+        """Tell the model of the work tree. New records were made from the branch as it was before."""
+        here = self.driver.records()
+        new = [each for each in here if each.id not in self.told]
+        for record in sorted(new, key=lambda each: [*_FIRST, each.kind].index(each.kind)):
+            self.real[record.id] = record
+            self.told[record.id] = self._translate(record, about)
+            self.log.append(f"    {record.kind} {record.id[:12]}")
+        records = frozenset(self.told[each.id] for each in here)
+        self.branch = replace(self.branch, records=records, code=self.driver.code)
 
-    def _hold(self, here):
-        records = frozenset(self.told[each.id] for each in here if each.id in self.told)
-        self.branches[self.name] = replace(self.branch, records=records)
-
-    def _translate(self, record, good):
-        body, told, who = record.body, self.told, (record.id, record.signer)
+    def _translate(self, record, about):
+        body, who = record.body, (record.id, record.signer)
         match record.kind:
             case "entry":
                 self.entries[body.digest, body.label] = body.value
             case "root":
-                return model.State(*who, self._rules(body.entries, frozenset()))
+                self.pin = told.State(*who, self._rules(body.entries, frozenset()))
+                return self.pin
+            case "amendment" if "like" in about:
+                return replace(about["like"], id=record.id, key=record.signer)
             case "amendment":
-                lost = _key_ids(body.compromised).union(
-                    *(told[each].rules.compromised for each in body.parents)
-                )
-                return model.amendment(self.branch, *who, self._rules(body.entries, lost), good)
+                lost = _key_ids(body.compromised).union(*(tip.rules.compromised for tip in self.view.tips))
+                good = self.commits.get(about.get("good"), frozenset())
+                return model.amendment(self.view, *who, self._rules(body.entries, lost), good)
             case "seal":
-                self.pools[record.id] = body.index.digests
-                return model.seal(self.branch, *who, frozenset(body.index.digests), _key_ids(body.recipients))
+                self.pools[record.id] = about["cases"]
+                return model.seal(self.view, *who, frozenset(about["cases"]))
             case "evidence":
-                self.code_of[body.subject] = self.code
-                rows = {
-                    self.pools[body.seal][int(i.key)] if body.seal else i.key: i.outcome for i in body.items
-                }
-                right = frozenset(case for case, outcome in rows.items() if outcome == "correct")
-                return model.Evidence(*who, body.split, body.subject, frozenset(rows), right)
-            case "promotion":
-                cites, knew = (frozenset(map(told.get, ids)) for ids in (body.cited(), body.after))
-                return model.Proposal(*who, body.tier, body.subjects["sums"], cites, knew)
+                return told.Evidence(*who, **about)
+            case "access" if "party" in about:
+                return told.Scoring(*who, frozenset(about["classes"]), self.view.with_quorum, about["party"])
+            case "access":
+                return told.Reading(*who, frozenset(about["cases"]), self.view.with_quorum)
+            case "promotion" | "license" | "change":
+                cites, knew = (frozenset(map(self.told.get, ids)) for ids in (body.cited(), body.after))
+                claim = record.kind, about["target"], self.branch.code
+                return told.Proposal(*who, *claim, cites, knew, self.view.rules.lane.rule)
             case "ratification":
-                return model.Ratification(*who, told[body.proposal])
+                return told.Ratification(*who, self.told[body.proposal])
             case "retraction":
-                return model.Retraction(*who, told[body.proposal])
+                return told.Retraction(*who, self.told[body.proposal])
             case "withdrawal":
-                return model.Retraction(*who, told[body.evidence])
+                return told.Retraction(*who, self.told[body.evidence])
             case "drop":
-                lost = frozenset(self.pools[seal][row] for seal, rows in body.rows.items() for row in rows)
-                leaks = frozenset().union(*(branch.leaks for branch in self.branches.values()))
-                return model.drop(self.branch, *who, lost, leaks)
-        return model.Record(*who)
+                lost = {self.pools[seal][row] for seal, rows in body.rows.items() for row in rows}
+                retired = frozenset(case for seal in body.retires for case in self.pools[seal])
+                leaks = self.branch.leaks | (self.other or self.branch).leaks
+                return model.drop(self.view, *who, retired | lost, bool(retired), leaks)
+        return told.Record(*who)
 
     def _rules(self, digests, compromised):
         values = {label: self.entries[digest, label] for label, digest in digests.items()}
@@ -187,66 +169,64 @@ class Game:
             section, _, name = label.partition(".")
             if section in ("reviewers", "agents"):
                 [key], agent = _key_ids(value["keys"]), section == "agents"
-                members[name] = model.Member(
+                members[name] = told.Member(
                     key, frozenset(value.get("scopes", ["eval"] * (not agent))), agent
                 )
         policy, alone = values["policy"], sum(not member.agent for member in members.values()) == 1
+        lane = {
+            name: value for name, value in values["lanes.sums"].items() if name not in ("shape", "subject")
+        }
         bar = Fraction(values["shapes.half"]["rules"][0].split()[0])
         quorums = policy.get("quorum", 1), policy["amendment_quorum"]
-        return model.Rules(members, bar, *quorums, policy.get("self_ratify", alone), compromised)
+        return told.Rules(
+            members, told.Lane(**lane), bar, *quorums, policy.get("self_ratify", alone), compromised
+        )
 
-    def ratify_amendment(self, identifier):
-        for signer in self.signers("registry"):
-            if not self.view.in_force(self.told[identifier]):
-                self.run(signer, "ratify", identifier)
+    def check(self, names=REQUIREMENTS):
+        """Commit, and hold coregov against the model: `verify`, each claim's state, and each `require`."""
+        self.commit()
+        if disputed(view := self.view):
+            self.counts["disputed"] += 1
+            return
+        verified, states = self.driver.status()
+        assert verified == (not view.errors), self._both_sides()
+        if view.damage:
+            assert "accepted" not in states.values()
+        else:
+            expected = {each.id: state for each, state in view.states.items()}
+            assert states == expected, self._both_sides()
+            self.counts.update(
+                {*states.values(), *(f"lapsed: {why}" for each in view.faults.values() for why in each)}
+            )
+            self._check_retractions()
+        self.counts.update(f"verify fails: {why}" for why in view.errors)
+        for name in names:
+            claims, met_by = view.require(REQUIREMENTS[name]), self.driver.require(REQUIREMENTS[name])
+            assert met_by in ({each.id for each in claims} or {None}), (
+                f"`require` of {name} gives {met_by}, and the model {[each.id for each in claims]}"
+            )
+            self.counts[f"{name}: {'passes' if claims else 'fails' if view.errors else 'unmet'}"] += 1
 
-    def follow_hints(self):
-        """Do what the errors of `verify` say, until it passes. Gives the codes that were mended."""
-        mended, tried = [], set()
-        for _ in range(_MOST_HINTS):
-            result = self.team("verify", status=None)
-            errors = [each for each in result["findings"] if each["severity"] == "error"]
-            if not errors:
-                return mended
-            code = next((each["code"] for each in errors if self._follow(each, tried)), None)
-            assert code, f"no hint leads anywhere: {json.dumps(errors, indent=1)}"
-            mended.append(code)
-            self.commit()
-        raise AssertionError(f"the hints go round in circles: {mended}")
+    @contextlib.contextmanager
+    def logged(self):
+        """Print the moves if the game goes wrong."""
+        try:
+            yield
+        except BaseException:
+            print(*self.log, sep="\n")
+            raise
+        self.counts["games"] += 1
 
-    def _follow(self, finding, tried):
-        if not (commands := re.findall(r"`((?:git|coregov) [^`]+)`", finding["hint"])):
-            if deletes := "delete" in finding["hint"].lower():
-                self.git("rm", "--", finding["path"])
-            return deletes
-        for command in commands:
-            program, *words = shlex.split(command)
-            # Moving the pin always ends a fork, so it would hide a merge that can't be made.
-            if command in tried or words[0] == "config" or words[:2] == ["holdout", "audit"]:
-                continue
-            if program == "git":
-                self.team.git(*words)
-                self.log.append(command)
-                return True
-            if any(self._type(signer, words) for signer in self.signers()):
-                # A fork or a leak can come twice. Anything else is done once, and then the next advice.
-                tried.update([] if {"--merge", "drop"} & set(words) else [command])
-                return True
-        return False
+    def _both_sides(self):
+        view = self.view
+        claims = {each.id[:12]: view.faults.get(each) or state for each, state in view.states.items()}
+        return f"the model has {view.errors} and {claims}; {self.driver.explain()}"
 
-    def _type(self, signer, words):
-        if "FILE" in words and words[:2] != ["holdout", "seal"]:
-            return False
-        filled = [self.team.beside(self.fresh_cases()) if word == "FILE" else word for word in words]
-        result = self.run(signer, *filled)
-        if "--merge" in words and result.status and result.codes() & {"registry-fork", "bad-registry"}:
-            result = self.run(signer, *words, self._settlement())
-        if "--merge" in words and not result.status:
-            self.ratify_amendment(result["ids"][0])
-        return not result.status
-
-    def _settlement(self):
-        """A file that settles whatever the two sides of a fork disagree about."""
-        names = sorted({name for state in self.of(model.State) for name in state.rules.members})
-        text = '[policy]\nquorum = 1\namendment_quorum = 1\n[shapes.half]\nrules = ["0.5 <= accuracy <= 1"]\n'
-        return self.team.registry_file(text + "".join(member_table(name, self.fresh(name)) for name in names))
+    def _check_retractions(self):
+        """Once a retraction has counted, only a proposal that was made after it can be accepted."""
+        view = self.view
+        self._closed.update(each for each in view.retractions if type(each.target) is told.Proposal)
+        for retraction in self._closed & self.branch.committed:
+            for claim, state in view.states.items():
+                if state == "accepted" and claim.claim == retraction.target.claim:
+                    assert self.newest_first({claim, retraction})[0] is claim

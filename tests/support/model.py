@@ -1,305 +1,265 @@
-"""The rules for promotions on one lane, as sets and loops. This file imports nothing of coregov.
+"""When `require` passes, for one lane, as sets and loops. It is written from the docs.
 
-A record here says what somebody did. What an amendment keeps, and what a drop or a seal spares, is worked
-out here too, and never read from the real record. Ids and keys are only labels.
+Neither this file nor the `model_*` files beside it import anything of coregov. What an amendment keeps,
+and what an event spares, is worked out here too, and never read from the real record.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
+from itertools import product
+
+from support.model_gates import Run, reliability, verdict_holds
+from support.model_records import Drop, Evidence, Proposal, Reading, Scoring, Seal, State
+from support.model_trust import Trust
+
+TIERS = ["benchmarked", "audit-passed"]
 
 
-@dataclass(frozen=True)
-class Member:
-    key: str
-    scopes: frozenset = frozenset()
-    agent: bool = False
+def _cases(records):
+    return frozenset().union(*(each.cases for each in records))
 
 
-@dataclass(frozen=True)
-class Rules:
-    members: dict
-    bar: Fraction = Fraction(1, 2)
-    quorum: int = 1
-    amendment_quorum: int = 1
-    self_ratify: bool = False
-    compromised: frozenset = frozenset()
+class View(Trust):
+    """What a branch means under a pin."""
 
-    def name_of(self, key):
-        return next((name for name, member in self.members.items() if member.key == key), None)
-
-    def lets(self, key, act):
-        member = self.members.get(self.name_of(key))
-        if member is None or key in self.compromised:
-            return False
-        if act == "seal":
-            return "holdout" in member.scopes or (not member.agent and "registry" in member.scopes)
-        if act in ("eval", "registry"):
-            return not member.agent and act in member.scopes
-        return True
-
-
-@dataclass(frozen=True, eq=False)
-class Record:
-    id: str
-    key: str
-
-
-@dataclass(frozen=True, eq=False)
-class State(Record):
-    """The root, or an amendment. `decided` maps a kept decision to the rules that it was made under."""
-
-    rules: Rules
-    parents: tuple = ()
-    kept: frozenset = frozenset()
-    decided: dict = field(default_factory=dict)
-    spares: frozenset = frozenset()
-
-    def exposes(self):
-        """The keys that this amendment is the first to list as compromised."""
-        return self.rules.compromised.difference(*(parent.rules.compromised for parent in self.parents))
-
-    def line(self):
-        return {self}.union(*(parent.line() for parent in self.parents))
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence(Record):
-    split: str
-    subject: str
-    cases: frozenset
-    right: frozenset
-
-
-@dataclass(frozen=True, eq=False)
-class Proposal(Record):
-    """`knew` holds the retractions and withdrawals that it cites."""
-
-    tier: str
-    subject: str
-    cites: frozenset
-    knew: frozenset
-
-
-@dataclass(frozen=True, eq=False)
-class Ratification(Record):
-    target: Record
-
-
-@dataclass(frozen=True, eq=False)
-class Retraction(Record):
-    target: Record
-
-
-@dataclass(frozen=True, eq=False)
-class Seal(Record):
-    cases: frozenset
-    recipients: frozenset
-    replaces: frozenset
-    spares: frozenset
-
-
-@dataclass(frozen=True, eq=False)
-class Drop(Record):
-    cases: frozenset
-    spares: frozenset
-
-
-@dataclass(frozen=True)
-class Branch:
-    """`committed` and `leaks` are history, which only grows. A leak is (cases, the records beside it)."""
-
-    records: frozenset
-    committed: frozenset = frozenset()
-    leaks: frozenset = frozenset()
-
-
-ACTS = {
-    Evidence: "record",
-    Proposal: "propose",
-    Ratification: "eval",
-    Seal: "seal",
-    Drop: "seal",
-    Retraction: "eval",
-}
-
-
-class View:
-    """What a branch means, under its newest registry state or under the one given."""
-
-    def __init__(self, branch, state=None):
+    def __init__(self, branch, pin):
+        super().__init__(branch.records, pin)
         self.branch = branch
-        ratified = [each for each in self.all(State) if self.in_force(each)]
-        self.tips = [each for each in ratified if not any(each in other.parents for other in ratified)]
-        self.state = state or min(self.tips, key=lambda tip: tip.id)
-        self.ever = [each.rules for each in ratified]
 
-    def all(self, kind):
-        return sorted((each for each in self.branch.records if type(each) is kind), key=lambda each: each.id)
+    def require(self, wanted):
+        """The claims that meet a requirement. It passes if there is one."""
+        if self.errors:
+            return set()
+        return {
+            claim
+            for claim, state in self.states.items()
+            if state == "accepted" and claim.subject == self.branch.code and self._meets(claim, wanted)
+        }
 
-    def in_force(self, state):
-        signers = [each.key for each in self.all(Ratification) if each.target is state]
-        if state.parents and not any(parent.rules.lets(state.key, "registry") for parent in state.parents):
+    def _meets(self, claim, wanted):
+        if claim.kind != wanted.kind:
             return False
-        return state in self.branch.records and all(
-            self.in_force(parent)
-            and len({parent.rules.name_of(key) for key in signers if parent.rules.lets(key, "registry")})
-            >= parent.rules.amendment_quorum
-            for parent in state.parents
-        )
+        if claim.kind == "promotion":
+            return TIERS.index(claim.target) >= TIERS.index(wanted.target)
+        if claim.kind == "change":
+            return wanted.target in (None, claim.target)
+        return claim.target == wanted.target and Gate(self, claim).serves(wanted.action)
 
-    @property
-    def forked(self):
-        return len(self.tips) > 1
+    @cached_property
+    def errors(self):
+        """Why `verify` fails."""
+        if self.damage:
+            return self.damage
+        found = {"stranger": self.strangers, "leaked": self.leaked, "lapsed": self.failing}
+        return {name for name, causes in found.items() if causes}
 
-    @property
+    @cached_property
+    def damage(self):
+        """Why no claim is accepted."""
+        found = {"pin missing": not self.tips, "forked": len(self.tips) > 1, "removed": self.removed}
+        return {name for name, cause in found.items() if cause}
+
+    @cached_property
     def removed(self):
-        return {each for each in self.branch.committed - self.branch.records if self.person(each.key)}
+        gone = self.branch.committed - self.records
+        if not gone:
+            return gone
+        whole = Trust(self.records | gone, self.pin)
+        known = {key for tip in whole.tips for state in tip.line for key in state.rules.names}
+        return {each for each in gone if each.key in known}
 
-    def person(self, key):
-        return next(filter(None, (rules.name_of(key) for rules in self.ever)), None)
+    @cached_property
+    def strangers(self):
+        return {each for each in self.records if each.key not in self.people}
 
-    def ever_let(self, key, act):
-        return any(rules.lets(key, act) for rules in self.ever)
-
-    def authorized_now(self, record):
-        return record in self.branch.records and (
-            self.state.rules.lets(record.key, ACTS[type(record)]) or record in self.state.kept
-        )
-
-    def reaches(self, proposal, rules):
-        people = {
-            self.person(each.key)
-            for each in self.all(Ratification)
-            if each.target is proposal and self.authorized_now(each)
-        }
-        return len(people - (set() if rules.self_ratify else {self.person(proposal.key)})) >= rules.quorum
-
-    def has_quorum(self, proposal):
-        earlier = self.state.decided.get(proposal)
-        return self.authorized_now(proposal) and (
-            self.reaches(proposal, self.state.rules)
-            or (earlier is not None and self.reaches(proposal, earlier))
-        )
-
-    def with_quorum(self):
-        return frozenset(each for each in self.all(Proposal) if self.has_quorum(each))
-
-    def retractions(self):
-        return [
-            each
-            for each in self.all(Retraction)
-            if self.ever_let(each.key, "eval")
-            or (type(each.target) is Proposal and self.person(each.key) == self.person(each.target.key))
-        ]
-
-    def retracted(self, proposal):
-        return any(
-            type(each.target) is Proposal
-            and (each.target.tier, each.target.subject) == (proposal.tier, proposal.subject)
-            and each not in proposal.knew
-            for each in self.retractions()
-        )
-
-    def drops(self):
-        return [each for each in self.all(Drop) if self.ever_let(each.key, "seal")]
-
-    def in_service(self):
-        seals = [each for each in self.all(Seal) if self.authorized_now(each)]
-        return [each for each in seals if not any(each in other.replaces for other in seals)]
-
+    @cached_property
     def leaked(self):
-        """The cases that are in history, and that nobody has signed for."""
-        dropped = frozenset().union(*(each.cases for each in self.drops()))
-        return frozenset().union(*(cases for cases, _ in self.branch.leaks)) - dropped
+        """The sealed cases that are in history, and that nobody has signed for."""
+        sealed = _cases(filter(self.authorized_now, self.all[Seal]))
+        dropped = _cases(filter(self.ever_authorized, self.all[Drop]))
+        return (sealed - dropped).intersection(case for case, _ in self.branch.leaks)
 
-    def holdout_is_clean(self, proposal, cases):
-        seals = [each for each in self.all(Seal) if self.authorized_now(each)]
-        own = [each for each in seals if each.cases == cases]
-        later = [each for each in seals if each.replaces.intersection(own)]
-        served = all(proposal in each.spares for each in later) if later else len(self.in_service()) == 1
-        readers = frozenset().union(*(each.recipients for each in own))
-        read = any(readers & each.exposes() and proposal not in each.spares for each in self.state.line())
-        return bool(own) and served and not read and not cases & self.leaked()
-
-    def gate(self, proposal):
-        withdrawn = {each.target for each in self.retractions()}
-        excused = {
-            each.target for each in self.retractions() if each in proposal.knew and self.authorized_now(each)
+    @cached_property
+    def failing(self):
+        return {
+            each
+            for each, state in self.states.items()
+            if state == "lapsed" and each.subject == self.branch.code
         }
-        lost = frozenset().union(
-            *(
-                each.cases
-                for each in self.drops()
-                if proposal not in each.spares or not self.authorized_now(each)
-            )
-        )
-        for split in ["public"] + ["holdout"] * (proposal.tier == "audit-passed"):
-            pieces = [
-                each
-                for each in self.all(Evidence)
-                if (each.split, each.subject) == (split, proposal.subject)
-                and self.ever_let(each.key, "record")
-            ]
-            cited = [each for each in pieces if each in proposal.cites]
-            if not cited or any(each in withdrawn or not self.authorized_now(each) for each in cited):
-                return False
-            if split == "holdout" and not self.holdout_is_clean(proposal, cited[0].cases):
-                return False
-            # All evidence for a subject counts, even on another holdout, where this one's drops don't bear.
-            for each in pieces:
-                right = each.right - lost if each.cases & cited[0].cases else each.right
-                if each not in excused and Fraction(len(right), len(each.cases)) < self.state.rules.bar:
-                    return False
-        return True
 
-    def state_of(self, proposal):
-        if not self.authorized_now(proposal):
-            return None
+    @cached_property
+    def states(self):
+        return {each: self._state_of(each) for each in self.all[Proposal] if self.authorized_now(each)}
+
+    def _state_of(self, proposal):
         if self.retracted(proposal):
             return "retracted"
-        if not self.has_quorum(proposal):
+        if proposal not in self.with_quorum:
             return "pending"
-        return "accepted" if self.gate(proposal) and not self.forked and not self.removed else "lapsed"
+        return "lapsed" if self.damage or self.faults[proposal] else "accepted"
+
+    @cached_property
+    def faults(self):
+        """For each claim with a quorum, the reasons why its gate doesn't hold."""
+        return {each: Gate(self, each).faults() for each in self.with_quorum if not self.retracted(each)}
+
+    @cached_property
+    def withdrawn(self):
+        return {each.target for each in self.retractions}
+
+    def events(self, kind, claim=None):
+        """The events that a claim is judged by. Only a list that counts spares it."""
+        return [
+            each
+            for each in self.all[kind]
+            if self.ever_authorized(each) and not (claim in each.spares and self.authorized_now(each))
+        ]
+
+    def in_service(self, claim=None):
+        seals = list(filter(self.authorized_now, self.events(Seal, claim)))
+        retired = {each.cases for each in self.events(Drop, claim) if each.retires}
+        replaced = frozenset().union(*(each.replaces for each in seals))
+        return [each for each in seals if each not in replaced and each.cases not in retired]
+
+    def scored(self, cases, claim=None):
+        """The subjects and systems that were scored on these cases, or on a holdout that shares one."""
+        return {each.party for each in self.events(Scoring, claim) if each.cases & cases}
 
 
-def _with_quorum_among(view, records):
-    then = View(view.branch, view.state)
-    then.branch = replace(view.branch, records=records & view.branch.records)
-    return then.with_quorum()
+class Gate:
+    """One claim's gate."""
+
+    def __init__(self, view, claim):
+        self.view, self.claim, self.lane = view, claim, view.rules.lane
+
+    def faults(self):
+        view, claim = self.view, self.claim
+        if not all(map(self._favors, claim.cites)):
+            return {"evidence gone"}
+        found = set(getattr(self, f"_{claim.kind}")())
+        for cases in {each.cases for each in claim.cites if each.split == "holdout"}:
+            found.update(self._holdout(view, cases))
+        return found
+
+    def _favors(self, piece):
+        return self.view.authorized_now(piece) and piece not in self.view.withdrawn
+
+    def _against(self, split, party):
+        """All evidence counts, but for what was withdrawn before the proposal, which says so."""
+        view = self.view
+        excused = {each.target for each in self.claim.knew if view.authorized_now(each)}
+        return [
+            each
+            for each in view.all[Evidence]
+            if (each.split, each.party) == (split, party)
+            and view.ever_authorized(each)
+            and each not in excused
+        ]
+
+    def _earned(self, piece):
+        """Results on an unrelated holdout go on counting as they were, whatever was dropped from it."""
+        if not piece.cases & _cases(self.claim.cites):
+            return piece.right
+        return piece.right - _cases(self.view.events(Drop, self.claim))
+
+    def _holdout(self, view, cases):
+        claim = self.claim
+        if [each.cases for each in view.in_service(claim)] != [cases]:
+            yield "out of service"
+        if cases & view.leaked:
+            yield "leaked"
+        if cases & _cases(view.events(Reading, claim)):
+            yield "read"
+        holders = {key for each in view.events(Seal) if each.cases & cases for key in each.recipients}
+        if any(holders & each.exposes and claim not in each.spares for each in view.state.line):
+            yield "key exposed"
+        if self.lane.budget is not None and len(view.scored(cases, claim)) > self.lane.budget:
+            yield "over budget"
+
+    def _promotion(self):
+        claim = self.claim
+        for split in ["public", "holdout"][: 1 + TIERS.index(claim.target)]:
+            if not any(each.split == split for each in claim.cites):
+                yield "no evidence"
+            for each in self._against(split, claim.subject):
+                if Fraction(len(self._earned(each)), len(each.cases)) < self.view.rules.bar:
+                    yield "under the bar"
+
+    def _change(self):
+        claim, choices = self.claim, []
+        if claim.target == claim.subject:
+            yield "its own baseline"
+        if (claim.rule == "no-regression") != (self.lane.rule == "no-regression"):
+            yield "another verdict"
+        for split in ("public", "holdout"):
+            olds, news = (self._against(split, party) for party in (claim.target, claim.subject))
+            if {new.cases for new in news} - {old.cases for old in olds}:
+                yield "no baseline"
+            runs = {self._run(old, new) for old, new in product(olds, news) if old.cases == new.cases}
+            choices += [runs] * bool(runs)
+        if not choices or not all(verdict_holds(self.lane, runs) for runs in product(*choices)):
+            yield "verdict"
+
+    def _run(self, old, new):
+        earned = self._earned(new)
+        return Run(len(new.cases), len(earned - old.right), len(old.right - earned))
+
+    @cached_property
+    def _reliability(self):
+        """A case that is run again is one item, with its worst outcome."""
+        name, pieces = self.claim.target, self._against("practice", self.claim.subject)
+        wrong = {case for each in pieces for case in each.among(each.wrong, name)}
+        right = {case for each in pieces if self._favors(each) for case in each.among(each.right, name)}
+        missed = {case for each in pieces for case in each.cases - each.right}
+        return reliability(len(right - missed), len(wrong))
+
+    def _license(self):
+        if self._reliability < self.lane.theta["propose"]:
+            yield "unreliable"
+
+    def serves(self, action):
+        name, subject = self.claim.target, self.claim.subject
+        public, holdout = (self._against(split, subject) for split in ("public", "holdout"))
+        return (
+            any(self._favors(each) and each.among(each.cases, name) for each in public)
+            and not any(each.among(each.wrong, name) for each in public + holdout)
+            and self._reliability >= self.lane.theta[action]
+        )
 
 
-def amendment(branch, identifier, key, rules, good=frozenset()):
-    """The state that follows the branch's newest ones. `good` holds the records at `--good`."""
-    before = [View(branch, tip) for tip in View(branch).tips]
-    state = State(identifier, key, rules, tuple(view.state for view in before))
+def amendment(view, identifier, key, rules, good=frozenset()):
+    """The state that follows the newest ones. `good` has the records at `--good`."""
+    before = [Trust(view.records, view.pin, tip) for tip in view.tips]
+    state = State(identifier, key, rules, tuple(view.tips))
     kept = {
         record
-        for record in branch.records
-        if type(record) in ACTS
-        and all(view.authorized_now(record) for view in before)
-        and not rules.lets(record.key, ACTS[type(record)])
-        and (record.key not in state.exposes() or record in good)
+        for record in view.records
+        if hasattr(record, "act")
+        and all(each.authorized_now(record) for each in before)
+        and not rules.lets(record.key, record.act)
+        and (record.key not in state.exposes or record in good)
     }
     # Earlier keeps stand, but for those that were made before a key was known to be compromised.
     for parent in state.parents:
         kept |= {each for each in parent.kept if each.key not in rules.compromised - parent.rules.compromised}
-    state = replace(state, kept=frozenset(kept))
-    after = View(branch, state)
-    decided = {proposal: under for parent in state.parents for proposal, under in parent.decided.items()}
-    for proposal in frozenset.intersection(*(view.with_quorum() for view in before)):
-        under = decided.get(proposal, min((each.rules for each in state.parents), key=lambda r: r.quorum))
-        if not after.has_quorum(proposal) and after.reaches(proposal, under):
-            decided[proposal] = under
-    return replace(state, decided=decided, spares=_with_quorum_among(before[0], good))
+    decided = {claim: votes for parent in state.parents for claim, votes in parent.decided.items()}
+    state = replace(state, kept=frozenset(kept), decided=decided)
+    after, decided = Trust(view.records, view.pin, state), dict(decided)
+    for claim in frozenset.intersection(*(each.with_quorum for each in before)) - after.with_quorum:
+        votes = after.votes(claim) & frozenset().union(*(each.votes(claim) for each in before))
+        if all(each.enough(claim, votes & each.votes(claim)) for each in before):
+            decided[claim] = votes
+    return replace(state, decided=decided, spares=before[0].with_quorum_among(good))
 
 
-def drop(branch, identifier, key, cases, leaks):
+def drop(view, identifier, key, cases, retires, leaks):
     """It spares a claim whose proposal and quorum were there in each commit that leaked these cases."""
-    view = View(branch)
-    earlier = (_with_quorum_among(view, beside) for leaked, beside in leaks if leaked & cases)
-    return Drop(identifier, key, cases, view.with_quorum().intersection(*earlier))
+    new = cases - _cases(view.events(Drop))
+    earlier = (view.with_quorum_among(beside) for case, beside in leaks if case in new)
+    return Drop(identifier, key, cases, view.with_quorum.intersection(*earlier), retires)
 
 
-def seal(branch, identifier, key, cases, recipients):
-    view = View(branch)
-    return Seal(identifier, key, cases, recipients, frozenset(view.in_service()), view.with_quorum())
+def seal(view, identifier, key, cases):
+    holders = frozenset(key for key in view.rules.names if view.rules.lets(key, "holdout"))
+    return Seal(identifier, key, cases, view.with_quorum, holders, frozenset(view.events(Seal)))

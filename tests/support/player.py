@@ -1,0 +1,103 @@
+"""Choosing moves. Left to chance, a team would earn few claims, and would stay in the first failing state.
+
+So it follows plans, which other moves interrupt, and it mends what the model says is wrong.
+"""
+
+from collections import deque
+
+from support.game import SYSTEM
+from support.moves import VERSIONS, Moves
+
+WEIGHTS = {
+    "code": 3, "record": 4, "record_a_system": 2, "practice": 3, "propose": 4, "ratify": 3,
+    "retract": 2, "withdraw": 2, "amend": 8, "compromise": 2, "enact": 1, "pin": 3,
+    "sign_by_hand": 3, "propose_by_hand": 4, "ratify_by_hand": 1, "amend_by_hand": 1,
+    "seal": 2, "rekey": 2, "read": 2, "leak": 3, "drop": 1, "retire": 1,
+    "switch": 5, "merge": 3, "squash": 2, "revert": 2,
+}
+MENDING = ["restore", "delete_strangers", "join"]
+_ENACT = [("enact",)] * 2
+_RATIFY = [("ratify",)] * 2
+_FOLLOWED_BY = {
+    **dict.fromkeys(["amend", "compromise"], _ENACT),
+    "join": _ENACT * 2,
+    "propose": _RATIFY,
+    "propose_by_hand": [("ratify_by_hand",)] * 2,
+}
+
+
+class Player:
+    """A step is the name of a move, and its arguments. `check` is called after each move."""
+
+    def __init__(self, game, random, check=None):
+        self.game, self.random, self.check = game, random, check or game.check
+        self.moves, self.plan, self.urgent = Moves(game, random), deque(), deque()
+
+    def step(self, name, *arguments):
+        """Gives whether there was a move to make."""
+        if getattr(self.moves, name)(*arguments) is False:
+            return False
+        self.game.counts.update(["moves", f"move: {name}"])
+        self.check()
+        return True
+
+    def follow(self, script):
+        for step in script:
+            assert self.step(*step), f"nothing to do for {step}"
+
+    def play(self, count):
+        while count:
+            step = self._choose()
+            if self.step(*step):
+                count -= 1
+                if self.random.random() < 0.9:
+                    self.urgent.extend(_FOLLOWED_BY.get(step[0], ()))
+
+    def _choose(self):
+        chance, errors = self.random.random, self.game.view.errors
+        if self.urgent and chance() < 0.9:
+            return self.urgent.popleft()
+        if errors and chance() < 0.6:
+            return self._mend(self.moves.pick(sorted(errors)))
+        if not self.plan and chance() < 0.2:
+            self.plan.extend(self._new_plan())
+        if self.plan and chance() < 0.8:
+            return self.plan.popleft()
+        return tuple(self.random.choices(list(WEIGHTS), WEIGHTS.values()))
+
+    def _mend(self, error):
+        view, moves = self.game.view, self.moves
+        match error:
+            case "pin missing":
+                return "pin", "in force"
+            case "forked":
+                return moves.pick([("join",), ("join", True), ("pin", "newest")])
+            case "lapsed":
+                return "retract", moves.recent(view.failing)
+        return ({"removed": "restore", "stranger": "delete_strangers", "leaked": "drop"}[error],)
+
+    def _new_plan(self):
+        pick, view = self.moves.pick, self.game.view
+        seal = [("seal", 0)] * (not view.in_service() or self.random.random() < 0.15)
+        version = pick([view.branch.code, view.branch.code, *VERSIONS[1:]])
+        code = [("code", version)] * (version != view.branch.code)
+        scores = [("record", split, pick([12, 12, 11, 11, 10, 6])) for split in ("public", "holdout")]
+        goal = pick(["promotion", "promotion", "license", "license", "v1", SYSTEM, "fork", "race"])
+        if goal == "promotion":
+            return [*seal, *code, *scores, ("propose", goal, pick(["audit-passed"] * 3 + ["benchmarked"]))]
+        if goal == "license":
+            batches = [("practice", batch, 12, "even") for batch in pick([[1], [1, 2], [1, 2]])]
+            return [*code, *batches, ("propose", goal, "even"), scores[0]]
+        if goal == "fork":
+            return [("switch",), ("amend",), ("switch",), ("amend",), (pick(["merge", "squash"]),)]
+        if goal == "race":
+            # An event on one branch can't spare a claim that gets its quorum on the other.
+            event = pick([("read",), ("rekey",), ("seal",), ("leak",), ("record_a_system", "holdout")])
+            claim = [*code, *scores, ("propose", "promotion", "audit-passed")]
+            return [*seal, ("switch",), event, ("switch",), *claim, (pick(["merge", "squash"]),)]
+        low = [(split, pick([4, 4, 5])) for split in ("public", "holdout")]
+        if goal == SYSTEM:
+            baseline = [*(("record_a_system", *each) for each in low), *code]
+        else:
+            baseline = [("code", "v1"), *(("record", *each) for each in low), ("code", pick(VERSIONS[1:]))]
+        return [*seal, *baseline, *scores, ("propose", "change", goal)]
