@@ -62,11 +62,10 @@ class Game:
     def signers(self, act=None):
         """The keys that some newest state lets do this; or, with no act, all that were ever registered."""
         view = self.view
-        states = view.tips or [view.state]
         return [
             name
             for key, name in self.driver.key_names.items()
-            if (any(each.rules.lets(key, act) for each in states) if act else key in view.people)
+            if (any(each.rules.lets(key, act) for each in view.tips) if act else key in view.people)
         ]
 
     def run(self, signer, verb, *arguments, about=None, **options):
@@ -133,14 +132,15 @@ class Game:
             case "amendment" if "like" in about:
                 return replace(about["like"], id=record.id, key=record.signer)
             case "amendment":
-                lost = _key_ids(body.compromised).union(*(tip.rules.compromised for tip in self.view.tips))
+                listed = _key_ids(body.compromised)
+                lost = listed.union(*(tip.rules.compromised for tip in self.view.tips))
                 good = self.commits.get(about.get("good"), frozenset())
-                return model.amendment(self.view, *who, self._rules(body.entries, lost), good)
+                return model.amendment(self.view, *who, self._rules(body.entries, lost), listed, good)
             case "seal":
                 self.pools[record.id] = about["cases"]
                 return model.seal(self.view, *who, frozenset(about["cases"]))
             case "evidence":
-                return told.Evidence(*who, **about)
+                return told.Evidence(*who, **about, seal=self.told.get(body.seal))
             case "access" if "party" in about:
                 return told.Scoring(*who, frozenset(about["classes"]), self.view.with_quorum, about["party"])
             case "access":
@@ -159,7 +159,7 @@ class Game:
                 lost = {self.pools[seal][row] for seal, rows in body.rows.items() for row in rows}
                 retired = frozenset(case for seal in body.retires for case in self.pools[seal])
                 leaks = self.branch.leaks | (self.other or self.branch).leaks
-                return model.drop(self.view, *who, retired | lost, bool(retired), leaks)
+                return model.drop(self.view.whole, *who, retired | lost, bool(retired), leaks)
         return told.Record(*who)
 
     def _rules(self, digests, compromised):

@@ -57,16 +57,18 @@ class View(Trust):
     @cached_property
     def damage(self):
         """Why no claim is accepted."""
-        found = {"pin missing": not self.tips, "forked": len(self.tips) > 1, "removed": self.removed}
+        found = {"pin missing": self.pin_missing, "forked": len(self.tips) > 1, "removed": self.removed}
         return {name for name, cause in found.items() if cause}
+
+    @cached_property
+    def whole(self):
+        """With every record that was ever committed."""
+        return View(replace(self.branch, records=self.records | self.branch.committed), self.pin)
 
     @cached_property
     def removed(self):
         gone = self.branch.committed - self.records
-        if not gone:
-            return gone
-        whole = Trust(self.records | gone, self.pin)
-        known = {key for tip in whole.tips for state in tip.line for key in state.rules.names}
+        known = gone and {key for tip in self.whole.tips for state in tip.line for key in state.rules.names}
         return {each for each in gone if each.key in known}
 
     @cached_property
@@ -138,6 +140,8 @@ class Gate:
         if not all(map(self._favors, claim.cites)):
             return {"evidence gone"}
         found = set(getattr(self, f"_{claim.kind}")())
+        if not all(view.authorized_now(each.seal) for each in claim.cites if each.seal):
+            found.add("void seal")
         for cases in {each.cases for each in claim.cites if each.split == "holdout"}:
             found.update(self._holdout(view, cases))
         return found
@@ -205,17 +209,16 @@ class Gate:
         earned = self._earned(new)
         return Run(len(new.cases), len(earned - old.right), len(old.right - earned))
 
-    @cached_property
-    def _reliability(self):
-        """A case that is run again is one item, with its worst outcome."""
-        name, pieces = self.claim.target, self._against("practice", self.claim.subject)
+    def _reliability(self, pieces=None):
+        """Of all practice, or of some. A case that is run again is one item, with its worst outcome."""
+        name, pieces = self.claim.target, pieces or self._against("practice", self.claim.subject)
         wrong = {case for each in pieces for case in each.among(each.wrong, name)}
         right = {case for each in pieces if self._favors(each) for case in each.among(each.right, name)}
         missed = {case for each in pieces for case in each.cases - each.right}
         return reliability(len(right - missed), len(wrong))
 
     def _license(self):
-        if self._reliability < self.lane.theta["propose"]:
+        if min(self._reliability(), self._reliability(self.claim.cites)) < self.lane.theta["propose"]:
             yield "unreliable"
 
     def serves(self, action):
@@ -224,14 +227,14 @@ class Gate:
         return (
             any(self._favors(each) and each.among(each.cases, name) for each in public)
             and not any(each.among(each.wrong, name) for each in public + holdout)
-            and self._reliability >= self.lane.theta[action]
+            and self._reliability() >= self.lane.theta[action]
         )
 
 
-def amendment(view, identifier, key, rules, good=frozenset()):
+def amendment(view, identifier, key, rules, exposes, good):
     """The state that follows the newest ones. `good` has the records at `--good`."""
     before = [Trust(view.records, view.pin, tip) for tip in view.tips]
-    state = State(identifier, key, rules, tuple(view.tips))
+    state = State(identifier, key, rules, tuple(view.tips), exposes)
     kept = {
         record
         for record in view.records
@@ -240,9 +243,10 @@ def amendment(view, identifier, key, rules, good=frozenset()):
         and not rules.lets(record.key, record.act)
         and (record.key not in state.exposes or record in good)
     }
-    # Earlier keeps stand, but for those that were made before a key was known to be compromised.
+    # Earlier keeps stand, unless the key is listed as compromised after them, or on the other side of a fork.
     for parent in state.parents:
-        kept |= {each for each in parent.kept if each.key not in rules.compromised - parent.rules.compromised}
+        doubted = exposes.union(*(each.exposes for each in state.line - parent.line))
+        kept |= {each for each in parent.kept if each.key not in doubted}
     decided = {claim: votes for parent in state.parents for claim, votes in parent.decided.items()}
     state = replace(state, kept=frozenset(kept), decided=decided)
     after, decided = Trust(view.records, view.pin, state), dict(decided)

@@ -57,18 +57,17 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class State(Record):
-    """The root, or an amendment. `decided` maps a kept decision to the ratifications that made it."""
+    """The root, or an amendment. `decided` maps a kept decision to the ratifications that made it.
+
+    `exposes` has the keys that this very amendment lists as compromised.
+    """
 
     rules: Rules
     parents: tuple = ()
+    exposes: frozenset = frozenset()
     kept: frozenset = frozenset()
     decided: dict = field(default_factory=dict)
     spares: frozenset = frozenset()
-
-    @cached_property
-    def exposes(self):
-        """The keys that this amendment is the first to list as compromised."""
-        return self.rules.compromised.difference(*(parent.rules.compromised for parent in self.parents))
 
     @cached_property
     def line(self):
@@ -84,6 +83,7 @@ class Evidence(Record):
     classes: dict
     right: frozenset
     wrong: frozenset
+    seal: Record | None
 
     act = "record"
 

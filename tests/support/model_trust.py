@@ -18,10 +18,11 @@ class Trust:
             self.ratifications[each.target].append(each)
         approved = set(filter(self._approved, self.all[State]))
         self.in_force = {each for each in approved if each.line <= approved}
-        pinned = [each for each in self.in_force if pin in each.line]
+        self.pin_missing = pin not in self.in_force
+        pinned = [each for each in self.in_force if pin in each.line or self.pin_missing]
         self.tips = [each for each in pinned if not any(each in other.parents for other in pinned)]
         # Until a fork is joined, only what its sides agree on is in force.
-        shared = frozenset.intersection(*(tip.line for tip in self.tips or [pin]))
+        shared = frozenset.intersection(*(tip.line for tip in self.tips))
         self.state = state or max(shared, key=lambda each: len(each.line))
         self.rules = self.state.rules
         self.ever = [each.rules for each in self.state.line]

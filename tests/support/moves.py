@@ -83,8 +83,9 @@ class Moves:
         return bool(signer) and self.game.run(signer, verb, *arguments, **options)
 
     def _serving(self):
+        """The cases in service. None while a record is gone: the docs don't say whom an access then spares."""
         seals = self.game.newest_first(self.game.view.in_service())
-        return self.game.pools[seals[0].id] if seals else ()
+        return self.game.pools[seals[0].id] if seals and not self.game.view.removed else ()
 
     def code(self, version=None):
         self.driver.write_code(version or self.pick(VERSIONS))

@@ -9,11 +9,32 @@ from support.game import SYSTEM
 from support.moves import VERSIONS, Moves
 
 WEIGHTS = {
-    "code": 3, "record": 4, "record_a_system": 2, "practice": 3, "propose": 4, "ratify": 3,
-    "retract": 2, "withdraw": 2, "amend": 8, "compromise": 2, "enact": 1, "pin": 3,
-    "sign_by_hand": 3, "propose_by_hand": 4, "ratify_by_hand": 1, "amend_by_hand": 1,
-    "seal": 2, "rekey": 2, "read": 2, "leak": 3, "drop": 1, "retire": 1,
-    "switch": 5, "merge": 3, "squash": 2, "revert": 2,
+    "code": 3,
+    "record": 4,
+    "record_a_system": 2,
+    "practice": 3,
+    "propose": 4,
+    "ratify": 3,
+    "retract": 2,
+    "withdraw": 2,
+    "amend": 8,
+    "compromise": 2,
+    "enact": 1,
+    "pin": 3,
+    "sign_by_hand": 3,
+    "propose_by_hand": 4,
+    "ratify_by_hand": 1,
+    "amend_by_hand": 1,
+    "seal": 2,
+    "rekey": 2,
+    "read": 2,
+    "leak": 3,
+    "drop": 1,
+    "retire": 1,
+    "switch": 5,
+    "merge": 3,
+    "squash": 2,
+    "revert": 2,
 }
 MENDING = ["restore", "delete_strangers", "join"]
 _ENACT = [("enact",)] * 2
