@@ -1,33 +1,34 @@
 """What the drivers of a game have in common: the keys and other files that lie beside the repository."""
 
+from coregov.commands.drafts import draft_change, draft_licenses, draft_promotion
 from coregov.findings import BadInput, Refused
-from coregov.verifier.claims import change as changes
-from coregov.verifier.claims import license as licenses
-from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.records import envelope, layout
 from coregov.verifier.records.keys import parse_public_key
-
-
-def record_paths(top):
-    return [str(file.relative_to(top)) for name in layout.FOLDERS for file in (top / name).rglob("*.json")]
-
-
-def read_record(path, data):
-    return envelope.parse(path, data).claims
 
 
 class Driver:
     """`key_names` has the name of each key's file, by key id."""
 
     def __init__(self, team):
-        self.team, self.key_names = team, {}
+        self.team, self.key_names, self._keys = team, {}, {}
         for name in ("alice", "bob", "carol", "ci"):
             self.key_file(name)
 
     def key_file(self, name):
         if name not in self.key_names.values():
-            self.key_names[parse_public_key(self.team.public_key(name)).id] = name
+            key = parse_public_key(self.team.public_key(name))
+            self.key_names[key.id], self._keys[key.id] = name, key
         return self.team.home / f"{name}.pem"
+
+    def paths_on_disk(self):
+        top = self.team.path
+        files = (file for name in layout.FOLDERS for file in (top / name).rglob("*.json"))
+        return list(filter(layout.is_record, (str(file.relative_to(top)) for file in files)))
+
+    def parse(self, path, data=None):
+        record = envelope.parse(path, data or (self.team.path / path).read_bytes()).check(self._keys)
+        assert record, f"the signature of {path} doesn't hold"
+        return record
 
     def beside(self, rows):
         return self.team.beside(rows)
@@ -46,10 +47,10 @@ class Driver:
         try:
             view = self.verification().evidence
             if kind == "promotion":
-                return promotions.draft(view, "math", target, label)
+                return draft_promotion(view, "math", target, label)
             if kind == "change":
-                return changes.draft(view, "sums", self.baseline(view, target))
-            return next((each for each in licenses.drafts(view, "sums") if each.class_ == target), None)
+                return draft_change(view, "sums", self.baseline(view, target))
+            return next((each for each in draft_licenses(view, "sums") if each.class_ == target), None)
         except (Refused, BadInput):
             return None
 

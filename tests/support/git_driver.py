@@ -5,7 +5,8 @@ import hashlib
 import coregov
 from coregov.commands.baselines import baseline_named
 from coregov.verifier.git import Repository
-from support.driver import Driver, read_record, record_paths
+from coregov.verifier.records import layout
+from support.driver import Driver
 
 _COMMANDS = {
     "add_evidence": "evidence add",
@@ -33,9 +34,9 @@ class GitDriver(Driver):
         return "v" + (self.team.path / "solver/solve.py").read_text().split()[-1]
 
     def records(self):
-        paths = record_paths(self.team.path)
+        paths = self.paths_on_disk()
         for path in set(paths) - self.parsed.keys():
-            self.parsed[path] = read_record(path, (self.team.path / path).read_bytes())
+            self.parsed[path] = self.parse(path)
         return [self.parsed[path] for path in paths]
 
     def leaked_cases(self):
@@ -49,7 +50,7 @@ class GitDriver(Driver):
         self.notes[path] = case
         self.team.write(path, case)
 
-    def restore(self, records):
+    def put(self, records):
         for record in records:
             self.team.write(record.path, record.to_bytes())
 
@@ -61,9 +62,9 @@ class GitDriver(Driver):
         self.team.git("config", "coregov.trust", identifier)
 
     def commit(self):
-        # Ciphertexts are no part of the model, so they are put back at once.
-        if lost := self.team.git("diff", "HEAD", "--name-only", "--no-renames", "--diff-filter=D").split():
-            for path in (each for each in lost if not each.endswith((".json", ".txt"))):
+        # Ciphertexts and files of rows are no part of the model, so a revert leaves them.
+        for path in self.team.git("diff", "HEAD", "--name-only", "--no-renames", "--diff-filter=D").split():
+            if layout.is_ciphertext(path) or layout.is_rows(path):
                 self.team.git("checkout", "HEAD", "--", path)
         self.team.git("add", "--all")
         self.team.git("commit", "--quiet", "--message", "Work", check=False)

@@ -314,7 +314,7 @@ class Moves:
     def restore(self):
         removed = self.game.newest_first(self.game.view.removed)
         self.game.log.append(f"restore {[each.id[:12] for each in removed]}")
-        return self.driver.restore([self.game.real[each.id] for each in removed])
+        return self.driver.put([self.game.real[each.id] for each in removed])
 
     def delete_strangers(self):
         strangers = self.game.newest_first(self.game.view.strangers)
