@@ -25,6 +25,7 @@ from coregov.verifier.facts import Facts, RemovedRecord
 from coregov.verifier.load import Checkout
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.require import decide
+from coregov.verifier.trust import establish as establishing
 from coregov.verifier.trust import lineage
 from coregov.verifier.trust.establish import establish
 from support.driver import Driver
@@ -33,6 +34,14 @@ from support.memory_git import MemoryGit
 
 def _subject(version):
     return canonical.sha256(version.encode())
+
+
+class _Facts(Facts):
+    """The same facts are judged once, however many commands and requirements ask."""
+
+    @functools.cached_property
+    def verification(self):
+        return Verification(self)
 
 
 class MemoryDriver(Driver, MemoryGit):
@@ -46,7 +55,7 @@ class MemoryDriver(Driver, MemoryGit):
         MemoryGit.__init__(self, map(self.parse, self.paths_on_disk()))
         self.content = {each.path: each.to_bytes() for each in self.records()}
         self.pin, self.top, self.digests = team.root, self, {}
-        self._rows, self._loaded, self._judged = RowStore(self.content.get), {}, None
+        self._rows, self._loaded = RowStore(self.content.get), {}
 
     def move_pin(self, identifier):
         self.pin = identifier
@@ -64,10 +73,7 @@ class MemoryDriver(Driver, MemoryGit):
         return record
 
     def verification(self):
-        facts = self.load(Checkout(), self.pin)
-        if not self._judged or self._judged.facts is not facts:
-            self._judged = Verification(facts)
-        return self._judged
+        return self.load(Checkout(), self.pin).verification
 
     def baseline(self, view, name):
         return baseline_named(self, view, "sums", name)
@@ -142,7 +148,7 @@ class MemoryDriver(Driver, MemoryGit):
             registered = establish(records + removed, pin).authority.records.by_id
             removed = [each for each in removed if each.id in registered]
         trust = establish(records + removed, pin)
-        return Facts(
+        return _Facts(
             *(records + removed, pin, trust),
             removed=[RemovedRecord(each, "0") for each in removed],
             subjects={"sums": _subject(self.code)},
@@ -164,6 +170,20 @@ def _files_at(repo, commit, folders):
     return [SimpleNamespace(path=path) for path in repo.commits[commit].tree.records]
 
 
+def _once_for_each_record(build_state):
+    """A record's id fixes its parents and its entries, so its state is the same whenever those are there."""
+    built = {}
+
+    def remembering(record, parents, entries):
+        if not all(each in entries for each in record.body.entries.items()):
+            return build_state(record, parents, entries)
+        if record.id not in built:
+            built[record.id] = build_state(record, parents, entries)
+        return built[record.id]
+
+    return remembering
+
+
 def _nothing(*_, **__):
     return None
 
@@ -174,6 +194,7 @@ def without_git():
         (settings, "Repository", SimpleNamespace(discover=lambda directory: directory)),
         (settings.Settings, "seal_opener", _nothing),
         (workspace, "load", MemoryDriver.load),
+        (workspace, "Verification", lambda facts: facts.verification),
         (workspace.Workspace, "_snapshot", lambda self: self.repo.tree),
         (workspace.Workspace, "refuse_leaks", _nothing),
         (journal, "is_unfinished", _nothing),
@@ -189,6 +210,10 @@ def without_git():
         (seal, "audit", lambda *_: Audit()),
         # These are slow, and a game asks them the same again and again.
         (keyfiles, "load_signing_key", functools.cache(keyfiles.load_signing_key)),
+        *(
+            (module, "build_state", _once_for_each_record(lineage.build_state))
+            for module in (lineage, establishing)
+        ),
         (inspect, "type_info", functools.cache(inspect.type_info)),
     ]
     with contextlib.ExitStack() as stack:

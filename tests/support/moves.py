@@ -227,8 +227,10 @@ class Moves:
             return self._amend(member_table(value, key, scopes))
         return self._amend(f"[policy]\n{what} = {value}\n")
 
-    def compromise(self, lost=None):
-        lost = lost or self.pick(self.game.signers())
+    def compromise(self, whom=None):
+        lost = self.pick(self.game.signers("holdout" if whom == "holder" else None))
+        if not lost:
+            return False
         name = lost.rstrip("0123456789")
         text = f'compromised = ["{lost}.pem.pub"]\n' + member_table(name, self.game.fresh(name))
         line = self.driver.first_parents()

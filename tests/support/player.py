@@ -45,6 +45,17 @@ _FOLLOWED_BY = {
     "propose": _RATIFY,
     "propose_by_hand": [("ratify_by_hand",)] * 2,
 }
+# Steps that bear on any claim, and on one of each kind.
+_THREATS = [("record",), ("withdraw",), ("compromise",), ("amend", "quorum", 2), ("amend", "rotate")]
+_TO_A_HOLDOUT = [
+    *[("read",), ("rekey",), ("seal",), ("leak",), ("leak",), ("retire",), ("compromise", "holder")],
+    *[("amend", "budget", 1), ("amend", "budget", 2), ("record_a_system", "holdout")],
+]
+_THREATS_TO = {
+    "promotion": [*_TO_A_HOLDOUT, ("amend", "bar")],
+    "change": [*_TO_A_HOLDOUT, ("amend", "rule"), ("record_a_system",)],
+    "license": [("practice",), ("practice",), ("practice",), ("amend", "theta"), ("amend", "theta")],
+}
 
 
 class Player:
@@ -98,27 +109,33 @@ class Player:
         return ({"removed": "restore", "stranger": "delete_strangers", "leaked": "drop"}[error],)
 
     def _new_plan(self):
-        pick, view = self.moves.pick, self.game.view
-        seal = [("seal", 0)] * (not view.in_service() or self.random.random() < 0.15)
-        version = pick([view.branch.code, view.branch.code, *VERSIONS[1:]])
-        code = [("code", version)] * (version != view.branch.code)
-        scores = [("record", split, pick([12, 12, 11, 11, 10, 6])) for split in ("public", "holdout")]
-        goal = pick(["promotion", "promotion", "license", "license", "v1", SYSTEM, "fork", "race"])
-        if goal == "promotion":
-            return [*seal, *code, *scores, ("propose", goal, pick(["audit-passed"] * 3 + ["benchmarked"]))]
-        if goal == "license":
-            batches = [("practice", batch, 12, "even") for batch in pick([[1], [1, 2], [1, 2]])]
-            return [*code, *batches, ("propose", goal, "even"), scores[0]]
+        pick = self.moves.pick
+        goal = pick(["promotion", "promotion", "license", "license", "v1", "v1", SYSTEM, SYSTEM, "fork"])
         if goal == "fork":
             return [("switch",), ("amend",), ("switch",), ("amend",), (pick(["merge", "squash"]),)]
-        if goal == "race":
-            # An event on one branch can't spare a claim that gets its quorum on the other.
-            event = pick([("read",), ("rekey",), ("seal",), ("leak",), ("record_a_system", "holdout")])
-            claim = [*code, *scores, ("propose", "promotion", "audit-passed")]
-            return [*seal, ("switch",), event, ("switch",), *claim, (pick(["merge", "squash"]),)]
+        groundwork, claim = self._earning(goal)
+        threats = [pick(_THREATS + _THREATS_TO[claim[-1][1]]) for _ in range(pick([1, 2]))]
+        if self.random.random() < 0.6:
+            return [*groundwork, *claim, *threats]
+        # What happens on one branch can't spare or keep a claim that gets its quorum on the other.
+        apart = [("switch",)] * (1 if self.game.other else 2)
+        return [*groundwork, *apart, *threats, ("switch",), *claim, (pick(["merge", "squash"]),)]
+
+    def _earning(self, goal):
+        """The steps that prepare a claim, and those that make it."""
+        pick, view = self.moves.pick, self.game.view
+        seal = [("seal", 0)] * (not view.in_service() or self.random.random() < 0.15)
+        version = pick(VERSIONS[1:] if goal == "v1" else [view.branch.code, view.branch.code, *VERSIONS[1:]])
+        code = [("code", version)] * (version != view.branch.code or goal == "v1")
+        scores = [("record", split, pick([12, 12, 12, 11, 11, 10])) for split in ("public", "holdout")]
         low = [(split, pick([4, 4, 5])) for split in ("public", "holdout")]
+        if goal == "promotion":
+            return [*seal, *code], [*scores, ("propose", goal, pick(["audit-passed"] * 3 + ["benchmarked"]))]
+        if goal == "license":
+            batches = [("practice", batch, 12, "even") for batch in pick([[1], [1, 2], [1, 2]])]
+            return code, [*batches, scores[0], ("propose", goal, "even")]
         if goal == SYSTEM:
-            baseline = [*(("record_a_system", *each) for each in low), *code]
+            baseline = [("record_a_system", *each) for each in low]
         else:
-            baseline = [("code", "v1"), *(("record", *each) for each in low), ("code", pick(VERSIONS[1:]))]
-        return [*seal, *baseline, *scores, ("propose", "change", goal)]
+            baseline = [("code", "v1"), *(("record", *each) for each in low)]
+        return [*seal, *baseline, *code], [*scores, ("propose", "change", goal)]
