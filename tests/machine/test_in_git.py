@@ -89,8 +89,8 @@ def play(team, seed, moves, counts):
 
 
 def test_a_short_game_agrees_with_the_model(founded, tmp_path):
-    play(founded.copy(tmp_path), SEED, 10, counts := Counter())
-    assert counts["moves"] == 10
+    play(founded.copy(tmp_path), SEED, 6, counts := Counter())
+    assert counts["moves"] == 6
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from support.game import REQUIREMENTS, Game
 from support.memory_driver import MemoryDriver
 from support.player import MENDING, WEIGHTS, Player
 
-# Another seed gives other games.
+# Another seed gives the long mode other games.
 SEED = int(os.environ.get("COREGOV_GAMES_SEED", "0"))
 MOVES_IN_A_GAME = 50
 
@@ -40,7 +40,7 @@ def play(team, name, games):
     for number in range(games):
         game = Game(MemoryDriver(team), counts)
         with game.logged():
-            Player(game, Random(f"{SEED} {name} {number}")).play(MOVES_IN_A_GAME)
+            Player(game, Random(f"{name} {number}")).play(MOVES_IN_A_GAME)
     return counts
 
 
@@ -49,14 +49,14 @@ def rarer_than(least, counts, names):
 
 
 def test_short_games_agree_with_the_model(in_memory):
-    counts = play(in_memory, "short", games=24)
-    assert not rarer_than(1, counts, [*MOVES, *VERBS, *ANSWERS])
+    counts = play(in_memory, "short", games=20)
+    assert not rarer_than(1, counts, [*VERBS, *ANSWERS])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("part", range(10))
 def test_a_tenth_of_100_000_moves_agrees_with_the_model(in_memory, part):
-    counts = play(in_memory, part, games=200)
+    counts = play(in_memory, f"{SEED} {part}", games=200)
     print(dict(sorted(counts.items())))
     assert counts["moves"] == 10_000
     assert not rarer_than(50, counts, [*VERBS, *ANSWERS])

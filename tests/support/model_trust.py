@@ -81,6 +81,7 @@ class Trust:
         return any(
             type(each.target) is Proposal
             and each.target in self.records
+            and self.ever_authorized(each.target)
             and each.target.claim == proposal.claim
             and each not in proposal.knew
             for each in self.retractions

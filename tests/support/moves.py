@@ -83,7 +83,7 @@ class Moves:
         return bool(signer) and self.game.run(signer, verb, *arguments, **options)
 
     def _serving(self):
-        """The cases in service. None while a record is gone: the docs don't say whom an access then spares."""
+        """The cases in service. None while a record is gone: the docs don't say whom an access spares."""
         seals = self.game.newest_first(self.game.view.in_service())
         return self.game.pools[seals[0].id] if seals and not self.game.view.removed else ()
 
