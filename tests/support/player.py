@@ -82,8 +82,15 @@ class Player:
             step = self._choose()
             if self.step(*step):
                 count -= 1
-                if self.random.random() < 0.9:
-                    self.urgent.extend(_FOLLOWED_BY.get(step[0], ()))
+                self.urgent.extend(self._sequel(step[0]))
+
+    def _sequel(self, move):
+        chance = self.random.random()
+        if move == "propose" and chance < 0.2 and "pending" in self.game.view.states.values():
+            # A quorum that comes after an event isn't spared by it. `ratify` would refuse to give one.
+            event = self.moves.pick([("leak", 0), ("leak", 1), ("leak", 2), *_TO_A_HOLDOUT[:3]])
+            return [event, *_FOLLOWED_BY["propose_by_hand"]]
+        return _FOLLOWED_BY.get(move, ()) if chance < 0.9 else ()
 
     def _choose(self):
         chance, errors = self.random.random, self.game.view.errors
@@ -110,7 +117,7 @@ class Player:
 
     def _new_plan(self):
         pick = self.moves.pick
-        goal = pick(["promotion", "promotion", "license", "license", "v1", "v1", SYSTEM, SYSTEM, "fork"])
+        goal = pick([*["promotion"] * 3, *["license", "v1", SYSTEM] * 2, "fork"])
         if goal == "fork":
             return [("switch",), ("amend",), ("switch",), ("amend",), (pick(["merge", "squash"]),)]
         groundwork, claim = self._earning(goal)
@@ -130,6 +137,8 @@ class Player:
         scores = [("record", split, pick([12, 12, 12, 11, 11, 10])) for split in ("public", "holdout")]
         low = [(split, pick([4, 4, 5])) for split in ("public", "holdout")]
         if goal == "promotion":
+            # Half right is just on the first bar, so that one dropped case decides.
+            scores[1] = pick([scores[1], ("record", "holdout", 6)])
             return [*seal, *code], [*scores, ("propose", goal, pick(["audit-passed"] * 3 + ["benchmarked"]))]
         if goal == "license":
             batches = [("practice", batch, 12, "even") for batch in pick([[1], [1, 2], [1, 2]])]
