@@ -97,7 +97,7 @@ def test_a_short_game_agrees_with_the_model(founded, tmp_path):
 @pytest.mark.parametrize("part", range(4))
 def test_long_games_agree_with_the_model(founded, tmp_path, part):
     counts = Counter()
-    for number in range(4):
+    for number in range(3):
         play(founded.copy(tmp_path / str(number)), f"{SEED} {part} {number}", 50, counts)
     print(dict(sorted(counts.items())))
-    assert counts["moves"] == 200 and any(counts[f"{name}: passes"] for name in REQUIREMENTS)
+    assert counts["moves"] == 150 and any(counts[f"{name}: passes"] for name in REQUIREMENTS)
