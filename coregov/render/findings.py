@@ -22,10 +22,11 @@ def grouped(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _summarized(members: Sequence[Finding]) -> Sequence[Finding]:
-    first = members[0]
+    # A leak's group has the claims that it lapses too, and the leak itself is the better example.
+    first = min(members, key=lambda each: (each.path or "").endswith("/proposal.json"))
     if first.group and len(members) > _FEW:
         summary = first.group.summary.replace("{count}", f"{len(members):,}")
-        return [replace(first, message=f"{summary}. The first: {first.message}", hint=first.group.hint)]
+        return [replace(first, message=f"{summary}. For example, {first.message}", hint=first.group.hint)]
     if len(members) <= _MOST_WITH_ONE_CODE:
         return members
     rest = replace(

@@ -102,7 +102,7 @@ def about_rows(view: EvidenceIndex) -> Iterator[Finding]:
 
 
 def where(sighting: Sighting) -> str:
-    return f"in commit {short(sighting.commit)}" if sighting.commit else "in the index"
+    return f"in commit {short(sighting.commit)}" if sighting.commit else "in the index, or behind a ref"
 
 
 def leak_finding(leak: Leak) -> Finding:
@@ -119,7 +119,9 @@ def leak_finding(leak: Leak) -> Finding:
     )
     if sighting.commit is None:
         hint = (
-            "Nothing is committed yet: take the cases out of the file, and `git add` it again, or unstage it."
+            "Nothing is committed yet: take the cases out of the file, and `git add` it again, or "
+            "unstage it. "
+            "If a ref names it, delete that ref."
         )
     group = holdout_validity.leak_group(lane) if sighting.commit else None
     return Finding("holdout-leaked", message, hint, sighting.path, group=group)
