@@ -1,11 +1,11 @@
 """`coregov holdout audit`."""
 
-import os
 from typing import Any
 
 import click
 
 from coregov.cli.options import identity_option, key_option, trust_option
+from coregov.cli.process import one_numpy_thread
 from coregov.cli.reply import Reply, replies
 from coregov.render.audit import audit_blocks, audit_data
 
@@ -24,8 +24,7 @@ def audit(lane: str | None, cases: str | None, field: str | None, **options: Any
     Without --cases, it searches for the sealed holdouts, or LANE's alone. With --cases, it works in any
     git repository, with no set-up. Rows are numbered from 0.
     """
-    # The audit does no linear algebra, and numpy's idle threads would spin on the core that it needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    one_numpy_thread()
     if cases is not None:
         if lane:
             raise click.UsageError("give a LANE or --cases, not both", click.get_current_context())

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from coregov.cli.options import identity_option, key_option, tier_choice, trust_option
+from coregov.cli.process import one_numpy_thread
 from coregov.cli.reply import Reply, replies
 from coregov.findings import errors
 from coregov.render.blocks import Line
@@ -22,6 +23,7 @@ def verify(staged: bool, **options: Any) -> Reply:
 
     With a key that opens a holdout, it also checks that the seal describes its ciphertext.
     """
+    one_numpy_thread()
     if staged:
         if options["revision"] is not None:
             raise click.UsageError("Give --staged or --rev, not both.", click.get_current_context())
@@ -72,6 +74,7 @@ def require(**options: Any) -> Reply:
     from coregov.commands import checks
     from coregov.verifier.records.body import short
 
+    one_numpy_thread()
     if (options["tier"] and not options["domain"]) or (options["action"] and not options["license"]):
         raise click.UsageError(
             "--tier goes with a DOMAIN, and --action with --license.", click.get_current_context()

@@ -20,6 +20,14 @@ def prepare() -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
 
 
+def one_numpy_thread() -> None:
+    """For commands that only search: numpy's idle threads would spin on the cores that the search needs.
+
+    A command that runs a subject mustn't call this, since the subject would inherit the setting.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def finish(run: Callable[[], int]) -> int:
     """Run the command, and give its status. Output that can't be written makes that 2, never a traceback."""
     try:

@@ -1,5 +1,6 @@
 """From cases to a seal's contents and back. The plaintext is JSONL, whatever file it came from."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 
@@ -45,17 +46,21 @@ class OtherSeals:
     """Seals' indexes by id, made ready once to be compared with any number of sets of cases."""
 
     def __init__(self, salt: str, indexes: Mapping[str, CaseIndex]) -> None:
-        # A rekey repeats an index, and one seal with it can stand for all.
-        self._indexes = {
-            name: index for index, name in {index: name for name, index in indexes.items()}.items()
-        }
-        self._matcher = Matcher(salt, {name: index.fingerprints for name, index in self._indexes.items()})
+        self._salt, self._indexes = salt, indexes
+        # A rekey repeats an index, so only the first seal with each is searched for.
+        self._alike: dict[CaseIndex, list[str]] = {}
+        for name, index in indexes.items():
+            self._alike.setdefault(index, []).append(name)
+
+    @functools.cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self._salt, {names[0]: index.fingerprints for index, names in self._alike.items()})
 
     def shared_rows(self, cases: Sequence[Case], own: CaseIndex) -> RowPairs:
         """For each seal of other cases, the pairs (row here, row there) that the leak rule takes for one
         case.
         """
-        if all(index.digests == own.digests for index in self._indexes.values()):
+        if all(index.digests == own.digests for index in self._alike):
             return {}
 
         def in_others(texts: Mapping[str, bytes]) -> list[Sighting]:
@@ -74,7 +79,11 @@ class OtherSeals:
                 pairs.setdefault(sighting.holdout, set()).update(
                     (int(sighting.path), row) for row in sighting.cases
                 )
-        return {name: sorted(found) for name, found in pairs.items()}
+        return {
+            name: sorted(found)
+            for first, found in pairs.items()
+            for name in self._alike[self._indexes[first]]
+        }
 
 
 def untruthful(seal: Record[Seal], what: str) -> Refused:

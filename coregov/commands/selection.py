@@ -74,7 +74,9 @@ def _ids_in(value: Any) -> Iterator[str]:
 
 def _stem(path: str) -> str:
     """The start of a record's id, as its path has it."""
-    return (path.split("/")[1] if path.endswith("/proposal.json") else path.rpartition("/")[2])[: layout.STEM]
+    if path.endswith("/proposal.json"):
+        return path.split("/")[1][: layout.STEM]
+    return path.removesuffix(".json")[-layout.STEM :]
 
 
 class Selection:

@@ -109,4 +109,6 @@ def _is_staged(finding: Finding, paths: set[str]) -> bool:
     folder, _, name = path.rpartition("/")
     if name == "proposal.json":
         return any(each.startswith(f"{folder}/ratifications/") for each in paths)
+    if layout.is_rows(path):
+        return any(each.rpartition("/")[0] == folder.removesuffix("/rows") for each in paths)
     return layout.is_ciphertext(path) and any(each.startswith(f"{folder}/seal.") for each in paths)

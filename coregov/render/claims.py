@@ -53,6 +53,8 @@ def signature_blocks(authority: Authority, proposal: Proposal[Any]) -> Iterator[
     replayed = {authority.name(each.signer) for each in quorum.ratifications if each.body.replayed}
     names = ", ".join(name + " (replayed)" * (name in replayed) for name in quorum.people) or "nobody yet"
     yield f"Ratified by {names}; the quorum is {quorum.needed}."
+    if dates := [each.body.date for each in quorum.ratifications if each.body.date]:
+        yield f"Last ratified on {max(dates)}."
     if awaited := awaited_words(proposal):
         yield f"Awaits {awaited}."
     for each in proposal.retractions:
@@ -160,7 +162,7 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
         )
     cited = authority.records.cited_by(body)
     yield Table(
-        ("evidence", "lane", "split", "about", "origin", "signed by"),
+        ("evidence", "lane", "split", "about", "origin", "signed by", "on"),
         [
             (
                 short(each.id),
@@ -169,6 +171,7 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
                 str(Party(e.subject, e.system)),
                 origin(e),
                 authority.name(each.signer),
+                str(e.date or "no date"),
             )
             for each in cited
             for e in [each.body]

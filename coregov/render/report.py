@@ -103,7 +103,10 @@ def ordered(proposals: Sequence[Proposal[Any]]) -> list[Proposal[Any]]:
 
 def _gauge(view: EvidenceIndex, body: License, state: str) -> Gauge | None:
     lane = view.registry.lanes.get(body.lane)
-    tally = lane and licenses.ledger(view, body.lane, body.subject).get(body.class_)
+    try:
+        tally = lane and licenses.ledger(view, body.lane, body.subject).get(body.class_)
+    except Refused:
+        return None
     if not (lane and tally):
         return None
     decision = license_for(tally, "propose", lane.theta, provisional=body.provisional)

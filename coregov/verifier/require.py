@@ -72,13 +72,16 @@ def _use_faults(
 
 
 def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.date) -> Iterator[Finding]:
-    """Each run that the claim cites has to be recent, or to have been made again since on the same cases.
+    """Each run of its subject that the claim cites has to be recent, or to have been made again since on the
+    same cases.
 
     A later run needs no new proposal, because the gate has to hold on every run of the subject anyway.
     """
     for record in view.authority.records.cited_by(body):
         lane, split = record.body.lane, record.body.split
         party = Party(record.body.subject, record.body.system)
+        if party.subject != body.subjects.get(lane):
+            continue
         cited = CountedEvidence(record, True, view.facts.rows)
         dates = (
             piece.body.date

@@ -82,3 +82,11 @@ def test_it_keeps_an_existing_hook_and_honors_the_hooks_path(accepted, script):
     team.write("leak.txt", HOLDOUT[0]["input"])
     team.git("add", "leak.txt")
     assert "holdout-leaked" in commit(team)
+
+
+def test_evidence_is_not_committed_without_its_rows(accepted):
+    accepted.add("dev", [{"id": "a", "correct": True}])
+    accepted("verify", "--staged")
+    rows = [path for path in accepted.git("diff", "--cached", "--name-only").split() if "/rows/" in path]
+    accepted.git("rm", "--quiet", "--cached", rows[0])
+    assert accepted("verify", "--staged", status=1).finding("bad-record")["path"] == rows[0]

@@ -1,6 +1,5 @@
 """One state of the registry: its entries, typed, and who holds which key."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,6 +114,8 @@ class Registry:
 
 
 def unknown_domain(name: str, known: Iterable[str]) -> Finding:
+    import difflib
+
     near = "".join(f"Did you mean {each}? " for each in difflib.get_close_matches(name, known, 1))
     hint = f"{near}`coregov registry` lists the domains, and `coregov propose amendment` adds one."
     return Finding("unknown-domain", f"the registry has no domain {name}", hint)
