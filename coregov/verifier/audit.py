@@ -5,7 +5,7 @@ Every file and message in the scope is read, each time. If any can't be, the aud
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
@@ -31,24 +31,33 @@ BATCH_BYTES = 8 * limits.MIB
 
 @dataclass(frozen=True)
 class History:
-    """The places of a scope; or, where the clone lacks some of it, as many as could be had, and why."""
+    """The places of a scope; or, where the clone lacks some of it, as many as could be had, and why.
 
-    places: Sequence[Place]
+    `sizes` has each object to be read, in the order to read them.
+    """
+
+    places: Sequence[Place] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)
     incomplete: Finding | None = None
 
 
 def read_history(repo: Repository, scope: Scope) -> History:
     try:
         places = walk(repo, scope)
+        # The versions of one file go together, newest first: git stores them so, and the search gains by it.
+        in_order = sorted(
+            (each for each in reversed(places) if each.kind != "submodule"), key=lambda each: each.path
+        )
+        sizes = object_sizes(repo, dict.fromkeys(each.oid for each in in_order))
     except GitFailed as failure:
-        return History((), _lacking(repo, failure))
+        return History(incomplete=_lacking(repo, failure))
     if not (repo.shallow and scope.has_history):
-        return History(places)
+        return History(places, sizes)
     hint = (
         "Run `git fetch --unshallow`. In GitHub Actions, check out with `fetch-depth: 0`; "
         "in GitLab CI, set `GIT_DEPTH: 0`."
     )
-    return History(places, _incomplete("this is a shallow clone", hint))
+    return History(places, sizes, _incomplete("this is a shallow clone", hint))
 
 
 def _incomplete(cause: str, hint: str, path: str | None = None) -> Finding:
@@ -110,11 +119,8 @@ def audit(
     firsts: dict[str, Place] = {}
     for place in history.places:
         firsts.setdefault(f"/{place.path}" if place.kind == "submodule" else place.oid, place)
-    # The versions of one file go together, newest first: git stores them so, and the search gains by it.
-    objects = (place for place in reversed(firsts.values()) if place.kind != "submodule")
-    oids = [place.oid for place in sorted(objects, key=lambda place: place.path)]
     try:
-        found = scan(repo, index, object_sizes(repo, oids))
+        found = scan(repo, index, history.sizes)
     except GitFailed as failure:
         return Audit(incomplete=history.incomplete or _lacking(repo, failure))
     except scanning.OutOfMemory as failure:

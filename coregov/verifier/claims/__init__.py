@@ -4,6 +4,7 @@ To add a kind: give it a body in `records/proposals.py`, write a module that fit
 `_MODULES`.
 """
 
+import functools
 import importlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -61,5 +62,6 @@ class ClaimKind(Protocol):
         """What keeps an accepted claim from being used as required."""
 
 
+@functools.cache
 def kind_named(kind: str) -> ClaimKind:
     return cast(ClaimKind, importlib.import_module(_MODULES[kind], __name__))

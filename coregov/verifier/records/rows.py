@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from coregov.verifier.records.body import Count, Id
 from coregov.verifier.records.canonical import Strict, plain
@@ -15,13 +16,21 @@ from coregov.verifier.records.items import Item, ItemOutcome, Share, Work
 from coregov.verifier.records.trials import Note
 
 
-class ClassCounts(Strict, frozen=True, array_like=True, gc=False):
-    """It is written as a list of the four numbers, since a suite has many classes."""
+class ClassCounts(Strict, frozen=True):
+    """A column for each count, with a member for each class. A suite has many, and every record is parsed."""
 
-    n: Count
-    correct: Count
-    refused: Count
-    fabricated: Count
+    names: tuple[str, ...]
+    n: tuple[Count, ...]
+    correct: tuple[Count, ...]
+    refused: tuple[Count, ...]
+    fabricated: tuple[Count, ...]
+
+    def __post_init__(self) -> None:
+        if {len(column) for column in astuple(self)} != {len(set(self.names))} or not self.names:
+            raise ValueError("the columns have one member for each class")
+
+
+_BY_CLASS = ClassCounts.__struct_fields__[1:]
 
 
 class Counts(Strict, frozen=True):
@@ -36,16 +45,21 @@ class Counts(Strict, frozen=True):
     accuracy: Share
     unchecked: Count = 0
     dropped: Count = 0
-    by_class: dict[str, ClassCounts] = {}
+    by_class: ClassCounts | None = None
 
     @classmethod
     def of(cls, metrics: Mapping[str, Any]) -> "Counts":
-        by_class = {name: ClassCounts(**own) for name, own in metrics.get("by_class", {}).items()}
-        return cls(**{**metrics, "by_class": by_class})
+        rows = [
+            (name, *(own[count] for count in _BY_CLASS)) for name, own in metrics.get("by_class", {}).items()
+        ]
+        return cls(**{**metrics, "by_class": ClassCounts(*zip(*rows, strict=True)) if rows else None})
 
     def metrics(self) -> dict[str, Any]:
-        by_class = {name: msgspec.structs.asdict(own) for name, own in self.by_class.items()}
-        return {**plain(self), **({"by_class": by_class} if by_class else {})}
+        found: dict[str, Any] = plain(self)
+        if self.by_class:
+            rows = zip(*astuple(self.by_class), strict=True)
+            found["by_class"] = {name: dict(zip(_BY_CLASS, own, strict=True)) for name, *own in rows}
+        return found
 
 
 class Rows(Strict, frozen=True):
