@@ -33,7 +33,7 @@ def checked(**options: Unpack[Options]) -> Verification:
 
 
 def _whole(verification: Verification, record: Record[Body]) -> Record[Body]:
-    """Evidence comes with its `items`, if they can be read. If not, `verify` says why."""
+    """Evidence comes with its `items`, if they can be read."""
     evidence = verification.authority.records.get(record.id, Evidence)
     try:
         return verification.facts.rows.whole(evidence) if evidence else record

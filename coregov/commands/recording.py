@@ -71,6 +71,10 @@ def _record(
 ) -> Recorded:
     workspace.authorize(body)
     before, party = workspace.evidence, Party(body.subject, body.system)
+    before.registry.lane(body.lane)
+    if scored_on and access.seal_in_service(workspace, body.lane).body.case_set != scored_on.body.case_set:
+        message = f"other cases of {body.lane} were sealed while these results were being read"
+        raise refusal("holdout-unsealed", message, "Score the subject on the seal in service, and add that.")
     body, files = detached(body)
     signed = workspace.sign(workspace.anew(body))
     # The same import again is no new scoring.

@@ -5,7 +5,8 @@ from typing import Unpack
 
 from coregov.commands.settings import Options, Question, find
 from coregov.commands.workspace import Workspace
-from coregov.findings import Refused, bad_input, refusal
+from coregov.findings import Refused, bad_input, errors, refusal
+from coregov.verifier.notices import about_holdouts
 from coregov.verifier.records.body import short
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.proposals import ClaimBody, Promotion, Retraction, claim_key
@@ -37,15 +38,15 @@ def retract(record_id: str, *, why: str, **options: Unpack[Options]) -> Retracte
 def retract_failing(*, why: str, **options: Unpack[Options]) -> tuple[Retracted, ...]:
     """Close every open claim whose own gate doesn't hold, as after a bar was raised.
 
-    A claim that only a fork or missing history holds up is left: it stands again once that is mended.
+    It refuses while there is a fork, a damaged file or a leak: claims may stand again once that is mended.
     """
     workspace = Workspace(**options)
     _ = workspace.audited
 
     def close() -> tuple[Retracted, ...]:
         verification = workspace.audited
-        if verification.blocking:
-            raise Refused(*verification.blocking)
+        if mendable := [*verification.damage, *errors(about_holdouts(verification.evidence))]:
+            raise Refused(*mendable)
         live = [claim for claim in verification.claims if claim.state != "retracted"]
         # A retraction closes every proposal of its claim, and one of those may be sound.
         sound = {claim_key(claim.body) for claim in live if not claim.faults}

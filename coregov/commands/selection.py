@@ -1,21 +1,23 @@
 """The few records that recording evidence needs, so that it takes no longer as the years go by.
 
 Each file gets a glance at its header, unchecked, and that decides only whether it is loaded. Those that
-are go through the usual checks. Recording grants nothing, so a wrong guess here can at worst let someone
-record what `verify` then refuses.
+are go through the usual checks. Recording accepts no claim, so a wrong guess here can at worst let someone
+record what `verify` then refuses. A scoring also goes on sparing the claims that its signer spared before,
+even one that has since lost its quorum in a merge; `ratify` judges such a claim with no sparing at all.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from coregov.verifier.record_files import Files
 from coregov.verifier.records import layout
 from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.proposals import ClaimBody
 
-_CLAIMS = ("promotion", "license", "change")
+_CLAIMS = [kind.__struct_config__.tag for kind in get_args(ClaimBody)]
 _ALWAYS = ("root", "entry", "amendment", "withdrawal", "seal", "drop")
 
 
@@ -142,7 +144,9 @@ class Selection:
         if any("budget" in value or "expert" in value for value in entries):
             # Who else was scored matters, on any lane that shares the cases.
             yield from (
-                path for path, own in headers.items() if own.kind == "access" or own.split == "holdout"
+                path
+                for path, own in headers.items()
+                if own.kind in ("access", "trial") or own.split == "holdout"
             )
         # The scorer's own earlier word on who had a quorum stands, unless an amendment may have ended one.
         in_doubt = any(own.void or own.compromised for own in headers.values())

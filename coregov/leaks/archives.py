@@ -64,8 +64,8 @@ def members(head: bytes, pieces: Iterator[bytes]) -> Iterator[tuple[str, Opener]
     window = zstd.DecompressionParameter.window_log_max
     openers: dict[str, Callable[..., Any]] = {
         "gzip": gzip.open,
-        "lzma": lzma.open,
-        "bz2": bz2.open,
+        "lzma": lambda file: io.BufferedReader(_Streams(lzma.LZMADecompressor, file)),
+        "bz2": lambda file: io.BufferedReader(_Streams(bz2.BZ2Decompressor, file)),
         "zstd": partial(zstd.open, options={window: window.bounds()[1]}),
     }
     if kind := next((name for start, name in _STREAMS.items() if head.startswith(start)), None):
@@ -102,6 +102,32 @@ class _Joined(io.RawIOBase):
             return size
         self._piece = io.BytesIO(next(self._pieces, b""))
         return self._piece.readinto(buffer)
+
+
+class _Streams(io.RawIOBase):
+    """Compressed streams in a row. `lzma.open` and `bz2.open` stop in silence at padding, or at a bad one."""
+
+    def __init__(self, new: Callable[[], Any], file: io.BufferedIOBase) -> None:
+        self._new, self._file, self._stream = new, file, new()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        unpacked = b""
+        while not unpacked:
+            packed = b""
+            if self._stream.eof:
+                packed = self._stream.unused_data
+                while not (packed := packed.lstrip(b"\0")):
+                    if not (packed := self._file.read(_STEP)):
+                        return 0
+                self._stream = self._new()
+            elif self._stream.needs_input and not (packed := self._file.read(_STEP)):
+                raise EOFError
+            unpacked = self._stream.decompress(packed, len(buffer))
+        buffer[: len(unpacked)] = unpacked
+        return len(unpacked)
 
 
 class TooMuch(Exception):

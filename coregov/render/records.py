@@ -97,6 +97,10 @@ def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[
             f"{Party(about.subject, about.system)} on the {about.split} split of {about.lane}, "
             f"{origin(about)}."
         )
+        try:
+            view.facts.rows.whole(evidence)
+        except Refused as refused:
+            yield Line(f"Don't rely on its counts: {refused}.", "bad")
         yield from metrics_blocks(CountedEvidence(evidence, False, view.facts.rows).metrics)
     elif seal := view.authority.records.get(record.id, Seal):
         yield from holdout_lines(view, seal)

@@ -63,7 +63,7 @@ class Banner:
 
 
 def banner(findings: Sequence[Finding], verification: Verification | None) -> Banner:
-    """With no `standing`, there is no registry to report on."""
+    """With no `verification`, there is no registry to report on."""
     faults = errors(findings)
     # Each stale claim is marked where it is listed.
     findings = list(grouped(each for each in findings if each.code != "stale"))

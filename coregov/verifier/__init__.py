@@ -6,11 +6,12 @@
    a file of rows, and the checkout leaves none of them out.
 2. Check the signatures (`trust.signatures`). A file becomes a record only here.
 3. Find the registry in force (`trust.establish`): the root, and each amendment that its parents' quorums
-   ratified. There is exactly one newest state, and it descends from the pin. Every record is bound to
-   that root, lies in its place, and is signed by a key that was registered.
+   ratified. There is exactly one newest state, and it descends from the pin, if one is given.
+   Every record is bound to that root, lies in its place, and is signed by a key that was registered.
 4. Read history (`history`, `audit`): every file and message in HEAD's ancestry, and the index. The clone
    has all of it. It holds no sealed case that a drop hasn't signed for, and no registered private key
-   that isn't listed as compromised. What can't be unpacked on any machine is a warning.
+   that isn't listed as compromised. These are only warnings: content that the scanner can't open, and
+   cases that it can't search for, such as those whose fingerprints are sealed.
 5. Look for removed records (`removed_records`). Each that was ever committed is here still.
 6. Check what records name by digest (`notices`). Each file of rows is there and intact, unless its
    evidence was withdrawn or voided. So is each ciphertext in service, and no older one is altered.

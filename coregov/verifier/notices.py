@@ -1,7 +1,7 @@
 """The findings of a whole repository: about its history, its holdouts, its claims and its unused records."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,7 +32,7 @@ def about_history(facts: Facts) -> Iterator[Finding]:
     """These block every claim, since what is missing could be a retraction."""
     if facts.left_out:
         yield facts.left_out
-    yield from _removed(facts.removed)
+    yield from _removed(facts.removed, facts.committed_in)
     authority = facts.trust.authority
     for gone in facts.former_roots if facts.pin is None or authority is None else ():
         hint = f"Restore the records: `git checkout {gone.commit} -- registry`."
@@ -46,7 +46,7 @@ def about_history(facts: Facts) -> Iterator[Finding]:
         yield facts.audit.incomplete
 
 
-def _removed(removed: Sequence[RemovedRecord]) -> Iterator[Finding]:
+def _removed(removed: Sequence[RemovedRecord], committed_in: Mapping[str, str]) -> Iterator[Finding]:
     together = [gone for gone in removed if gone.together_in]
     patterns = {f"{gone.record.path.partition('/')[0]}/*.json" for gone in together}
     patterns.update(
@@ -55,7 +55,10 @@ def _removed(removed: Sequence[RemovedRecord]) -> Iterator[Finding]:
     for gone in removed:
         record = gone.record
         message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
-        paths = [record.path, *(layout.rows_paths(record.body) if record.format > 1 else ())]
+        paths = [
+            record.path,
+            *(path for path in layout.rows_paths(record.body) if committed_in.get(path) == gone.commit),
+        ]
         hint = f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.join(paths)}`."
         for_all = (
             "Records are only added. Restore them: "
@@ -91,13 +94,12 @@ def about_rows(view: EvidenceIndex) -> Iterator[Finding]:
         message = (
             f"rows of the evidence {short(record.id)} are {'altered' if path in facts.digests else 'missing'}"
         )
-        if commit := facts.committed_in.get(path):
-            hint = f"Restore them: `git checkout {commit} -- {path}`."
-        else:
-            hint = (
-                "Add the file. If it is lost, a reviewer withdraws the evidence: "
-                f"`coregov retract {short(record.id)} --why TEXT`."
-            )
+        commit = facts.committed_in.get(path)
+        hint = (
+            f"{f'Restore them: `git checkout {commit} -- {path}`' if commit else 'Add the file'}. If "
+            "they are lost, "
+            f"a reviewer withdraws the evidence: `coregov retract {short(record.id)} --why TEXT`."
+        )
         yield Finding("bad-record", message, hint, path)
 
 
@@ -137,6 +139,13 @@ def about_holdouts(view: EvidenceIndex, lane: str | None = None) -> Iterator[Fin
             hint = f"Nothing is committed yet. Unstage it: `git rm --cached -- {shlex.quote(key.path)}`."
         place = f"in commit {short(key.commit)}" if key.commit else "in the index"
         yield Finding("key-committed", f"a private key of {owner} is {place}", hint, key.path)
+    for event in holdouts.sparing.events:
+        if (earlier := event.body.follows) and earlier not in view.authority.records.by_id:
+            message = (
+                f"this {event.kind} follows the event {short(earlier)}, which is not here, and so spares "
+                "fewer claims"
+            )
+            yield warning("event-missing", message, "Merge the branch that has that event.", event.path)
     for seal in (seal for seal in seals.counted if lane in (None, seal.body.lane)):
         serves, index, name = seals.serves(seal), seals.index(seal), seal.body.lane
         if fault := holdout_validity.ciphertext_fault(view.facts, seal, needed=serves):

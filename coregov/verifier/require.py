@@ -83,8 +83,8 @@ def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.da
         if party.subject != body.subjects.get(lane):
             continue
         cited = CountedEvidence(record, True, view.facts.rows)
-        dates = (
-            piece.body.date
+        same = (
+            piece
             for piece in view.pieces(lane, party, split)
             if piece.favors
             and piece.body.date
@@ -93,14 +93,19 @@ def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.da
             # Totals don't say which cases they are of. The most that they can show is how many.
             and stated_count(piece.metrics) == stated_count(cited.metrics)
         )
-        newest = max(dates, default=None)
+        latest = max(same, key=lambda piece: str(piece.body.date), default=None)
+        newest = latest.body.date if latest else None
+        if latest:
+            # The claim now rests on this run too, so its rows have to give its counts. This raises if not.
+            view.facts.rows.whole(latest.record)
         if newest is None or (today - newest).days > days:
             when = f"is from {newest}" if newest else "has no date, or one in the future"
             yield Finding(
                 "too-old",
                 f"the {split} evidence of {party} on lane {lane} {when}, and `--max-age` is {days}",
                 f"Measure it again on the same cases: `coregov run {lane} --split {split}`, "
-                f"or `coregov evidence add {lane} FILE --split {split}`.",
+                f"or `coregov evidence add {lane} FILE --split {split}`. "
+                "If the cases have changed, retract the claim, and propose it again on the new ones.",
                 record.path,
             )
 

@@ -1,8 +1,10 @@
 """Large files, archives, private keys, records, and what is reported as not read."""
 
 import base64
+import bz2
 import gzip
 import json
+import lzma
 import textwrap
 
 import pyrage
@@ -154,3 +156,14 @@ def test_keys_are_found_in_history_with_no_holdout(repo):
         (str(identity.to_public()), commit, "age.txt"),
         (public_of(key), commit, "backup.zip!id"),
     ]
+
+
+@pytest.mark.parametrize("module", [lzma, bz2, gzip])
+@pytest.mark.parametrize("between", [b"", bytes(4), bytes(200_000), b"junk"], ids=len)
+def test_every_stream_of_a_compressed_file_is_read_or_reported(repo, module, between):
+    repo.write("log", module.compress(b"Hello\n") + between + module.compress(CASES[3].encode() * 9))
+    commit, found = repo.commit(), audited(repo)
+    if between == b"junk":
+        assert [each.path for each in found.not_read] == ["log"]
+    else:
+        assert (leaks(found), found.not_read) == ([(commit, "log", (3,))], ())

@@ -1,7 +1,7 @@
 """The kinds of claim, behind one interface; and their quorums and states. No I/O.
 
-To add a kind: give it a body in `records/proposals.py`, write a module that fits ClaimKind, and list it in
-`_MODULES`.
+To add a kind: add its body to `ClaimBody`, in `records/proposals.py`. Then write a module that fits
+ClaimKind, and list it in `_MODULES`.
 """
 
 import functools

@@ -13,7 +13,7 @@ from coregov.verifier.records.body import Body, Id
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Access, Drop, Seal
 from coregov.verifier.records.keys import PublicKey, parse_public_key
-from coregov.verifier.records.proposals import Change, License, Promotion, Ratification, Retraction
+from coregov.verifier.records.proposals import ClaimBody, Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.records.trials import Trial
 
@@ -27,9 +27,7 @@ AnyBody = (
     | Evidence
     | Trial
     | Withdrawal
-    | Promotion
-    | License
-    | Change
+    | ClaimBody
     | Ratification
     | Retraction
     | Seal

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.envelope import B, Record
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.proposals import Change, ClaimBody, License, Promotion, Ratification, Retraction
+from coregov.verifier.records.proposals import ClaimBody, Ratification, Retraction
 from coregov.verifier.records.registry import Entry
 
 _Reply = TypeVar("_Reply", Ratification, Retraction)
@@ -41,7 +41,7 @@ class RecordIndex:
 
     @cached_property
     def claims(self) -> list[Record[ClaimBody]]:
-        return [*self.of(Promotion), *self.of(License), *self.of(Change)]
+        return [record for kind in get_args(ClaimBody) for record in self.of(kind)]
 
     @cached_property
     def entries(self) -> dict[tuple[str, str], Entry]:

@@ -3,7 +3,7 @@
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Access, Drop, Seal
-from coregov.verifier.records.proposals import Change, ClaimBody, License, Promotion, Ratification, Retraction
+from coregov.verifier.records.proposals import ClaimBody, Promotion, Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.records.trials import Trial
 from coregov.verifier.trust.record_index import RecordIndex
@@ -21,7 +21,7 @@ def objection(registry: Registry, key: str, body: Body, index: RecordIndex) -> s
             if proposal is None or not isinstance(proposal.body, ClaimBody | Amendment):
                 return "its proposal is not here"
             return may_not_ratify(registry, member, proposal.body)
-        case Evidence() | Trial() | Promotion() | License() | Change():
+        case _ if isinstance(body, Evidence | Trial | ClaimBody):
             return _outside(registry, member, body)
         case Withdrawal():
             return _no_reviewer(member, "eval") or _outside(registry, member, body)
