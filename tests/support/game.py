@@ -12,7 +12,6 @@ from fractions import Fraction
 from coregov.verifier.records.keys import parse_public_key
 from support import model
 from support import model_records as told
-from support.disputes import disputed
 from support.model_records import Branch, Requirement
 
 SYSTEM = "rival"
@@ -185,10 +184,7 @@ class Game:
     def check(self, names=REQUIREMENTS):
         """Commit, and hold coregov against the model: `verify`, each claim's state, and each `require`."""
         self.commit()
-        if disputed(view := self.view):
-            self.counts["disputed"] += 1
-            return
-        verified, states = self.driver.status()
+        view, (verified, states) = self.view, self.driver.status()
         assert verified == (not view.errors), self._both_sides()
         if view.damage:
             assert "accepted" not in states.values()

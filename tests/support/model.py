@@ -110,19 +110,28 @@ class View(Trust):
     def withdrawn(self):
         return {each.target for each in self.retractions}
 
+    def spares(self, event, claim):
+        """To spare is to grant, so only a list that still counts does."""
+        return claim in event.spares and self.authorized_now(event)
+
     def events(self, kind, claim=None):
-        """The events that a claim is judged by. Only a list that counts spares it."""
+        """The events that a claim is judged by."""
         return [
-            each
-            for each in self.all[kind]
-            if self.ever_authorized(each) and not (claim in each.spares and self.authorized_now(each))
+            each for each in self.all[kind] if self.ever_authorized(each) and not self.spares(each, claim)
         ]
 
-    def in_service(self, claim=None):
-        seals = list(filter(self.authorized_now, self.events(Seal, claim)))
-        retired = {each.cases for each in self.events(Drop, claim) if each.retires}
+    def in_service(self):
+        seals = list(filter(self.authorized_now, self.all[Seal]))
+        retired = {each.cases for each in self.events(Drop) if each.retires}
         replaced = frozenset().union(*(each.replaces for each in seals))
         return [each for each in seals if each not in replaced and each.cases not in retired]
+
+    def endings(self, seal):
+        """The events that took a seal's cases out of service: the first seals of others, and retirements."""
+        later = {each for each in filter(self.authorized_now, self.all[Seal]) if seal in each.replaces}
+        others = {each for each in later if each.cases != seal.cases}
+        retirements = [each for each in self.events(Drop) if each.retires and each.cases == seal.cases]
+        return [each for each in others if not each.replaces & others] + retirements
 
     def scored(self, cases, claim=None):
         """The subjects and systems that were scored on these cases, or on a holdout that shares one."""
@@ -140,10 +149,8 @@ class Gate:
         if not all(map(self._favors, claim.cites)):
             return {"evidence gone"}
         found = set(getattr(self, f"_{claim.kind}")())
-        if not all(view.authorized_now(each.seal) for each in claim.cites if each.seal):
-            found.add("void seal")
-        for cases in {each.cases for each in claim.cites if each.split == "holdout"}:
-            found.update(self._holdout(view, cases))
+        for seal in {each.seal for each in claim.cites if each.seal}:
+            found.update(self._holdout(view, seal))
         return found
 
     def _favors(self, piece):
@@ -167,9 +174,14 @@ class Gate:
             return piece.right
         return piece.right - _cases(self.view.events(Drop, self.claim))
 
-    def _holdout(self, view, cases):
-        claim = self.claim
-        if [each.cases for each in view.in_service(claim)] != [cases]:
+    def _holdout(self, view, seal):
+        claim, cases, serving = self.claim, seal.cases, view.in_service()
+        if not view.authorized_now(seal):
+            yield "void seal"
+        if any(each.cases == cases for each in serving):
+            if len(serving) > 1:
+                yield "two seals"
+        elif not (endings := view.endings(seal)) or not all(view.spares(each, claim) for each in endings):
             yield "out of service"
         if cases & view.leaked:
             yield "leaked"
