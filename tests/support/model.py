@@ -214,6 +214,9 @@ class Gate:
                 yield "no baseline"
             runs = {self._run(old, new) for old, new in product(olds, news) if old.cases == new.cases}
             choices += [runs] * bool(runs)
+        # Results that come later can count against a proposal, but can't supply a run that it lacks.
+        if self.lane.rule != "no-regression" and not any(each.split == "holdout" for each in claim.cites):
+            yield "no evidence"
         if not choices or not all(verdict_holds(self.lane, runs) for runs in product(*choices)):
             yield "verdict"
 

@@ -91,7 +91,7 @@ class Moves:
         self.driver.write_code(version or self.pick(VERSIONS))
         self.game.log.append(f"the code becomes {self.driver.code}")
 
-    def _results(self, split, classes, score, miss, system=None, by=None):
+    def _results(self, split, classes, score, miss, system=None):
         """The first `score` cases are right. The others are all wrong, or all refused."""
         right, missed = frozenset(list(classes)[:score]), miss or self.pick(["wrong", "wrong", "refused"])
         rows = [
@@ -103,18 +103,16 @@ class Moves:
         about = {"split": split, "party": party, "classes": classes, "right": right, "wrong": wrong}
         self.game.log.append(f"{party} has {score} right, and the rest {missed}")
         file = self.driver.beside(rows)
-        return self._run(
-            "record", "add_evidence", "sums", file, split=split, system=system, about=about, by=by
-        )
+        return self._run("record", "add_evidence", "sums", file, split=split, system=system, about=about)
 
-    def record(self, split=None, score=None, system=None, miss=None, by=None):
+    def record(self, split=None, score=None, system=None, miss=None):
         split, view = split or self.pick(["public", "holdout"]), self.game.view
         pool = self._serving() if split == "holdout" else texts("public")
         if not pool:
             return False
         classes = {case: "odd" if row % 2 else "even" for row, case in enumerate(pool)}
         budget, scored = view.rules.lane.budget, view.scored(frozenset(pool))
-        refusal = self._results(split, classes, score or self.pick([12, 11, 10, 7, 6, 5]), miss, system, by)
+        refusal = self._results(split, classes, score or self.pick([12, 11, 10, 7, 6, 5]), miss, system)
         if refusal and "holdout-accessed" in refusal:
             self.game.counts["scoring past the budget"] += 1
         if not view.damage and budget and len(scored | {system or view.branch.code}) > budget:
@@ -124,10 +122,10 @@ class Moves:
     def record_a_system(self, split=None, score=None):
         return self.record(split, score or self.pick([4, 5, 6, 9, 12]), SYSTEM)
 
-    def practice(self, batch=None, score=None, name=None, miss=None, by=None):
+    def practice(self, batch=None, score=None, name=None, miss=None):
         name = name or self.pick(["even", "even", "even", "odd"])
         classes = dict.fromkeys(texts(f"{name} {batch or self.pick([1, 2, 3])}"), name)
-        return self._results("practice", classes, score or self.pick([12, 12, 11, 9]), miss, by=by)
+        return self._results("practice", classes, score or self.pick([12, 12, 11, 9]), miss)
 
     def _claim(self, kind, target):
         kind = kind or self.pick(["promotion", "license", "change"])
@@ -138,14 +136,14 @@ class Moves:
         }
         return kind, target or self.pick(targets[kind])
 
-    def propose(self, kind=None, target=None, by=None):
+    def propose(self, kind=None, target=None):
         kind, target = self._claim(kind, target)
         name, options = {
             "promotion": ("math", {"tier": target}),
             "license": ("sums", {"class_name": target}),
             "change": ("sums", {"baseline": target}),
         }[kind]
-        return self._run("propose", f"propose_{kind}", name, **options, about={"target": target}, by=by)
+        return self._run("propose", f"propose_{kind}", name, **options, about={"target": target})
 
     def _unsigned(self, target, act):
         """Those who may ratify it, and haven't."""
@@ -155,9 +153,13 @@ class Moves:
             done.add(names[target.key])
         return [name for name in self.game.signers(act) if name not in done]
 
-    def ratify(self, by=None):
+    def _awaited(self):
+        """A pending claim, and someone who may ratify it."""
         claim = self.recent(each for each, state in self.game.view.states.items() if state == "pending")
-        signer = claim and (by or self.pick(self._unsigned(claim, "eval")))
+        return claim, claim and self.pick(self._unsigned(claim, "eval"))
+
+    def ratify(self):
+        claim, signer = self._awaited()
         return bool(signer) and self.game.run(signer, "ratify", claim.id)
 
     def enact(self):
@@ -192,8 +194,7 @@ class Moves:
         return bool(body) and self.game.forge(self.pick(self.game.signers()), body, target=target)
 
     def ratify_by_hand(self):
-        claim = self.recent(each for each, state in self.game.view.states.items() if state == "pending")
-        signer = claim and self.pick(self._unsigned(claim, "eval"))
+        claim, signer = self._awaited()
         return bool(signer) and self.game.forge(signer, Ratification(claim.id))
 
     def amend_by_hand(self):
