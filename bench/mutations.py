@@ -157,7 +157,7 @@ def _definitions(body, prefix=""):
         elif isinstance(node, ast.FunctionDef):
             yield prefix + node.name, node
         elif isinstance(node, ast.Assign | ast.AnnAssign) and not prefix:
-            name = (node.targets[0] if isinstance(node, ast.Assign) else node.target).id
+            name = getattr(node.targets[0] if isinstance(node, ast.Assign) else node.target, "id", "")
             if name.isupper():
                 yield name, node
 

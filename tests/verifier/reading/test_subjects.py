@@ -1,0 +1,132 @@
+"""Which files are a lane's subject, and when it has none."""
+
+import functools
+
+import pytest
+from support.tiny import Link, Tiny
+
+from coregov.verifier import subjects
+from coregov.verifier.records.entries import Lane
+from coregov.verifier.subjects import SubjectTree
+from coregov.verifier.trees import File
+
+OURS = {"registry/root.json": "", ".gitattributes": ""}
+PLAIN = ["a[1].py", "lib/deep/c.py", "lib/x.py", "lib/y.txt", "library", "registry/models.py"]
+LINKS = {
+    "app/main": Link("../hop/x.py"),
+    "hop": Link("lib"),
+    "loop/a": Link("b"),
+    "loop/b": Link("a"),
+    "out/absolute": Link("/nowhere"),
+    "out/up": Link("../../lib"),
+}
+
+
+@functools.cache
+def prepared(links):
+    """No test changes these."""
+    return Tiny(dict.fromkeys(PLAIN, "") | OURS | (LINKS if links else {}))
+
+
+def tree_of(patterns, links=False):
+    return SubjectTree(prepared(links).repo, prepared(links).first, patterns)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def built_once():
+    return prepared(False), prepared(True)
+
+
+def lanes(*subject, **fields):
+    return {"sums": Lane("most", subject, **fields)}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "paths"),
+    [
+        (["."], PLAIN),
+        (["lib"], PLAIN[1:4]),
+        (["./lib/", "library"], PLAIN[1:5]),
+        (["a[1].py"], PLAIN[:1]),
+        (["lib/*.py"], PLAIN[1:3]),
+        (["lib/**/*.py"], PLAIN[1:3]),
+        (["l?b"], PLAIN[1:4]),
+        (["registry"], PLAIN[5:]),
+    ],
+)
+def test_a_pattern_is_a_file_a_folder_or_a_glob_and_takes_all_but_what_coregov_writes(patterns, paths):
+    assert [file.path for file in tree_of(patterns).pick(patterns)] == paths
+
+
+@pytest.mark.parametrize(
+    ("pattern", "paths"),
+    [
+        ("app", ["app/main", "hop", *PLAIN[1:4]]),
+        ("loop/a", ["loop/a", "loop/b"]),
+        ("out", ["out/absolute", "out/up"]),
+        ("library", ["library"]),
+    ],
+)
+def test_a_link_brings_in_what_it_leads_to_or_through(pattern, paths):
+    tree = tree_of([pattern], links=True)
+    assert [file.path for file in tree.pick([pattern])] == paths
+    assert not [place for place in tree.reach([pattern]) if place.startswith(("/", ".."))]
+
+
+def test_every_pattern_has_to_match_a_committed_file():
+    assert tree_of(["lib", "absent"]).pick(["lib", "absent"]).path == "absent"
+    assert subjects.subjects_at(prepared(False).repo, None, lanes("lib"))["sums"].code == "bad-subject"
+
+
+def test_git_is_asked_for_the_folders_that_hold_the_patterns_or_else_for_everything():
+    assert subjects.folders_of(["b/c/*.py", "./a/", "b/c/d?"]) == ["a", "b/c"]
+    for patterns in (["a", "."], ["a", "*.py"], map(str, range(1000))):
+        assert subjects.folders_of(patterns) == []
+
+
+def test_the_digest_binds_each_file_and_each_command():
+    file = File("100644", "c" * 40, "a")
+    edits = ({}, {"mode": "100755"}, {"oid": "d" * 40}, {"path": "b"})
+    digests = [subjects.digest_of([file._replace(**edit)], ()) for edit in edits]
+    digests += [subjects.digest_of([file], *rest) for rest in ((["x"],), ((), ["x"]), ((), (), "x"))]
+    assert len(set(digests)) == 7
+
+
+def test_a_lane_has_no_present_subject_while_a_file_of_its_own_is_changed():
+    tiny = Tiny({"app/main": Link("../lib"), "lib/a": "1", "lib/b": "1", "other": "1", "module/a": ""})
+    repo, both = tiny.repo, lanes("app") | {"words": Lane("most", ("other",))}
+    committed = subjects.subjects_at(repo, tiny.first, both)
+    tiny.write({"lib/new": ""})
+    assert subjects.present_subjects(repo, tiny.first, both) == committed
+    tiny.stage({"lib/a": "22"})
+    assert subjects.subjects_at(repo, subjects.INDEX, both)["sums"] != committed["sums"]
+    assert subjects.present_subjects(repo, tiny.first, both)["sums"].message.endswith("in lib/a")
+    tiny.write({"lib/b": "22"})
+    present = subjects.present_subjects(repo, tiny.first, both)
+    assert (present["sums"].path, present["words"]) == ("lib/a", committed["words"])
+    assert present["sums"].message.endswith("in lib/a and 1 more")
+
+
+def test_a_submodule_is_its_commit_and_only_a_search_for_stray_files_looks_inside():
+    tiny = Tiny({"a": "text"})
+    tiny.git("clone", "--quiet", ".", "module")
+    tiny.submodule("module", tiny.first)
+    head = tiny.commit()
+    tiny.write({"module/a": "other"})
+    assert isinstance(subjects.present_subjects(tiny.repo, head, lanes("module"))["sums"], str)
+    assert subjects.stray_files(tiny.repo, ["module"]).path == "module"
+
+
+def test_a_new_file_is_stray_unless_it_cannot_be_code():
+    tiny = Tiny({"lib/tracked.pub": "1"})
+
+    def stray():
+        found = subjects.stray_files(tiny.repo, ["lib"], tiny.top / "lib/results")
+        return found and found.path
+
+    tiny.write(dict.fromkeys(["lib/key.pub", "lib/__pycache__/a.pyc", "lib/results", "elsewhere"], ""))
+    assert stray() is None
+    tiny.write({"lib/z.py": ""})
+    assert stray() == "lib/z.py"
+    tiny.write({"lib/tracked.pub": "22"})
+    assert stray() == "lib/tracked.pub"

@@ -1,0 +1,56 @@
+"""The files of a commit and of the index."""
+
+import pytest
+from support.tiny import Link, Tiny
+
+from coregov.findings import BadInput
+from coregov.verifier import trees
+from coregov.verifier.trees import File, Staged
+
+ODD = "in/a\tb c\n*é"
+
+
+def test_a_commit_and_its_index_list_the_same_files():
+    tiny = Tiny({ODD: "text", "link": Link("in")})
+    repo = tiny.repo
+    files = [File("100644", tiny.blob("text"), ODD), File(trees.SYMLINK, tiny.blob("in"), "link")]
+    assert trees.files_at(repo, tiny.first) == trees.files_in_index(repo) == files
+    assert trees.files_at(repo, tiny.first, ["in"]) == trees.files_in_index(repo, ["in"]) == files[:1]
+    assert trees.files_in_index(repo, ["l*"]) == []
+
+
+def test_the_files_that_a_sparse_checkout_skips():
+    tiny = Tiny({"in/a": "", "in/b": "", "out": ""})
+    tiny.git("update-index", "--skip-worktree", "in/b")
+    assert trees.skipped_in_index(tiny.repo, ["in"]) == {"in/a": False, "in/b": True}
+
+
+def test_what_is_staged_and_what_it_replaces():
+    tiny = Tiny()
+    tiny.stage({"edited": "1", "moved": "2", "same": "3"})
+    assert trees.staged(tiny.repo) == [Staged(path, None) for path in ("edited", "moved", "same")]
+    tiny.commit()
+    tiny.stage({"edited": "4", "moved": None, "new": "2"})
+    assert trees.staged(tiny.repo) == [("edited", tiny.blob("1")), ("moved", tiny.blob("2")), ("new", None)]
+
+
+def test_a_revision_has_to_be_a_commit():
+    tiny = Tiny({"a": ""})
+    assert trees.must_be_commit(tiny.repo, "main") == tiny.first
+    with pytest.raises(BadInput, match="absent is not a commit"):
+        trees.must_be_commit(tiny.repo, "absent")
+
+
+def test_a_branch_that_is_ahead_with_another_version_of_a_file():
+    tiny = Tiny()
+    repo = tiny.repo
+    assert trees.branch_ahead_with(repo, "a") is None
+    first = tiny.commit({"a": "1", "b": "1", "c": "1"})
+    tiny.git("update-ref", "refs/remotes/origin/next", tiny.commit({"a": "2", "b": None, "d": "1"}))
+    tiny.git("reset", "--hard", first)
+    assert [trees.branch_ahead_with(repo, path) for path in "abcd"] == [
+        "origin/next",
+        None,
+        None,
+        "origin/next",
+    ]
