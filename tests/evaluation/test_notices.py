@@ -1,0 +1,81 @@
+"""Many findings with one cause share a group, whose hint mends them all."""
+
+from dataclasses import replace
+
+from support.simulator import COMMIT, OLDER, Simulator, ids
+
+from coregov.findings import Finding
+from coregov.verifier.evaluate import evaluate, with_records
+from coregov.verifier.facts import RemovedRecord
+from coregov.verifier.records import layout
+
+
+def groups(sim):
+    return [finding.group and finding.group.hint for finding in sim.verification.findings]
+
+
+def test_the_claims_that_one_bar_lapses_are_closed_by_one_command():
+    sim = Simulator()
+    sim.benchmarked()
+    sim.accept(sim.draft(revision="again"))
+    sim.evidence("public", "w")
+    one, other = groups(sim)
+    assert one == other and "retract --failing" in one
+
+
+def test_the_copies_of_a_leak_and_the_claims_that_they_lapse_are_one_group_but_a_staged_copy_is_not_in_it():
+    sim = Simulator()
+    seal, _ = sim.audited()
+    sim.sight(seal, [1])
+    sim.sight(seal, [2], commit=None)
+    committed, staged, lapsed = groups(sim)
+    assert (committed, staged) == (lapsed, None) and "holdout drop sums" in committed
+
+
+def test_dismissing_a_record_ends_its_warning_and_nothing_else():
+    sim = Simulator()
+    claim = sim.benchmarked(ratifiers=())
+    retraction, (ratification,) = sim.retract(claim), sim.ratify(claim, "ci")
+    sim.seal(by="carol")
+    assert sorted(hint.partition("--dismiss ")[2].split()[0] for hint in groups(sim)) == ["carol", "ci"]
+    sim.amend(dismissed=ids(ratification, retraction))
+    assert (sim.findings(), sim.state(claim)) == (["warning void"], "retracted")
+
+
+def test_removed_records_are_grouped_where_one_commit_has_them_all():
+    sim = Simulator()
+    piece = sim.evidence("public")
+    sim.version = 1
+    old, seal = sim.evidence("dev"), sim.seal()
+    sim.removed += [
+        RemovedRecord(piece, COMMIT, OLDER),
+        RemovedRecord(old, COMMIT),
+        RemovedRecord(seal, COMMIT, OLDER),
+    ]
+    with_rows, alone, elsewhere = sim.verification.findings
+    assert with_rows.hint.endswith(f"{piece.path} {' '.join(layout.rows_paths(piece.body))}`.")
+    assert (alone.hint.endswith(f"{old.path}`."), alone.group) == (True, None)
+    assert f"git checkout {OLDER} -- 'proposals/*.json'" in with_rows.group.hint
+    assert "'holdouts/*.json'" in elsewhere.group.hint
+
+
+def test_records_that_the_checkout_leaves_out_block_every_claim():
+    sim, sparse = Simulator(), Finding("history-incomplete", "A sparse checkout", "Widen it.")
+    sim.benchmarked()
+    verification = evaluate(replace(sim.facts, left_out=sparse))
+    assert ([each.state for each in verification.claims], verification.findings) == (["lapsed"], [sparse])
+
+
+def test_lost_rows_are_restored_from_a_commit_if_one_has_them():
+    sim = Simulator()
+    path = layout.rows_paths(sim.evidence("dev").body)[0]
+    del sim.row_digests[path]
+    (finding,) = evaluate(replace(sim.facts, committed_in={path: COMMIT})).findings
+    assert f"git checkout {COMMIT} -- {path}" in finding.hint
+
+
+def test_records_can_be_judged_before_they_are_written():
+    sim = Simulator()
+    claim, before = sim.benchmarked(), sim.facts
+    after = evaluate(with_records(before, [sim.retract(claim)]))
+    assert [each.state for each in after.claims] == ["retracted"]
