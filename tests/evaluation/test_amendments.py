@@ -317,3 +317,9 @@ def test_an_amendment_whose_parent_is_not_in_force_asks_for_that_branch():
     assert ["Merge the branch" in each.hint for each in obstacles(sim.verification, body)] == [True]
     sim.remove(sim.evidence("dev"))
     assert codes(obstacles(sim.verification, body)) == ["record-removed"]
+
+
+def test_a_reviewer_is_told_of_dismissed_records_which_weaken_nothing():
+    sim = Simulator()
+    told = effect_of(sim, sim.amendment(dismissed=ids(sim.seal(by="carol"))))
+    assert (told.changes, told.weakens) == (["ends the warnings about 1 record, which grant nothing"], [])

@@ -223,3 +223,10 @@ def test_a_late_withdrawal_of_the_baseline_asks_for_a_new_proposal():
 def test_the_next_step_follows_from_the_verdict(setting, step):
     sim, _ = compared(**setting)
     assert sim.judged(sim.accept(draft(sim))).faults[0].hint.startswith(step)
+
+
+def test_a_change_lapses_with_its_lane():
+    sim, _ = compared(sealed=False, lane=NO_HARM, holdout=(None, None))
+    claim = sim.accept(draft(sim))
+    sim.amend({"lanes.sums": None, "domains.math": None})
+    assert sim.state(claim) == "lapsed unknown-lane"

@@ -161,3 +161,11 @@ def test_claims_that_see_different_records_share_no_assessment(record):
     sim.withdraw(record(sim, seal))
     view = sim.view
     assert assess(view, "math", SUBJECT) != assess(view.seen_by(body), "math", SUBJECT)
+
+
+def test_no_obligation_holds_on_rows_that_cannot_be_read():
+    sim = experts()
+    scored(sim)
+    sim.files.clear()
+    assert codes(assess(sim.view, "math", SUBJECT).findings) == TEN
+    assert "can't be used" in first(sim.view)

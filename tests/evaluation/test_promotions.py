@@ -1,5 +1,7 @@
 """When a promotion's gate holds: the evidence that it cites, all the rest, and the digest."""
 
+import datetime
+
 import pytest
 from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, member
 
@@ -176,6 +178,15 @@ def test_a_draft_cites_the_best_evidence():
         assert sim.draft("audit-passed").evidence == {"sums": {"holdout": best.id}}
     assert sim.draft().evidence == {"sums": {}}
     assert sim.draft(revision="v1").revision == "v1"
+
+
+def test_a_draft_cites_the_newest_run_that_counts_and_rows_before_totals():
+    sim = Simulator()
+    runs = [sim.evidence("public", "c", date=datetime.date(2030, 1, day)) for day in range(1, 9)]
+    sim.evidence("public", {"accuracy": 1}, date=datetime.date(2031, 1, 1))
+    sim.evidence("public", by="carol")
+    sim.amend({"reviewers.carol": None}, keep=False)
+    assert sim.draft().evidence == {"sums": {"public": runs[-1].id}}
 
 
 def test_a_draft_needs_a_subject():

@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, rows
+from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, rows
 
 from coregov.findings import Refused
+from coregov.verifier.claims.states import gate_faults
 from coregov.verifier.evidence.row_store import RowStore, digest_of_rows
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.evidence import Evidence
@@ -92,8 +93,8 @@ def test_rows_that_are_about_to_be_written():
 
 @pytest.mark.parametrize(
     "results",
-    [ResultList((Result("wrong"),), "0" * 10), ResultList((Result("correct"),), "0" * 9), {"rows": 7}],
-    ids=["other counts", "a row short", "no list of results"],
+    [ResultList((Result("wrong"),), "000"), ResultList((Result("correct"),), "00"), {"rows": 7}],
+    ids=["other counts", "too few rows", "no list of results"],
 )
 def test_signed_counts_bear_no_claim_unless_the_rows_give_them(results):
     sim = Simulator()
@@ -106,7 +107,7 @@ def test_signed_counts_bear_no_claim_unless_the_rows_give_them(results):
 def test_the_rows_of_a_holdout_hold_no_text():
     sim = Simulator()
     piece = sim.evidence("holdout", seal=sim.seal())
-    telling = with_results(sim, piece, ResultList((Result("correct", work=Work("A case")),), "0" * 10))
+    telling = with_results(sim, piece, ResultList((Result("correct", work=Work("A case")),), "000"))
     with pytest.raises(Refused, match="holds no text"):
         sim.facts.rows.whole(telling)
 
@@ -146,3 +147,19 @@ def test_a_file_of_rows_that_no_evidence_names_is_named_for_its_content():
     assert sim.findings() == []
     put(sim, layout.rows_path("sums", NOWHERE), b"{}")
     assert sim.findings() == ["error bad-record"]
+
+
+def test_a_proposal_is_checked_against_its_rows_before_it_is_signed():
+    sim = Simulator()
+    sim.evidence("public")
+    sim.files.clear()
+    assert codes(gate_faults(sim.view, sim.draft())) == ["bad-record"]
+
+
+def test_a_later_withdrawal_of_other_evidence_is_not_offered_as_the_way_out_of_lost_rows():
+    sim = Simulator()
+    claim = sim.benchmarked()
+    sim.withdraw(sim.evidence("dev"))
+    sim.files.clear()
+    (fault,) = sim.judged(claim).faults
+    assert "names a file to restore" in fault.hint

@@ -19,6 +19,10 @@ def lane(**fields):
     return {"lanes.sums": fields}
 
 
+def expert(**fields):
+    return {"domains.math": {"expert": EXPERT | fields}}
+
+
 def theta(**classes):
     return lane(theta={"classes": classes})
 
@@ -32,7 +36,9 @@ STEPS = {
     "a rule": ({}, {"shapes.most": {"rules": ["0.7 <= accuracy <= 1"]}}, "shapes.most: `0.8 <="),
     "another shape": ({}, lane(shape="half"), "lanes.sums: `0.8 <="),
     "a lane leaves": ({}, {"domains.math": {"lanes": ["sums"]}}, "lane words no longer has to pass"),
-    "epsilon": ({}, {"domains.math": {"expert": EXPERT | {"epsilon": 0.1}}}, "ε rises"),
+    "epsilon": ({}, expert(epsilon=0.1), "ε rises"),
+    "the cap": ({}, expert(baseline=EXPERT["baseline"] | {"cap": 0.4}), "the baseline cap rises"),
+    "a minimum": (expert(minimum={"runs": 200}), {}, "minimum.runs falls from 200 to 100"),
     "practice": (lane(theta={"practice": 0.1}), {}, "the practice θ falls"),
     "propose": ({}, lane(theta={"propose": 0.8}), "the propose θ falls"),
     "serve": ({}, lane(theta={"serve": 0.9}), "the serve θ falls"),
@@ -81,6 +87,21 @@ def test_each_weakening_is_named_and_its_reverse_is_not(name):
 )
 def test_what_only_one_side_has_weakens_nothing(other):
     assert said({}, other) == said(other, {}) == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"lane": "words"},
+        {"pack": "solver/other.json"},
+        {"baseline": EXPERT["baseline"] | {"stand_in": True}},
+        *({name: {"run": ["tool"], "paths": ["tools/"]}} for name in ("verifier", "variants", "adversary")),
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_replacing_a_part_of_the_expert_table_may_weaken_it_either_way(change):
+    for (weakening,) in (said({}, expert(**change)), said(expert(**change), {})):
+        assert next(iter(change)) in weakening
 
 
 def test_changes_name_each_field():

@@ -4,6 +4,7 @@ import msgspec
 import pytest
 from support.simulator import NOWHERE, OLDER, SUBJECT
 
+from coregov.verifier.gates.metrics import derive_metrics
 from coregov.verifier.records.body import Count, short
 from coregov.verifier.records.entries import ClassTheta, Theta
 from coregov.verifier.records.evidence import Evidence
@@ -13,7 +14,7 @@ from coregov.verifier.records.items import Item, Source, Work
 from coregov.verifier.records.pack import Pack
 from coregov.verifier.records.proposals import Change, License, Pair, Party, claim_key
 from coregov.verifier.records.registry import Entry
-from coregov.verifier.records.rows import CaseList, Result, ResultList, digits_for
+from coregov.verifier.records.rows import CaseList, Counts, Result, ResultList, packed
 from coregov.verifier.records.trials import Measurement, Note, Probe, Rerun, Trial
 
 ITEM, INDEX = Item("0", "correct"), CaseIndex(("a", "b"), ("", ""))
@@ -155,17 +156,38 @@ def test_a_column_with_no_value_is_left_out():
     items = (Item("a", "correct", id="first"), Item("b", "wrong", class_="add"))
     assert CaseList.of(items) == CaseList(("a", "b"), ("first", None), (None, "add"))
     assert CaseList.of([ITEM]) == CaseList(("0",))
-    assert ResultList((Result("correct"), Result("wrong")), "01").items(CaseList.of(items)) == items
+    assert ResultList((Result("correct"), Result("wrong")), "4").items(CaseList.of(items)) == items
 
 
-def test_each_row_takes_as_many_hex_digits_as_the_last_result_needs():
-    assert [digits_for(count) for count in (1, 16, 17, 256, 257)] == [1, 1, 2, 2, 3]
-    results = tuple(Result("wrong", score=place / 100) for place in range(17))
-    items = ResultList(results, "100a00").items(CaseList(("a", "b", "c")))
-    assert [item.score for item in items] == [0.16, 0.1, 0.0]
+@pytest.mark.parametrize(
+    ("results", "places", "rows"),
+    [
+        (1, [0] * 5, "00"),
+        (2, [0, 0, 1, 0, 1], "28"),
+        (2, [1] * 4, "f"),
+        (3, [0, 0, 2], "08"),
+        (4, [3, 1], "d"),
+        (17, [16, 10, 0], "8280"),
+    ],
+)
+def test_each_row_takes_as_many_bits_as_the_last_result_needs(results, places, rows):
+    assert packed(places, results) == rows
+    listed = ResultList(tuple(Result("wrong", refusal=str(place)) for place in range(results)), rows)
+    items = listed.items(CaseList(tuple("abcde"[: len(places)])))
+    assert [int(item.refusal) for item in items] == places
 
 
-@pytest.mark.parametrize("rows", ["0", "000", "02"])
-def test_there_is_exactly_one_result_for_each_case(rows):
+@pytest.mark.parametrize(
+    ("keys", "rows"),
+    [("abc", "0"), ("abc", "000"), ("abc", "01"), ("abc", "0c"), ("", "0")],
+    ids=["too few", "too many", "one more in the padding", "no such result", "no case"],
+)
+def test_there_is_exactly_one_result_for_each_case(keys, rows):
     with pytest.raises(ValueError, match="one result for each case"):
-        ResultList((Result("correct"), Result("wrong")), rows).items(CaseList(("a", "b")))
+        ResultList((Result("correct"), Result("wrong"), Result("error")), rows).items(CaseList(tuple(keys)))
+
+
+@pytest.mark.parametrize("class_", [None, "add"])
+def test_counts_give_back_the_metrics(class_):
+    metrics = derive_metrics([Item("a", "correct", class_=class_), Item("b", "unchecked")])
+    assert Counts.of(metrics).metrics() == metrics
