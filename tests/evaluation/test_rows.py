@@ -160,6 +160,6 @@ def test_a_later_withdrawal_of_other_evidence_is_not_offered_as_the_way_out_of_l
     sim = Simulator()
     claim = sim.benchmarked()
     sim.withdraw(sim.evidence("dev"))
-    sim.files.clear()
+    del sim.files[layout.rows_paths(sim.authority.records.cited_by(claim.body)[0].body)[1]]
     (fault,) = sim.judged(claim).faults
     assert "names a file to restore" in fault.hint

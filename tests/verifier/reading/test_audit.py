@@ -71,11 +71,14 @@ def test_a_submodule_is_listed_once_as_not_read_and_hides_no_object_with_its_id(
     tiny = Tiny()
     tiny.submodule("module", tiny.blob(CASES[0]))
     first = tiny.commit()
-    tiny.submodule("module")
+    tiny.submodule("module"), tiny.submodule("other")
     second = tiny.commit({"notes": CASES[0]})
     found = audited(tiny.repo)
-    assert (found.not_read, found.incomplete) == ((NotRead(first, "module", "a submodule"),), None)
-    assert seen(found) == [(second, "notes", (0,))]
+    assert found.not_read == (
+        NotRead(first, "module", "a submodule"),
+        NotRead(second, "other", "a submodule"),
+    )
+    assert (seen(found), found.incomplete) == ([(second, "notes", (0,))], None)
 
 
 def test_a_name_that_quotes_a_case_is_not_shown():

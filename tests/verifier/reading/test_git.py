@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import threading
+import time
 from unittest import mock
 
 import pytest
@@ -57,7 +59,7 @@ def test_what_is_no_repository():
 
 def test_a_repository_of_another_user_gets_the_command_that_trusts_it():
     tiny = Tiny()
-    tiny.write({"a/file": ""})
+    tiny.write({"a/file": "", "../.git/of an outer repository": ""})
     with with_git(tiny, "echo 'see safe.directory' >&2; exit 128"):
         for start in (tiny.top, tiny.top / "a"):
             with pytest.raises(BadInput) as refused:
@@ -91,11 +93,26 @@ def test_a_stream_is_checked_to_its_end_and_no_full_pipe_stops_it():
     repo, much = tiny.repo, b"x" * 200_000
     with with_git(tiny, "head -c 200000 /dev/zero >&2; cat"), repo.stream("log", input=much) as out:
         assert out.read(3) == b"xxx"
-    with with_git(tiny, "exec >&-; sleep 0.02"), repo.stream("log", input=much) as out:
+    with with_git(tiny, "exec >&-; sleep 0.1"), repo.stream("log", input=much) as out:
         assert out.read() == b""
     failing = with_git(tiny, "echo some; echo then a fault >&2; exit 1")
     with failing, pytest.raises(GitFailed, match="then a fault"), repo.stream("log", input=much) as out:
         assert out.read() == b"some\n"
+
+
+def test_the_words_of_a_failed_stream_are_waited_for():
+    tiny, run = Tiny(), threading.Thread.run
+
+    def late(thread):
+        time.sleep(0.1)
+        run(thread)
+
+    with (
+        mock.patch.object(threading.Thread, "run", late),
+        pytest.raises(GitFailed, match="absent"),
+        tiny.repo.stream("cat-file", "blob", "absent", input=b"") as out,
+    ):
+        assert out.read() == b""
 
 
 def test_a_reader_that_gives_up_does_not_wait_for_git():
@@ -128,6 +145,15 @@ def test_replacements_and_grafts_cut_nothing_out_of_history():
     tiny.git("replace", "--graft", second)
     tiny.write({".git/info/grafts": f"{second}\n"})
     assert tiny.repo.text("rev-list", "HEAD").split() == [second, tiny.first]
+
+
+def test_the_repository_cannot_have_git_run_a_monitor_or_trust_its_caches():
+    tiny = Tiny({"a": ""})
+    tiny.git("config", "core.fsmonitor", "touch ../ran #")
+    repo = tiny.repo
+    repo.run("status")
+    assert not (tiny.beside / "ran").exists()
+    assert repo.config("core.commitgraph") == repo.config("core.untrackedcache") == "false"
 
 
 def test_the_later_of_two_settings_holds():

@@ -84,3 +84,11 @@ def test_a_chain_of_tags_is_followed_to_what_it_names(target):
     commit = tiny.first if target == "HEAD" else None
     messages = [Place(tag, "message", commit, "(message of tag v1)") for tag in tags]
     assert walk(tiny.repo, Scope(refs=True))[2:] == [*messages, *named[target]]
+
+
+@pytest.mark.parametrize("options", [[], ["--message", "A tag"]], ids=["light", "annotated"])
+def test_a_blob_that_looks_like_a_tag_is_a_blob(options):
+    tiny = Tiny()
+    blob = tiny.blob(f"object {'c' * 40}\ntype commit\n")
+    tiny.git("tag", *options, "v1", blob)
+    assert walk(tiny.repo, Scope(refs=True))[-1] == Place(blob, "blob", None, "(refs/tags/v1)")

@@ -159,7 +159,7 @@ def test_a_sparse_checkout_that_leaves_out_a_record_blocks_every_claim():
     here.write(dict.fromkeys(pieces))
     facts = here.facts()
     assert "is sparse" in facts.left_out.message and facts.left_out in evaluate(facts).blocking
-    assert here.facts(Checkout(here.repo.head())).left_out is None
+    assert here.facts(Checkout(here.first)).left_out is None
 
 
 @pytest.mark.parametrize(
@@ -171,6 +171,14 @@ def test_without_history_the_index_tells_of_a_deleted_file(path, restores):
     shutil.rmtree(tiny.top / path.partition("/")[0])
     left_out = load(tiny.repo, Checkout(history=False), None).left_out
     assert (left_out.path, f"`git checkout -- {restores}`" in left_out.hint) == (path, True)
+
+
+def test_a_staged_file_that_was_never_committed_may_go_unless_every_file_is_demanded():
+    tiny = Tiny()
+    tiny.stage({layout.ROOT: ""})
+    tiny.write({layout.ROOT: None})
+    assert load(tiny.repo, WORK_TREE, None).left_out is None
+    assert load(tiny.repo, Checkout(whole=True), None).left_out.path == layout.ROOT
 
 
 def test_a_record_that_is_written_while_the_files_are_read_is_not_left_out():
