@@ -55,8 +55,9 @@ def test_removed_records_are_grouped_where_one_commit_has_them_all():
     with_rows, alone, elsewhere = sim.verification.findings
     assert with_rows.hint.endswith(f"{piece.path} {' '.join(layout.rows_paths(piece.body))}`.")
     assert (alone.hint.endswith(f"{old.path}`."), alone.group) == (True, None)
-    assert f"git checkout {OLDER} -- 'proposals/*.json'" in with_rows.group.hint
-    assert "'holdouts/*.json'" in elsewhere.group.hint
+    restored = f"'holdouts/*.json' {layout.ciphertext_path(seal.body)} 'proposals/*.json'"
+    assert with_rows.group == elsewhere.group
+    assert with_rows.group.hint.endswith(f"`git checkout {OLDER} -- {restored}`.")
 
 
 def test_records_that_the_checkout_leaves_out_block_every_claim():

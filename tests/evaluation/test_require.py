@@ -32,9 +32,8 @@ def ago(days):
 
 
 def licensed(sim):
-    practice = sim.evidence("practice", rows("c" * 38, cases("case", 38), class_="add"))
+    sim.evidence("practice", rows("c" * 38, cases("case", 38), class_="add"))
     sim.accept(draft_licenses(sim.view, "sums")[0])
-    return practice
 
 
 def test_a_claim_meets_its_own_tier_and_lower_ones_of_its_own_domain():
@@ -64,12 +63,13 @@ def test_nothing_is_required_of_a_repository_with_no_registry():
         required(sim)
 
 
-@pytest.mark.parametrize(("ratifiers", "hint"), [((), "alice or bob or carol can"), (None, "A reviewer can")])
-def test_a_pending_claim_grants_nothing(ratifiers, hint):
-    sim = Simulator({} if ratifiers == () else {"policy": {"quorum": 3}})
-    sim.benchmarked(
-        **{"ratifiers": ()} if ratifiers == () else {"by": "alice", "ratifiers": ("bob", "carol")}
-    )
+@pytest.mark.parametrize(
+    ("by", "ratifiers", "hint"),
+    [("ci", ["bob"], "alice or carol can"), ("alice", ["bob", "carol"], "A reviewer")],
+)
+def test_a_pending_claim_grants_nothing(by, ratifiers, hint):
+    sim = Simulator({"policy": {"quorum": 3}})
+    sim.benchmarked(by=by, ratifiers=ratifiers)
     result = required(sim)
     (finding,) = result.findings
     assert (result.claim, result.holds, finding.code) == (None, False, "not-accepted")
@@ -117,6 +117,12 @@ def test_any_error_in_the_repository_fails_it_with_or_without_a_claim():
     assert answer(sim) == "bad-signature not-accepted"
     sim.benchmarked()
     assert answer(sim) == "bad-signature"
+
+
+def test_what_blocks_every_claim_is_not_blamed_on_this_one():
+    sim = Simulator()
+    sim.remove(sim.benchmarked())
+    assert list(required(sim).findings) == sim.verification.blocking != []
 
 
 def test_a_lapsed_claim_on_another_domain_fails_it_until_that_code_changes():
@@ -186,6 +192,9 @@ def test_max_age(date, words):
     ("again", "expected"),
     [
         pytest.param(lambda sim: sim.evidence("public", date=TODAY), "holds", id="the same cases"),
+        pytest.param(
+            lambda sim: sim.evidence("public", keys=cases("easy"), date=TODAY), "too-old", id="others"
+        ),
         pytest.param(lambda sim: sim.evidence("public", "cc", date=TODAY), "too-old", id="fewer cases"),
         pytest.param(lambda sim: sim.evidence("public", {"accuracy": 1}, date=TODAY), "too-old", id="totals"),
         pytest.param(lambda sim: sim.evidence("public", date=TODAY, subject=OLDER), "too-old", id="old code"),
@@ -198,6 +207,15 @@ def test_a_later_run_keeps_a_claim_young(again, expected):
     sim.accept(sim.draft())
     again(sim)
     assert answer(sim, max_age=0) == expected
+
+
+@pytest.mark.parametrize(("total", "expected"), [(1000, "holds"), (1, "too-old")])
+def test_later_totals_keep_a_claim_young_only_if_they_are_of_as_many_cases(total, expected):
+    sim = Simulator()
+    sim.evidence("public", {"accuracy": 0.9, "total": 1000}, date=ago(30))
+    sim.accept(sim.draft())
+    sim.evidence("public", {"accuracy": 1, "total": total}, date=TODAY)
+    assert answer(sim, max_age=7) == expected
 
 
 def test_each_cited_run_has_to_be_young_and_a_lower_tier_may_be_the_one_that_is():

@@ -122,7 +122,7 @@ def test_the_rows_of_a_claim_about_earlier_code_are_left_unread():
 
 
 @pytest.mark.parametrize("file", [0, 1], ids=["cases", "results"])
-@pytest.mark.parametrize(("data", "what"), [(None, "missing"), (b"{}", "altered")])
+@pytest.mark.parametrize(("data", "what"), [(None, "missing"), (b"{}", "altered"), (b"{", "altered")])
 def test_lost_rows_are_one_error_even_if_no_claim_cites_them(file, data, what):
     sim = Simulator()
     path = layout.rows_paths(sim.evidence("dev").body)[file]

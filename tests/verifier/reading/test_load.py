@@ -162,30 +162,35 @@ def test_a_sparse_checkout_that_leaves_out_a_record_blocks_every_claim():
     assert here.facts(Checkout(here.first)).left_out is None
 
 
-@pytest.mark.parametrize(
-    ("path", "restores"),
-    [(layout.ROOT, "'registry/*.json'"), (f"holdouts/sums/{'0' * 16}.age", f"holdouts/sums/{'0' * 16}.age")],
-)
-def test_without_history_the_index_tells_of_a_deleted_file(path, restores):
-    tiny = Tiny({path: ""})
-    shutil.rmtree(tiny.top / path.partition("/")[0])
-    left_out = load(tiny.repo, Checkout(history=False), None).left_out
-    assert (left_out.path, f"`git checkout -- {restores}`" in left_out.hint) == (path, True)
-
-
-def test_a_staged_file_that_was_never_committed_may_go_unless_every_file_is_demanded():
-    tiny = Tiny()
+def test_a_command_that_adds_records_or_reads_no_history_demands_every_committed_file():
+    tiny, ciphertext = Tiny(), f"holdouts/sums/{'0' * 16}.age"
     tiny.stage({layout.ROOT: ""})
-    tiny.write({layout.ROOT: None})
+    shutil.rmtree(tiny.top / "registry")
+    assert load(tiny.repo, Checkout(whole=True), None).left_out is None
+    tiny.commit()
+    tiny.stage({ciphertext: ""})
+    tiny.write({ciphertext: None})
     assert load(tiny.repo, WORK_TREE, None).left_out is None
-    assert load(tiny.repo, Checkout(whole=True), None).left_out.path == layout.ROOT
+    for checkout in (Checkout(whole=True), Checkout(history=False)):
+        assert load(tiny.repo, checkout, None).left_out.path == layout.ROOT
+    tiny.write({layout.ROOT: ""})
+    assert load(tiny.repo, Checkout(whole=True), None).left_out is None
+
+
+@pytest.mark.parametrize(("cone", "pattern"), [("true", "registry"), ("false", "'/registry/**'")])
+def test_a_sparse_checkout_is_told_the_patterns_of_its_own_mode(cone, pattern):
+    tiny = Tiny({layout.ROOT: ""})
+    tiny.git("config", "core.sparseCheckoutCone", cone)
+    tiny.git("update-index", "--skip-worktree", layout.ROOT)
+    tiny.write({layout.ROOT: None})
+    assert f"sparse-checkout add {pattern} " in load(tiny.repo, WORK_TREE, None).left_out.hint
 
 
 def test_a_record_that_is_written_while_the_files_are_read_is_not_left_out():
     tiny = Tiny()
 
     def meanwhile(files):
-        tiny.stage({layout.ROOT: ""})
+        tiny.commit({layout.ROOT: ""})
         return files.paths
 
     assert load(tiny.repo, Checkout(history=False), None, select=meanwhile).left_out is None

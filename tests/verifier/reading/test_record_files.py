@@ -86,10 +86,9 @@ def test_no_record_comes_of_a_file_that_is_malformed_changed_or_signed_by_an_unk
     sim, tiny = Simulator(), Tiny()
     changed, foreign = sim.evidence("dev"), sim.evidence("dev", by="mallory")
     sim.files[changed.path] = sim.files[changed.path].replace(b'"dev"', b'"public"')
-    files = files_of(tiny, sim.files | {"registry/a.json": "{}", ROWS: "no JSON"}, in_git=False)
+    files = files_of(tiny, sim.files | {"registry/a.json": "{}"}, in_git=False)
     loaded = load_files(tiny.repo, files, files.paths)
     assert faults(loaded) == [
-        ("bad-record", ROWS),
         ("bad-record", "registry/a.json"),
         ("bad-signature", changed.path),
         ("unknown-signer", foreign.path),

@@ -15,6 +15,10 @@ PLAIN = ["a[1].py", "lib/deep/c.py", "lib/x.py", "lib/y.txt", "library", "regist
 LINKS = {
     "app/main": Link("../hop/x.py"),
     "hop": Link("lib"),
+    "pkg/own.txt": "",
+    "pkg/own.md": "",
+    "library.md": "",
+    "pkg/more": Link("../lib"),
     "loop/a": Link("b"),
     "loop/b": Link("a"),
     "out/absolute": Link("/nowhere"),
@@ -65,6 +69,8 @@ def test_a_pattern_is_a_file_a_folder_or_a_glob_and_takes_all_but_what_coregov_w
         ("loop/a", ["loop/a", "loop/b"]),
         ("out", ["out/absolute", "out/up"]),
         ("library", ["library"]),
+        ("pkg/**/*.txt", [*PLAIN[1:4], "pkg/more", "pkg/own.txt"]),
+        ("pkg/**/*.md", ["pkg/own.md"]),
     ],
 )
 def test_a_link_brings_in_what_it_leads_to_or_through(pattern, paths):

@@ -47,12 +47,17 @@ def test_a_conflict_is_a_change_and_a_stash_is_none():
     "marks", [["--assume-unchanged"], ["--skip-worktree"], ["--assume-unchanged", "--skip-worktree"]]
 )
 def test_a_file_that_git_was_told_to_overlook_is_looked_at(marks):
-    files = dict.fromkeys(["a\tb", "same", "two\nlines"], "text") | {"link": Link("same")}
-    tiny = Tiny(files)
+    files = dict.fromkeys(["a\tb", "same", "two\nlines", "now a link", "deleted"], "text")
+    files |= dict.fromkeys(["link", "turned", "now a file"], Link("same"))
+    tiny = Tiny()
+    tiny.submodule("module")
+    tiny.commit(files)
     for mark in marks:
-        tiny.git("update-index", mark, *files)
-    tiny.write({"a\tb": "other"})
-    assert differing(tiny) == {"a\tb": True, "two\nlines": True}
+        tiny.git("update-index", mark, *files, "module")
+    changes = {"a\tb": "other", "now a link": Link("text"), "turned": Link("away"), "now a file": "text"}
+    tiny.write(changes | {"deleted": None, "module/file": ""})
+    missed = [] if "--skip-worktree" in marks else ["deleted"]
+    assert differing(tiny) == dict.fromkeys([*changes, "two\nlines", *missed], True)
 
 
 def test_a_file_that_a_sparse_checkout_leaves_out_is_not_changed():
@@ -66,6 +71,7 @@ def test_an_lfs_file_is_unchanged_only_if_it_is_what_its_committed_pointer_says(
     changed = ["edited", "executable", "staged", "deleted"]
     tiny = Tiny(dict.fromkeys([*changed, "same"], pointer("large")) | {"link": Link(pointer("large"))})
     tiny.stage({"staged": pointer("other")})
+    tiny.git("update-index", "--assume-unchanged", "deleted")
     tiny.write({"same": "large", "edited": "other", "executable": "large", "staged": "other"})
     tiny.write({"deleted": None, "link": Link("same")})
     (tiny.top / "executable").chmod(0o755)
