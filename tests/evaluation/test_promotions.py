@@ -292,3 +292,10 @@ def test_only_a_fault_that_a_withdrawal_has_mended_asks_for_a_new_proposal():
         "is 0.7" in each.message: "only a new proposal" in each.hint for each in sim.judged(claim).faults
     }
     assert hints == {True: True, False: False}
+
+
+def test_evidence_that_is_here_has_to_be_cited():
+    sim = Simulator()
+    citing_nothing = sim.draft()
+    sim.evidence("public")
+    assert sim.state(sim.accept(citing_nothing)) == "lapsed missing-evidence"

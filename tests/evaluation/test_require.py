@@ -42,6 +42,8 @@ def test_a_claim_meets_its_own_tier_and_lower_ones_of_its_own_domain():
     lower = sim.benchmarked()
     assert (required(sim).claim.id, answer(sim, tier="audit-passed")) == (lower.id, "not-accepted")
     _, higher = sim.audited()
+    for revision in "abcdefgh":
+        sim.accept(sim.draft(revision=revision))
     assert required(sim).claim.id == required(sim, tier="audit-passed").claim.id == higher.id
     assert [answer(sim), answer(sim, tier="expert")] == ["holds", "not-accepted"]
     assert answer(sim, target="prose") == answer(sim, "license", "sums/add") == "not-accepted"
@@ -61,6 +63,7 @@ def test_nothing_is_required_of_a_repository_with_no_registry():
     sim.records.remove(sim.root)
     with pytest.raises(Refused, match="no valid root"):
         required(sim)
+    assert sim.verification.proposals == []
 
 
 @pytest.mark.parametrize(
@@ -227,3 +230,12 @@ def test_each_cited_run_has_to_be_young_and_a_lower_tier_may_be_the_one_that_is(
     lower = sim.accept(sim.draft())
     assert (answer(sim, max_age=7), required(sim, max_age=7).claim.id) == ("holds", lower.id)
     assert answer(sim, tier="audit-passed", max_age=7) == "too-old"
+
+
+@pytest.mark.parametrize("old", [OLDER, SUBJECT], ids=["the baseline", "the subject"])
+def test_both_sides_of_a_change_have_to_be_young(old):
+    sim = Simulator({"lanes.sums": {"rule": "no-regression", "margin": 0.5}})
+    for subject in (OLDER, SUBJECT):
+        sim.evidence("public", subject=subject, date=ago(30) if subject == old else TODAY)
+    sim.accept(draft_change(sim.view, "sums", Party(OLDER)))
+    assert answer(sim, "change", "sums", max_age=7) == "too-old"

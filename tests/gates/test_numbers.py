@@ -38,7 +38,7 @@ def test_a_number_is_read_exactly(value, expected):
 @pytest.mark.parametrize(
     "value",
     [
-        "3/0",
+        "-3/0",
         "3 apples",
         True,
         None,

@@ -87,3 +87,9 @@ def test_what_moved_is_named():
 def test_where_a_metric_is_missing_the_hint_lists_those_that_are_there(metrics, listed):
     verdict = evaluate_promotion("d", "r", {"x": Shape(("a > 0", "b > 0"))}, {"x": {"public": metrics}})
     assert verdict.findings[0].hint.startswith("The results have a") == listed
+
+
+def test_a_result_that_is_among_no_runs_is_missing():
+    shapes, results = {"sums": Shape(("accuracy > 0",))}, {"sums": {"public": {"accuracy": 1}}}
+    verdict = evaluate_promotion("math", "1", shapes, results, splits=["public"], runs=lambda lane, split: [])
+    assert [finding.code for finding in verdict.findings] == ["missing-evidence"]
