@@ -232,10 +232,12 @@ def test_each_cited_run_has_to_be_young_and_a_lower_tier_may_be_the_one_that_is(
     assert answer(sim, tier="audit-passed", max_age=7) == "too-old"
 
 
-@pytest.mark.parametrize("old", [OLDER, SUBJECT], ids=["the baseline", "the subject"])
-def test_both_sides_of_a_change_have_to_be_young(old):
+@pytest.mark.parametrize(
+    ("old", "expected"), [(OLDER, "holds"), (SUBJECT, "too-old")], ids=["baseline", "subject"]
+)
+def test_only_the_subject_of_a_change_has_to_be_young(old, expected):
     sim = Simulator({"lanes.sums": {"rule": "no-regression", "margin": 0.5}})
     for subject in (OLDER, SUBJECT):
         sim.evidence("public", subject=subject, date=ago(30) if subject == old else TODAY)
     sim.accept(draft_change(sim.view, "sums", Party(OLDER)))
-    assert answer(sim, "change", "sums", max_age=7) == "too-old"
+    assert answer(sim, "change", "sums", max_age=7) == expected

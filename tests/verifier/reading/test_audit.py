@@ -32,6 +32,10 @@ def seen(found):
     return [(each.commit, each.path, each.cases) for each in found.sightings]
 
 
+def scan_of_a_lost_object(repo, index, sizes):
+    return scan_objects(repo, index, {"c" * 40: 1})
+
+
 def zipped(members):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -103,8 +107,12 @@ def test_a_shallow_clone_is_searched_and_is_incomplete_unless_only_its_index_is_
     found = audited(clone, Scope(commits=(second,)))
     assert ("shallow clone" in found.incomplete.message, seen(found)) == (True, [(second, "notes", (0,))])
     assert audited(clone, Scope(index=True)).incomplete is None
-    with mock.patch.object(auditing, "object_sizes", return_value={"c" * 40: 1}):
-        assert audited(clone).incomplete == found.incomplete
+    assert audited(clone, scan=scan_of_a_lost_object).incomplete == found.incomplete
+
+
+def test_an_object_that_is_lost_during_the_scan_leaves_the_audit_incomplete():
+    tiny = Tiny({"a": ""})
+    assert "is damaged" in audited(tiny.repo, scan=scan_of_a_lost_object).incomplete.message
 
 
 @pytest.mark.parametrize("lost", ["HEAD:a", "HEAD^{tree}"])

@@ -14,7 +14,7 @@ from coregov.verifier.records.items import Item, Source, Work
 from coregov.verifier.records.pack import Pack
 from coregov.verifier.records.proposals import Change, License, Pair, Party, claim_key
 from coregov.verifier.records.registry import Entry
-from coregov.verifier.records.rows import CaseList, Counts, Result, ResultList, packed
+from coregov.verifier.records.rows import CaseList, ClassCounts, Counts, Result, ResultList, packed
 from coregov.verifier.records.trials import Measurement, Note, Probe, Rerun, Trial
 
 ITEM, INDEX = Item("0", "correct"), CaseIndex(("a", "b"), ("", ""))
@@ -33,6 +33,7 @@ SOUND = {
     Access: {"lane": "sums", "seal": NOWHERE, "purpose": "read", "turn": 0},
     CaseIndex: {"digests": ("a", "b"), "fingerprints": ("", "")},
     CaseList: {"keys": ("a", "b")},
+    ClassCounts: {"names": ("add", "sub")} | dict.fromkeys(("n", "correct", "refused", "fabricated"), (1, 0)),
     Entry: {"section": "policy", "name": "policy", "value": {}},
     Measurement: {"cases": NOWHERE},
     Party: {"subject": SUBJECT},
@@ -107,6 +108,9 @@ def test_a_sound_body_is_read_back(kind, changes):
         (CaseIndex, {"ids": ("x",)}, "one member for each case"),
         (CaseList, {"ids": ("x",)}, "one member for each case"),
         (CaseList, {"classes": ("add",)}, "one member for each case"),
+        (ClassCounts, {"refused": (0,)}, "one member for each class"),
+        (ClassCounts, {"names": ("add", "add")}, "one member for each class"),
+        (ClassCounts, dict.fromkeys(SOUND[ClassCounts], ()), "one member for each class"),
         (Entry, {"section": "wishes"}, "no such section"),
         (Entry, {"name": "second"}, "no such section"),
         (Entry, {"value": {"quorum": 0}}, "quorum"),
@@ -141,6 +145,10 @@ def test_changes_against_different_baselines_are_different_claims():
     baselines = (Party(OLDER), Party(NOWHERE), Party(system="rival"), Party(system="other"))
     assert len({claim_key(change(each)) for each in baselines}) == 4
     assert claim_key(change(Party(OLDER))) == claim_key(change(Party(OLDER), "NOT-WORSE"))
+
+
+def test_a_change_cites_both_of_its_sides():
+    assert list(change(Party(OLDER)).cited()) == [OLDER, NOWHERE]
 
 
 def test_how_things_are_named_to_people():
