@@ -20,6 +20,10 @@ demo: compiled
 test: compiled
 	$(BIN)/pytest -q -n auto --dist worksteal
 
+.PHONY: test-flows
+test-flows: compiled
+	$(BIN)/pytest -q -n auto --dist worksteal -m 'flow and not slow'
+
 .PHONY: test-long
 test-long: compiled
 	$(BIN)/pytest -q -n auto -m slow

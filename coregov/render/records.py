@@ -83,8 +83,9 @@ def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[
     view = verification.evidence
     yield heading(
         f"{record.kind.capitalize()} {short(record.id)}, signed by {view.authority.name(record.signer)}"
-        + (f" on {date}" if (date := getattr(record.body, "date", None)) else "")
     )
+    if date := getattr(record.body, "date", None):
+        yield f"Its signer dated it {date}."
     yield Line(record.path, "dim")
     yield from (Line(each.message, "warn") for each in verification.findings if each.path == record.path)
     if record.id in view.authority.void:

@@ -7,6 +7,8 @@ from support import scenario
 from support.comparing import WORDED, differences, transcript
 from support.versions import VersionTeam
 
+pytestmark = pytest.mark.flow
+
 # What is drawn at random, or salted with the root's id; and the first by name of several records.
 RANDOM = (
     *(".public_key", "*.signatures.#.sig", ".payload.nonce", ".payload.case_set", ".payload.index.*.#"),

@@ -1,6 +1,9 @@
 import os
 
+import pytest
 from support.shell import Shell
+
+pytestmark = pytest.mark.flow
 
 
 def test_the_demo_goes_all_the_way_with_no_git_identity(tmp_path):

@@ -7,6 +7,8 @@ import pytest
 from support.experts import broken
 from support.solvers import example_cases
 
+pytestmark = pytest.mark.flow
+
 MEMORIZES = f"""
 KNOWN = {[case["input"] for case in example_cases("public")]!r}
 def reply(text):

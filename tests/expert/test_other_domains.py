@@ -4,9 +4,12 @@ import csv
 import json
 from pathlib import Path
 
+import pytest
 from support import logic_tools
 from support.experts import DOMAIN, LANE, Experts, broken
 from support.solvers import RUN, example_cases, solver_files
+
+pytestmark = pytest.mark.flow
 
 LOGICIAN = """
 NO = {"refused": {"type": "skill", "reason": "a sentence is neither a fact nor a step"}}

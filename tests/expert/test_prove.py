@@ -14,6 +14,8 @@ from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import Ratification
 from coregov.verifier.records.trials import Trial
 
+pytestmark = pytest.mark.flow
+
 
 def on_record(team, kind, **fields):
     records = coregov.status(directory=team.path).authority.records.of(kind)

@@ -14,6 +14,8 @@ from support.children import clear
 from support.shell import COREGOV, Result, Shell
 from support.team import HOLDOUT, PUBLIC, Team, results
 
+pytestmark = pytest.mark.flow
+
 # Read on import, since the tests run with no variable of coregov's.
 OLDEST_GIT = os.environ.get("COREGOV_OLDEST_GIT")
 LEAK = HOLDOUT[19]["input"]

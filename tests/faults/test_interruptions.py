@@ -19,6 +19,8 @@ from support.writers import WRITERS, writer
 
 from coregov.commands.workspace import Workspace
 
+pytestmark = pytest.mark.flow
+
 QUICK = ("seal",)
 
 

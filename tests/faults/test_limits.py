@@ -36,7 +36,7 @@ def sparse(path, size):
 
 @pytest.mark.parametrize("name", [JUNK, "holdouts/sums/0123456789abcdef.age"])
 def test_a_file_past_the_size_limit_is_not_read(started, name):
-    sparse(started.path / name, limits.RECORD_BYTES + 1)
+    sparse(started.write(name, b""), limits.RECORD_BYTES + 1)
     assert "larger than" in clear(cheaply(started, "verify"), 1)
 
 

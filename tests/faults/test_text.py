@@ -16,6 +16,8 @@ from support.team import HOLDOUT, cases, results
 import coregov
 from coregov.cli import main
 
+pytestmark = pytest.mark.flow
+
 # Clear the screen, set the title, conceal, a C1 code, return, backspace, two direction marks and line breaks.
 NASTY = "A\x1b[2J\x1b]0;t\x07\x1b[8m\x9b2J\r\x08\u202e\u2066\u2028[conceal]\nforged line"
 ACTS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028]|^forged line", re.MULTILINE)

@@ -11,6 +11,8 @@ from support.git_driver import GitDriver
 from support.hints import follow_hints
 from support.player import Player
 
+pytestmark = pytest.mark.flow
+
 SEED = int(os.environ.get("COREGOV_GAMES_SEED", "0"))
 
 ENACT = ("enact",)

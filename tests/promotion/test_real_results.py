@@ -3,6 +3,8 @@ import csv
 import pytest
 from support.team import REGISTRY, Team
 
+pytestmark = pytest.mark.flow
+
 PUBLISHED_DIGEST = "94d74781e103854230c1a71590e4df2287f5d2e87832f1c29b8ec4618853c04b"
 REVISION = "adr-0110:reviewed:2026-05-22"
 CORE_LANES = {

@@ -5,6 +5,8 @@ import json
 import pytest
 from support.team import HOLDOUT
 
+pytestmark = pytest.mark.flow
+
 
 @pytest.mark.parametrize("way", ["squash", "rebase", "merge"])
 def test_merges(started, way):
