@@ -4,8 +4,10 @@ The nights are written straight into git, as the commands would write them, sinc
 thousands of times would take an hour. The present claim is made with the commands themselves.
 """
 
+import copy
 import json
 import random
+import shutil
 import string
 import sys
 import tempfile
@@ -60,6 +62,11 @@ class Project:
         self.public, self.held = texts("public", items), texts("held", SEALED)
         self.keys = {name: load_signing_key(home / f"{name}.pem") for name in ("ci", "reviewer")}
         self.seal = self.reseal(self.held)
+
+    def copy(self, home: Path) -> "Project":
+        other = copy.copy(self)
+        other.home, other.repo = shutil.copytree(self.home, home), home / "repo"
+        return other
 
     def as_(self, name: str) -> dict:
         return {"directory": self.repo, "key": self.home / f"{name}.pem", "commit": True}
@@ -201,15 +208,20 @@ def claims(home: Path) -> None:
     compare_recording(dict(reversed(projects.items())))
 
 
+def sealed_often(home: Path) -> dict[str, Project]:
+    project, projects = Project(home / "growing", 100), {}
+    for count in range(2, 17):
+        project.reseal(texts(f"held {count}", SEALED))
+        if count in (4, 8, 16):
+            projects[f"{count} seals"] = project.copy(home / str(count))
+    rekeyed = projects["4 seals and 8 rekeys"] = projects["4 seals"].copy(home / "rekeyed")
+    for _ in range(8):
+        coregov.rekey_holdout("sums", **rekeyed.as_("reviewer"))
+    return projects
+
+
 def seals(home: Path) -> None:
-    projects = {}
-    for count, rekeys in ((10, 0), (20, 0), (40, 0), (10, 10)):
-        project = projects[f"{count} seals, {rekeys} rekeys"] = Project(home / f"{count}-{rekeys}", 100)
-        for number in range(1, count):
-            project.reseal(texts(f"held {number}", SEALED))
-        for _ in range(rekeys):
-            coregov.rekey_holdout("sums", **project.as_("reviewer"))
-    compare("a key holder's `verify`", projects, "verify", "--key", "../reviewer.pem", runs=3)
+    compare("a key holder's `verify`", sealed_often(home), "verify", "--key", "../reviewer.pem", runs=3)
 
 
 def main() -> None:

@@ -38,9 +38,9 @@ _SETTINGS = (
     "advice.graftFileDeprecated=false",
     # Left alone, git maps whole packs, and loads any blob under 512 MB before it writes a byte.
     "core.bigFileThreshold=8m",
-    "core.deltaBaseCacheLimit=16m",
+    "core.deltaBaseCacheLimit=8m",
     "core.packedGitWindowSize=1m",
-    "core.packedGitLimit=16m",
+    "core.packedGitLimit=8m",
 )
 
 
