@@ -83,7 +83,7 @@ def is_record(path: str) -> bool:
 
 
 def is_rows(path: str) -> bool:
-    return bool(_ROWS.fullmatch(path))
+    return "/rows/" in path and bool(_ROWS.fullmatch(path))
 
 
 def is_ciphertext(path: str) -> bool:
