@@ -13,17 +13,21 @@ COREGOV = str(Path(sys.executable).with_name("coregov"))
 
 # A child starts with its parent's peak memory on record, so a small process stands between the
 # benchmark and the command. If asked, it also adds up the memory of the command's processes, where
-# Linux tells: their proportional set sizes, which count a page that forked processes share only once.
+# Linux tells: their proportional set sizes, which count a page that processes share only once. Between
+# vfork and exec a child has its parent's command line and its very memory, and is left out.
 _WATCHER = """
 import glob, os, sys, threading, time
 
-def resident(pid):
+def resident(pid, parent=None):
     try:
+        with open(f"/proc/{pid}/cmdline", "rb") as file:
+            if (command := file.read()) == parent:
+                return 0
         with open(f"/proc/{pid}/smaps_rollup") as rollup:
             size = 1024 * sum(int(line.split()[1]) for line in rollup if line.startswith("Pss:"))
         for listing in glob.glob(f"/proc/{pid}/task/*/children"):
             with open(listing) as children:
-                size += sum(map(resident, children.read().split()))
+                size += sum(resident(child, command) for child in children.read().split())
         return size
     except OSError:
         return 0

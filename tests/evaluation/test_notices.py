@@ -52,7 +52,9 @@ def test_removed_records_are_grouped_where_one_commit_has_them_all():
         RemovedRecord(old, COMMIT),
         RemovedRecord(seal, COMMIT, OLDER),
     ]
-    with_rows, alone, elsewhere = sim.verification.findings
+    assert sim.verification.findings[0].hint.endswith(f"{piece.path}`.")
+    committed_in = dict.fromkeys(layout.rows_paths(piece.body), COMMIT)
+    with_rows, alone, elsewhere = evaluate(replace(sim.facts, committed_in=committed_in)).findings
     assert with_rows.hint.endswith(f"{piece.path} {' '.join(layout.rows_paths(piece.body))}`.")
     assert (alone.hint.endswith(f"{old.path}`."), alone.group) == (True, None)
     restored = f"'holdouts/*.json' {layout.ciphertext_path(seal.body)} 'proposals/*.json'"
