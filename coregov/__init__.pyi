@@ -6,6 +6,7 @@ from .commands.harness import announce_scoring, exec_holdout
 from .commands.holdouts import audit_holdouts, drop_cases, open_holdout
 from .commands.propose import propose, propose_change, propose_license, propose_promotion
 from .commands.prove import prove
+from .commands.publishing import restate_holdout
 from .commands.queries import export, lane_ledger, registry, show, status
 from .commands.ratify import ratify
 from .commands.replay import replay
@@ -74,6 +75,7 @@ __all__ = [
     "replay",
     "replicate",
     "require",
+    "restate_holdout",
     "retract",
     "retract_failing",
     "run",

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import identity_option, key_option, tier_choice, trust_option
+from coregov.cli.options import identity_option, key_option, level_choice, tier_choice, trust_option
 from coregov.cli.process import one_numpy_thread
 from coregov.cli.reply import Reply, replies
 from coregov.findings import errors
@@ -65,6 +65,7 @@ def verify(staged: bool, **options: Any) -> Reply:
 @click.option(
     "--max-age", type=click.IntRange(0), metavar="DAYS", help="The claim's evidence is no older than this."
 )
+@click.option("--assurance", type=level_choice, help="The least level of the claim. It takes a pin.")
 @trust_option
 @key_option
 @identity_option
@@ -83,7 +84,10 @@ def require(**options: Any) -> Reply:
     required = checks.require(**{name: value for name, value in options.items() if value is not None})
     claim = required.claim
     if not (claim and required):
-        return Reply([Line("The requirement isn't met.", "bad")], {"id": None}, required.findings)
+        return Reply(
+            [Line("The requirement isn't met.", "bad")], {"id": None, "assurance": None}, required.findings
+        )
     own = ", self-ratified" * claim.quorum.self_ratified
-    line = Line(f"Holds: {claim.body.title} ({short(claim.id)}{own}).", "good")
-    return Reply([line], {"id": claim.id, "self_ratified": claim.quorum.self_ratified}, required.findings)
+    line = Line(f"Holds: {claim.body.title} ({short(claim.id)}, {claim.level_in_words}{own}).", "good")
+    data = {"id": claim.id, "self_ratified": claim.quorum.self_ratified, "assurance": claim.assurance}
+    return Reply([line], data | {"unsandboxed": claim.unsandboxed}, required.findings)

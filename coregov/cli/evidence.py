@@ -1,5 +1,6 @@
 """`evidence add` and `evidence digest`."""
 
+import shlex
 from typing import Any
 
 import click
@@ -18,14 +19,19 @@ system_option = click.option(
 
 
 def recorded_reply(recorded: Recorded, lane: str, options: dict[str, Any]) -> Reply:
-    step = (
-        f"`coregov propose change {lane} --baseline NAME`." if options.get("system") else "`coregov propose`."
-    )
-    if any(finding.code == "threshold" for finding in recorded.findings):
-        step = "these results earn no tier; see the warning above."
+    codes = {finding.code for finding in recorded.findings}
+    step = "`coregov propose`."
+    if baseline := options.get("system") or options.get("baseline"):
+        step = f"`coregov propose change {lane} --baseline {shlex.quote(baseline)}`."
+    elif codes & {"threshold", "attempt-failed", "not-measured", "too-few-cases"}:
+        step = "these results earn no tier; see above."
     text = [
         f"Recorded evidence {short(recorded.id)}.",
-        *metrics_blocks(recorded.metrics),
+        *(
+            metrics_blocks(recorded.metrics)
+            if recorded.metrics
+            else ["Its rows are sealed, and it publishes no score."]
+        ),
         next_step(options, step),
     ]
     return Reply(text, {"id": recorded.id, "metrics": recorded.metrics}, recorded.findings)

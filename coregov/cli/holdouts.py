@@ -1,4 +1,4 @@
-"""`holdout seal`, `rekey`, `exec`, `announce`, `drop` and `open`."""
+"""`holdout seal`, `rekey`, `exec`, `announce`, `drop`, `restate` and `open`."""
 
 import json
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from coregov.cli.reply import Reply, replies
 from coregov.cli.results import column_option, select_option
 from coregov.commands.harness import announce_scoring, exec_holdout
 from coregov.commands.holdouts import drop_cases, open_holdout
+from coregov.commands.publishing import restate_holdout
 from coregov.commands.seal import Sealed, rekey_holdout, seal_holdout
 from coregov.render import terminal
 from coregov.verifier.records.body import short
@@ -24,15 +25,18 @@ def _claims(words: str, ids: Sequence[str]) -> list[str]:
 
 def _sealed(sealed: Sealed, lane: str, options: dict[str, Any]) -> Reply:
     left = f", leaving out {sealed.left_out:,} that had leaked" if sealed.left_out else ""
+    own_harness = "" if sealed.outlook else f", or `coregov holdout exec {lane} -- COMMAND`"
     text = [
         f"Sealed {sealed.cases:,} cases in {sealed.path}{left}.",
         f"They can be opened by {', '.join(sealed.holders)}.",
+        *filter(None, [sealed.outlook]),
         *_claims("Claims that had their quorum before, and are spared", sealed.spares),
-        next_step(
-            options, f"`coregov holdout exec {lane} -- COMMAND`, or `coregov run {lane} --split holdout`."
-        ),
+        next_step(options, f"`coregov run {lane} --split holdout`{own_harness}."),
     ]
-    data = {name: getattr(sealed, name) for name in ("id", "cases", "path", "holders", "left_out", "spares")}
+    data = {
+        name: getattr(sealed, name)
+        for name in ("id", "cases", "path", "holders", "left_out", "spares", "outlook")
+    }
     return Reply(text, data, sealed.findings)
 
 
@@ -40,6 +44,9 @@ def _sealed(sealed: Sealed, lane: str, options: dict[str, Any]) -> Reply:
 @click.argument("lane")
 @click.argument("file")
 @click.option("--drop-leaked", is_flag=True, help="Leave out the cases that are already in history.")
+@click.option(
+    "--adversarial", metavar="FILE", help="On an expert lane: cases of your own for the hidden adversary."
+)
 @replies
 @signs
 def seal(lane: str, file: str, **options: Any) -> Reply:
@@ -98,11 +105,21 @@ def announce(lane: str, **options: Any) -> Reply:
 @click.command()
 @click.argument("lane")
 @click.option("--all", "everything", is_flag=True, help="Retire the whole holdout, as when it is published.")
+@click.option(
+    "--wrong-gold",
+    type=int,
+    metavar="ROW",
+    multiple=True,
+    help="Strike out this row, from 0, in place of leaks. May repeat.",
+)
 @why_option
 @replies
 @signs
 def drop(lane: str, **options: Any) -> Reply:
-    """Sign for LANE's leaked cases. They stay in the denominator, and earn no credit."""
+    """Sign for LANE's leaked cases. They stay in the denominator, and earn no credit.
+
+    A case whose gold is wrong leaves the count altogether. Only a reviewer may say so.
+    """
     dropped = drop_cases(lane, **options)
     text = [
         f"Retired the holdout of {lane}."
@@ -113,6 +130,21 @@ def drop(lane: str, **options: Any) -> Reply:
         next_step(options, "`coregov verify`."),
     ]
     return Reply(text, {"id": dropped.id, "cases": dropped.cases, "spares": dropped.spares})
+
+
+@click.command()
+@click.argument("lane")
+@replies
+@signs
+def restate(lane: str, **options: Any) -> Reply:
+    """Judge the present subject's sealed rows again, after a drop or new bars. It spends no attempt."""
+    restated = restate_holdout(lane, **options)
+    text = [
+        f"Restated as {listed([short(each) for each in restated.ids])}.",
+        *_claims("Attempts that fail", restated.failing),
+        next_step(options, "`coregov propose`."),
+    ]
+    return Reply(text, {"ids": restated.ids, "failing": restated.failing})
 
 
 @click.command("open")

@@ -55,6 +55,7 @@ holdout = OnDemand(
         "drop": "holdouts:drop",
         "open": "holdouts:open_",
         "rekey": "holdouts:rekey",
+        "restate": "holdouts:restate",
         "announce": "holdouts:announce",
     },
 )

@@ -16,10 +16,18 @@ from coregov.render.obligations import obligation_blocks
 from coregov.verifier.records.body import short
 from coregov.verifier.records.canonical import plain
 
+_push_option = click.option(
+    "--push",
+    metavar="REMOTE",
+    help="Push the holdout's access record to the branch coregov-attempts before running.",
+)
+
 
 @click.command()
 @click.argument("lane")
 @click.option("--split", type=split_choice, required=True, help="Which cases to run.")
+@click.option("--baseline", metavar="REV", help="Run this revision in the subject's place, to compare with.")
+@_push_option
 @workers_option
 @replies
 @signs
@@ -30,6 +38,7 @@ def run(lane: str, **options: Any) -> Reply:
 
 @click.command()
 @click.argument("domain")
+@_push_option
 @workers_option
 @replies
 @signs

@@ -38,6 +38,7 @@ workers_option = click.option(
     help="Run N processes of the subject at once.",
 )
 tier_choice = click.Choice(["benchmarked", "audit-passed", "expert"], case_sensitive=False)
+level_choice = click.Choice(["reported", "measured", "reproduced"], case_sensitive=False)
 split_choice = click.Choice(["dev", "public", "holdout", "practice"], case_sensitive=False)
 
 
@@ -68,7 +69,8 @@ def _ask(yes: bool, question: "Question") -> bool:
         from coregov.render.records import proposal_blocks
 
         for proposal in question.proposals:
-            terminal.show([*proposal_blocks(question.verification, proposal), ""], err=err)
+            notes = (f"  {each}" for each in question.notes.get(proposal.id, ()))
+            terminal.show([*proposal_blocks(question.verification, proposal), *notes, ""], err=err)
     click.echo(f"{printable(question.text)} [y/N] {'y' * yes}", nl=yes, err=True)
     if yes:
         return True

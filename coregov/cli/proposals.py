@@ -26,7 +26,7 @@ def _offers(proposed: verbs.Proposed, options: dict[str, Any]) -> Iterator[Block
         numbers = ""
         if isinstance(body, License):
             numbers = (
-                f", at {body.reliability:.9f} ({body.correct} correct, {body.wrong} wrong, "
+                f" to {body.action or 'propose'}, at {body.reliability:.9f} ({body.correct} correct, {body.wrong} wrong, "
                 f"{body.refused} refused)"
             )
         verb = "Proposed" if offer.new else f"Already {offer.state}"
@@ -119,6 +119,9 @@ def change(lane: str, **options: Any) -> Reply:
 @why_option
 @click.option("--good", metavar="REV", help="Keep what a compromised key had signed by this revision.")
 @click.option("--dismiss", metavar="NAME", help="End the warnings about NAME's records that grant nothing.")
+@click.option(
+    "--pin", metavar="LANE", multiple=True, help="Pin LANE's cases and files as they are now. May repeat."
+)
 @replies
 @signs
 def amendment(file: str | None, **options: Any) -> Reply:
@@ -161,6 +164,9 @@ def ratify(**options: Any) -> Reply:
         "ids": ratified.ids,
         "ratifications": ratified.ratifications,
         "states": {each.id: each.state for each in ratified.proposals},
+        "assurance": {
+            each.id: each.assurance for each in ratified.proposals if each.record.kind != "amendment"
+        },
     }
     return Reply(text, data, ratified.findings)
 

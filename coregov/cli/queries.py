@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import trust_option
+from coregov.cli.options import identity_option, key_option, trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.commands import queries
 from coregov.render import records
@@ -29,6 +29,8 @@ def status(everything: bool, **options: Any) -> Reply:
 
 @click.command()
 @click.argument("name", metavar="ID|DOMAIN")
+@key_option
+@identity_option
 @trust_option
 @replies
 def show(name: str, **options: Any) -> Reply:
@@ -37,7 +39,7 @@ def show(name: str, **options: Any) -> Reply:
     data, findings = records.verified_data(shown.verification)
     if shown.record is None:
         blocks = unclaimed_blocks(shown.verification.evidence, shown.draft) if shown.draft else ()
-        return Reply(blocks, {"id": None, "state": None, **data}, findings)
+        return Reply(blocks, {"id": None, "state": None, "assurance": None, **data}, findings)
     data |= records.record_data(shown.verification, shown.record)
     places = (
         f"The measured code of {lane} is in commit {commit}."
@@ -45,7 +47,16 @@ def show(name: str, **options: Any) -> Reply:
         else f"No recent commit has the measured code of {lane}."
         for lane, commit in shown.commits.items()
     )
-    text = [*records.record_blocks(shown.verification, shown.record), *places]
+    text = [
+        *records.record_blocks(shown.verification, shown.record),
+        *places,
+        *(f"  {each}" for each in shown.notes),
+    ]
+    if shown.notes:
+        data["changes"] = [*data.get("changes", ()), *shown.notes]
+    if shown.opened:
+        text += records.opened_blocks(shown.opened)
+        data["opened"] = records.opened_data(shown.opened)
     return Reply(text, {**data, "commits": shown.commits}, findings)
 
 

@@ -35,6 +35,17 @@ def keygen(file: str, passphrase: bool) -> Reply:
 @click.option("--subject", metavar="PATH", multiple=True, help="With --lane: the measured code. May repeat.")
 @click.option("--rule", "rules", metavar="RULE", multiple=True, help="With --lane: a bar. May repeat.")
 @click.option("--input", "input_field", metavar="FIELD", help="With --lane: the field with a case's text.")
+@click.option(
+    "--run", metavar="COMMAND", help="With --lane: how to start the subject. The lane is then measured."
+)
+@click.option("--public", metavar="FILE", help="With --run: the open cases.")
+@click.option("--practice", metavar="FILE", help="With --run: cases on which to earn licenses.")
+@click.option("--answer", "answer_field", metavar="FIELD", help="With --run: the field with a case's answer.")
+@click.option(
+    "--match",
+    type=click.Choice(["exact", "number"]),
+    help="With --run: how an answer is scored.  [default: exact]",
+)
 @click.argument("more_rules", metavar="[RULE]...", nargs=-1)
 @key_option
 @click.option("--commit", is_flag=True, help="Commit the new files, and only those.")
@@ -54,17 +65,36 @@ def init(
     """
     if not (subject and rules) if lane is not None else subject or rules or more_rules or input_field:
         raise click.UsageError("--lane, --subject and --rule go together.", click.get_current_context())
+    files = {split: path for split in ("public", "practice") if (path := options.pop(split))}
+    run, how = (
+        options.pop("run"),
+        {name: each for name in ("answer_field", "match") if (each := options.pop(name))},
+    )
+    if not (lane and run and "public" in files) if run is not None else files or how:
+        raise click.UsageError("--lane, --run and --public go together.", click.get_current_context())
+    try:
+        command = shlex.split(run or "")
+    except ValueError as error:
+        raise click.UsageError(
+            f"--run can't be split into words: {error}.", click.get_current_context()
+        ) from None
     started = setup.init(
+        run=command,
+        cases=files,
         lane=lane,
         subject=subject,
         rules=(*rules, *more_rules),
         input_field=input_field or "input",
         notify=notify,
+        **how,
         **options,
     )
     step = "add a lane with `coregov propose amendment FILE --why TEXT`."
     if started.lanes:
         step = f"`coregov evidence add {started.lanes[0]} FILE --split public`."
+    if started.measured:
+        first = started.measured[0]
+        step = f"`coregov holdout seal {first} FILE`, and `coregov run {first} --split public`."
     text: list[Block] = [
         Line(f"Started the registry, with {started.name} as a reviewer.", "good"),
         f"Its id, for others to pin with --trust, is {started.id}",

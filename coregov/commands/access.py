@@ -1,25 +1,27 @@
 """Using a holdout: opening its seal, and the access record that is written before any use."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from coregov.commands.age import Identities
+from coregov.commands.attempts_branch import AttemptsBranch
+from coregov.commands.keyring import Keyring, open_keyring
 from coregov.commands.opening import cases_in, decrypted
 from coregov.commands.settings import Question
 from coregov.commands.sparing import spared
 from coregov.commands.workspace import Workspace
 from coregov.findings import Refused, refusal
-from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.holdouts import Access, Seal
+from coregov.verifier.records.holdouts import Access, Seal, Through
 from coregov.verifier.records.items import Case
 from coregov.verifier.records.proposals import Party
 from coregov.words import counted
-
-Through = Literal["run", "exec", "import", "announce"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Unsealed:
     seal: Record[Seal]
     plaintext: bytes
     cases: list[Case]
+    keyring: Keyring | None = None
 
 
 def seal_in_service(workspace: Workspace, lane: str) -> Record[Seal]:
@@ -64,7 +67,9 @@ def unseal(workspace: Workspace, lane: str, seal: Record[Seal] | None = None) ->
     ciphertext = (workspace.repo.top / layout.ciphertext_path(seal.body)).read_bytes()
     answer = workspace.evidence.registry.lane(lane).answer
     plaintext = decrypted(seal, ciphertext, identities)
-    return Unsealed(seal, plaintext, cases_in(seal, plaintext, answer))
+    return Unsealed(
+        seal, plaintext, cases_in(seal, plaintext, answer), open_keyring(seal, identities, plaintext)
+    )
 
 
 def _turn(view: EvidenceIndex, lane: str) -> int:
@@ -85,6 +90,8 @@ def _spoils(view: EvidenceIndex, seal: Record[Seal], party: Party, through: Thro
     baselines = expert_baselines(view, seal.body.lane)
     if not baselines or party in baselines:
         return False
+    if seal.body.terms:
+        return party.subject is not None and through in ("exec", "import")
     others = view.holdouts.scored(seal) - set(baselines)
     if len(others) > 1 or any(other.system for other in others):
         return False
@@ -96,6 +103,9 @@ def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Thr
 
     Checks the budget, and asks if this costs `expert`.
     """
+    pinned = workspace.evidence.registry.is_pinned(seal.body.lane)
+    if pinned:
+        workspace.read_everything()
     selection = workspace.selection
     if selection and not selection.scorer:
         selection.scorer = workspace.key.public.id
@@ -113,6 +123,8 @@ def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Thr
         listed, follows = spares.claims, next((each.id for each in last), None)
     body = Access(lane, seal.id, "score", _turn(view, lane), party, through, spares=listed, follows=follows)
     workspace.authorize(body)
+    if pinned:
+        body = _counted(view, seal, body, workspace.key.public.id)
     if _spoils(view, seal, party, through):
         workspace.agree(
             Question(
@@ -123,11 +135,64 @@ def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Thr
     return body
 
 
+def _counted(view: EvidenceIndex, seal: Record[Seal], body: Access, signer: str) -> Access:
+    """The access with its place among the attempts, if it is one. Raises Refused past the budget."""
+    if body.through == "replay":
+        return body
+    if seal.body.terms is None:
+        raise Refused(next(sealed_runs.seal_faults(view, seal)))
+    if not view.attempts.is_attempt(body, signer):
+        return body
+    place = view.attempts.next(seal)
+    if fault := sealed_runs.over_budget(view, seal, place):
+        raise Refused(fault)
+    return replace(body, attempt=place)
+
+
+def _announcement_file(workspace: Workspace, access: str) -> Path:
+    return workspace.repo.git_dir / "coregov-announced" / access
+
+
+def _announced(workspace: Workspace, seal: Record[Seal], party: Party) -> Record[Access] | None:
+    """An attempt that this very clone announced, and hasn't made. Any other job could make it many times."""
+    for access in workspace.evidence.holdouts.accesses(seal):
+        file = _announcement_file(workspace, access.id)
+        own = (access.signer, access.body.seal, access.body.scored) == (
+            workspace.key.public.id,
+            seal.id,
+            party,
+        )
+        if own and file.exists():
+            file.unlink()
+            return access
+    return None
+
+
 def record_scoring(
-    workspace: Workspace, seal: Record[Seal], party: Party, through: Through
+    workspace: Workspace, seal: Record[Seal], party: Party, through: Through, push: str | None = None
 ) -> Record[Access]:
-    message = f"Record access to the holdout of {seal.body.lane}"
-    return workspace.asking(lambda: workspace.write(scoring(workspace, seal, party, through), message))
+    """With `push`, the record is on that remote's branch of attempts before this returns."""
+    branch = AttemptsBranch(workspace.repo, push) if push else None
+    if workspace.evidence.registry.is_pinned(seal.body.lane):
+        workspace.read_everything()
+
+    def record() -> Record[Access]:
+        if through == "run" and not branch and (announced := _announced(workspace, seal, party)):
+            return announced
+        while True:
+            onto = branch.fetch() if branch else None
+            if branch:
+                workspace.forget()
+            access = workspace.sign(scoring(workspace, seal, party, through))
+            if not branch or branch.push(access, onto):
+                break
+        workspace.store([access], f"Record access to the holdout of {seal.body.lane}")
+        if through == "announce" and access.body.attempt:
+            _announcement_file(workspace, access.id).parent.mkdir(exist_ok=True)
+            _announcement_file(workspace, access.id).touch()
+        return access
+
+    return workspace.asking(record)
 
 
 def record_reading(

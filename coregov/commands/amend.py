@@ -1,11 +1,11 @@
 """Proposing an amendment."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from coregov.commands import amendment_effects, registry_edits, registry_file
+from coregov.commands import amendment_effects, pins, registry_edits, registry_file
 from coregov.commands.amendment_effects import Effect
 from coregov.commands.registry_file import Edit
 from coregov.commands.settings import Options, PathName, find
@@ -40,20 +40,24 @@ def propose_amendment(
     merge: bool = False,
     good: str | None = None,
     dismiss: str | None = None,
+    pin: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Amended:
     """Propose the edits in `file`. With `merge`, join a fork; `file` then settles any conflicts.
 
-    `dismiss` names someone whose records that grant nothing are to draw no more warnings.
+    `dismiss` names someone whose records that grant nothing are to draw no more warnings. `pin` names lanes
+    whose cases and pinned files are to be taken as they are now, as those of the lanes in `file` are.
     """
     workspace = Workspace(**options)
-    if file is None and not (merge or dismiss):
-        raise bad_input("there is nothing to amend", "Give a registry file, `--merge` or `--dismiss NAME`.")
+    if file is None and not (merge or dismiss or pin):
+        raise bad_input(
+            "there is nothing to amend", "Give a registry file, `--pin LANE`, `--merge` or `--dismiss NAME`."
+        )
     edit = registry_file.edit_of(registry_file.load(Path(file)), Path(file).parent) if file else Edit()
     # The audit is long, so it is made before the lock. Under it, it is made again only if something changed.
     _ = workspace.audited
     with workspace.locked():
-        return _propose(workspace, edit, why, merge, good, dismiss)
+        return _propose(workspace, edit, why, merge, good, dismiss, pin)
 
 
 def _dismissed(verification: Verification, name: str | None) -> tuple[str, ...]:
@@ -69,7 +73,13 @@ def _dismissed(verification: Verification, name: str | None) -> tuple[str, ...]:
 
 
 def _propose(
-    workspace: Workspace, edit: Edit, why: str, merge: bool, good: str | None, dismiss: str | None
+    workspace: Workspace,
+    edit: Edit,
+    why: str,
+    merge: bool,
+    good: str | None,
+    dismiss: str | None,
+    pin: Sequence[str],
 ) -> Amended:
     verification = workspace.audited
     parents = verification.facts.trust.tips
@@ -85,6 +95,17 @@ def _propose(
     edit.entries = bind_commands(workspace.repo, edit.entries)
     void = _void(verification, edit)
     entries = _entries(verification, parents, edit)
+    for name in (
+        name
+        for name in pin
+        if not (Registry(entries).lane(name).level != "reported" or Registry(entries).expert_on(name))
+    ):
+        raise bad_input(
+            f"lane {name} is `reported`, so it has no pins", 'Amend it with `assurance = "measured"`.'
+        )
+    refuse_unsound(soundness.path_faults(Registry(entries)))
+    pinned = pins.pin_lanes(workspace.repo, entries, {*edit.entries, *(f"lanes.{name}" for name in pin)})
+    entries = pinned.entries
     lost = {*edit.compromised}.union(*(parent.compromised for parent in parents))
     refuse_unsound(soundness.faults(Registry(entries), lost))
     parent_ids = tuple(sorted(parent.id for parent in parents))
@@ -109,7 +130,13 @@ def _propose(
         if key not in verification.authority.records.entries
     ]
     workspace.store([*new, record], f"Propose amendment {short(record.id)}")
-    findings = [*effect.risks]
+    findings = [*effect.risks, *pinned.warnings]
+    shown = (
+        words
+        for each in parents
+        for words in pins.pin_changes(workspace.repo, each.registry, Registry(entries))
+    )
+    effect = replace(effect, changes=[*effect.changes, *dict.fromkeys(shown)])
     if not effect.changes:
         findings.append(warning("no-change", "the amendment changes nothing", "Leave it unratified."))
     return Amended(
@@ -217,3 +244,17 @@ def _paths_at(repo: Repository, good: str | None, edit: Edit) -> Collection[str]
             "`--good` goes with a compromised key", 'Put `compromised = ["KEY"]` at the top of the file.'
         )
     return {file.path for file in trees.files_at(repo, trees.must_be_commit(repo, good), layout.FOLDERS)}
+
+
+def cases_changed_by(repo: Repository, verification: Verification, body: Amendment) -> list[str]:
+    """In words, how an amendment changes the pinned files and cases. Only the repository can tell that."""
+    states, entries = verification.facts.trust.states, verification.authority.records.entries
+    after = Registry(
+        {
+            label: entries[label, digest]
+            for label, digest in body.entries.items()
+            if (label, digest) in entries
+        }
+    )
+    parents = (states[each].registry for each in body.parents if each in states)
+    return list(dict.fromkeys(words for before in parents for words in pins.pin_changes(repo, before, after)))

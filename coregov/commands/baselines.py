@@ -2,28 +2,48 @@
 
 from dataclasses import replace
 
-from coregov.findings import Finding, Refused, bad_input
+from coregov.findings import Finding, Refused, bad_input, refusal
 from coregov.verifier import subjects
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.git import Repository
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.proposals import Party
+
+_FETCH = "Fetch that revision, or name its commit by its id."
+
+
+def revision_named(repo: Repository, name: str) -> str | None:
+    """The commit that a name means. Raises Refused where it is plainly a revision, and doesn't mean just one."""
+    # git takes a tag before a branch of the same name, and whoever can push can make a tag.
+    refs = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
+    if len({*map(repo.commit_of, refs)} - {None}) > 1:
+        message = f"the baseline {name} is the name of more than one ref"
+        raise refusal("no-baseline", message, f"Give its whole name, such as {refs[1]}.")
+    if commit := repo.commit_of(name):
+        return commit
+    # A clone may lack a revision that others have, and a system still mustn't stand in for it.
+    remotes = {"origin", *repo.text("remote").split()}
+    if name.startswith(("refs/", *(f"{each}/" for each in remotes))) or any(
+        repo.commit_of(f"refs/remotes/{each}/{name}") for each in remotes
+    ):
+        raise bad_input(f"the baseline {name} is a revision that this clone doesn't have", _FETCH)
+    return None
+
+
+def subject_in(repo: Repository, lane: Lane, commit: str, name: str) -> str:
+    subject = subjects.subjects_at(repo, commit, {"": lane})[""]
+    if isinstance(subject, Finding):
+        raise Refused(replace(subject, message=f"in {name}: {subject.message}"))
+    return subject
 
 
 def baseline_named(repo: Repository, view: EvidenceIndex, lane: str, name: str) -> Party:
-    """A system that has evidence on the lane, or else the subject of a revision."""
+    """The subject of a revision, wherever one has that name; or else a system that has evidence on the lane."""
     entry = view.registry.lane(lane)
-    if any(view.pieces(lane, Party(system=name), split) for split in ("public", "holdout")):
-        return Party(system=name)
-    commit = repo.commit_of(name)
-    if commit is None:
-        hint = (
-            "Name a commit, or add a system's results: "
-            f"`coregov evidence add {lane} FILE --split public --system NAME`."
-        )
-        raise bad_input(
-            f"the baseline {name} is neither a revision nor a system with evidence on {lane}", hint
-        )
-    subject = subjects.subjects_at(repo, commit, {lane: entry})[lane]
-    if isinstance(subject, Finding):
-        raise Refused(replace(subject, message=f"in {name}: {subject.message}"))
-    return Party(subject)
+    if commit := revision_named(repo, name):
+        return Party(subject_in(repo, entry, commit, name))
+    system = Party(system=name) if name.strip() else None
+    if system and any(view.pieces(lane, system, split) for split in ("public", "holdout")):
+        return system
+    hint = f"Name a commit, or add a system's results: `coregov evidence add {lane} FILE --split public --system NAME`."
+    raise bad_input(f"the baseline {name} is neither a revision nor a system with evidence on {lane}", hint)

@@ -1,4 +1,4 @@
-"""What a reader should know of imported evidence. None of it fails a gate: it is for reviewers to weigh."""
+"""What a reader should know of a piece of evidence. None of it fails a gate: it is for reviewers to weigh."""
 
 from collections.abc import Iterator
 
@@ -18,9 +18,14 @@ def _subjects_by_file(view: EvidenceIndex) -> dict[tuple[str, str], set[str]]:
 
 def caveats(view: EvidenceIndex, record: Record[Evidence]) -> Iterator[str]:
     body, source = record.body, record.body.source
+    results = f"The {body.split} results of {body.lane}"
+    if body.measurement and body.measurement.generated:
+        yield f"{results} are on cases from coregov's own generator, which anyone can run and fit a subject to."
     if source is None:
         return
-    results = f"The {body.split} results of {body.lane}"
+    lane = view.registry.lanes.get(body.lane)
+    if body.subject and lane and lane.model and not source.model:
+        yield f"{results} come from a file that names no model, so nothing shows that they are of {lane.model}."
     by_file = view.once("subjects by file", lambda: _subjects_by_file(view))
     if (
         body.subject

@@ -4,19 +4,18 @@ Neither needs a key, writes anything, reads a cache, or runs anything from the r
 """
 
 import datetime
-from collections.abc import Iterator
+import functools
+from collections.abc import Sequence
 from typing import Unpack
 
 from coregov.commands.baselines import baseline_named
 from coregov.commands.settings import Options, Settings, one_of
-from coregov.findings import Finding, bad_input, warning
+from coregov.findings import Finding, bad_input
 from coregov.verifier import subjects, trees
 from coregov.verifier.claims import Requirement
-from coregov.verifier.claims.states import Claim
 from coregov.verifier.evaluate import Verification, evaluate
-from coregov.verifier.git import Repository
 from coregov.verifier.load import Checkout
-from coregov.verifier.records.entries import Action
+from coregov.verifier.records.entries import LEVELS, Action, Assurance
 from coregov.verifier.records.proposals import TIERS, Tier
 from coregov.verifier.require import Required, decide
 
@@ -38,13 +37,15 @@ def require(
     baseline: str | None = None,
     subject: str | None = None,
     max_age: int | None = None,
+    assurance: Assurance | None = None,
     all_findings: bool = True,
     **options: Unpack[Options],
 ) -> Required:
     """The deploy gate, for a `domain`, a `license` written LANE/CLASS, or a `change` on a lane.
 
     `subject` is a revision whose code is judged by today's records. With no `baseline`, a change against
-    any baseline will do. `max_age` is in days. Without `all_findings`, warnings that don't bear on the
+    any baseline will do, on a `reported` lane. `max_age` is in days. `assurance` is the least level.
+    Without `all_findings`, warnings that don't bear on the
     answer are left out, and claims about earlier code needn't be judged.
     """
     named = [
@@ -63,37 +64,29 @@ def require(
     if max_age is not None and max_age < 0:
         raise bad_input(f"an age of {max_age} days is less than none", "Give a number of days, such as 30.")
     one_of(tier, TIERS, "tier")
+    one_of(assurance or "reported", LEVELS, "level")
     one_of(action, ("propose", "serve"), "action")
     settings = Settings(**options)
     repo, (kind, target) = settings.repo, named[0]
     commit = trees.must_be_commit(repo, subject) if subject is not None else None
-    verification = Verification(settings.facts(Checkout()))
+    verification = Verification(settings.facts(Checkout(other_refs=True)))
     view = verification.evidence
     shipped = (
         subjects.subjects_at(repo, commit, view.registry.lanes) if commit else verification.facts.subjects
     )
     against = None if baseline is None else (baseline, baseline_named(repo, view, target or "", baseline))
-    requirement = Requirement(kind, target or "", tier, action, against, max_age)
-    required = decide(verification, requirement, shipped, datetime.datetime.now(datetime.UTC).date())
+    requirement = Requirement(kind, target or "", tier, action, against, max_age, assurance)
+
+    @functools.cache
+    def untracked(paths: Sequence[str], ignored: bool) -> Finding | None:
+        return None if commit or repo.bare else subjects.stray_files(repo, paths, ignored=ignored)
+
+    required = decide(
+        verification, requirement, shipped, datetime.datetime.now(datetime.UTC).date(), untracked
+    )
     findings = (
         [*required.findings, *(each for each in verification.findings if each.code != "stale")]
         if all_findings
         else [*required.findings]
     )
-    if required.claim:
-        findings += _cautions(repo, verification, required.claim, from_work_tree=not (commit or repo.bare))
     return Required(required.claim, tuple(dict.fromkeys(findings)))
-
-
-def _cautions(
-    repo: Repository, verification: Verification, claim: Claim, from_work_tree: bool
-) -> Iterator[Finding]:
-    lanes = verification.evidence.registry.lanes
-    paths = [path for lane in claim.body.subjects for path in lanes[lane].subject]
-    if from_work_tree and (stray := subjects.stray_files(repo, paths, submodules=False)):
-        message = f"{stray.path} is in no commit, so the claim says nothing about it"
-        yield warning("untracked", message, "Ship from a clean checkout.", stray.path)
-    if branch := trees.branch_ahead_with(repo, f"proposals/{claim.id}/retractions"):
-        message = f"{branch} is ahead of this checkout, and has a retraction of this claim"
-        hint = "Gate from the newest records: check that branch out, and name this revision with `--subject`."
-        yield warning("retracted", message, hint)

@@ -1,5 +1,7 @@
 """What a new proposal would say, given the evidence that there is. The verifier trusts none of this."""
 
+from msgspec.structs import replace
+
 from coregov.findings import Refused
 from coregov.verifier.claims import change, license
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
@@ -19,7 +21,7 @@ def best_evidence(view: EvidenceIndex, lane: str, party: Party, split: str) -> C
         return (
             current,
             body.measurement is not None,
-            body.rows.counts.total if body.rows else 0,
+            piece.metrics.get("total", 0) if not body.metrics else 0,
             str(body.date or ""),
         )
 
@@ -53,9 +55,22 @@ def draft_licenses(view: EvidenceIndex, lane: str, provisional: bool = False) ->
     pieces = [piece for piece in view.pieces(lane, Party(subject), "practice") if piece.favors]
     evidence = tuple(piece.id for piece in pieces)
     after = tuple(sorted(view.withdrawals_about([lane], [Party(subject)])))
-    return [
-        License(lane, subject, name, evidence, *license.numbers_of(own, provisional), after)
+    holdout = best_evidence(view, lane, Party(subject), "holdout") if view.is_measured(lane) else None
+    drafts = (
+        License(
+            lane,
+            subject,
+            name,
+            evidence,
+            *license.numbers_of(own, provisional),
+            after,
+            None,
+            holdout.id if holdout else None,
+        )
         for name, own in license.tally_of(view, pieces).items()
+    )
+    return [
+        replace(each, action="serve" if license.earns_serve(view, each) else "propose") for each in drafts
     ]
 
 
@@ -66,11 +81,12 @@ def draft_change(view: EvidenceIndex, lane: str, baseline: Party) -> Change:
     for split in SCORED_SPLITS:
         candidate = best_evidence(view, lane, Party(subject), split)
         others = [piece for piece in change.with_rows(view, lane, baseline, split) if piece.favors]
-        if candidate and candidate.body.rows and others:
+        if candidate and not candidate.body.metrics and others:
             matching = max(others, key=lambda piece: view.same_cases(piece, candidate))
             evidence[split] = Pair(matching.id, candidate.id)
         elif split == "public":
-            raise Refused(change.no_rows(lane, split, baseline if not others else Party(subject)))
+            lacking = baseline if not others else Party(subject)
+            raise Refused(*view.uncounted(lane, lacking, split)[:1], change.no_rows(lane, split, lacking))
     after = tuple(sorted(view.withdrawals_about([lane], [Party(subject), baseline])))
     no_harm = view.registry.lanes[lane].rule == "no-regression"
     return Change(lane, subject, baseline, evidence, "NOT-WORSE" if no_harm else "ELEVATE", after)

@@ -18,6 +18,8 @@ from coregov.importers.results import Results
 from coregov.measuring.environment import resolved, without_keys
 from coregov.measuring.rows import class_is_gold
 from coregov.measuring.scratch import scratch
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.items import Source
 
 _TRY_IT = "Its output is hidden, so try the command on public cases first. The access is recorded."
 
@@ -44,8 +46,14 @@ def exec_holdout(
     `results` is a glob for the name of the file, where it leaves several.
     """
     workspace = Workspace(Selection(lane), **options)
-    opened = access.unseal(workspace, lane)
     party = evidence.party_of(workspace, lane, system)
+    if party.subject and workspace.evidence.registry.lane(lane).level != "reported":
+        message = f"lane {lane} counts only what coregov ran, so a command of yours would spend an attempt for nothing"
+        raise refusal("not-measured", message, f"Use `coregov run {lane} --split holdout`.")
+    workspace.authorize(
+        Evidence(lane, "holdout", party.subject, party.system, {"total": 0}, source=Source("", ""))
+    )
+    opened = access.unseal(workspace, lane)
     if not command or not shutil.which(resolved(command)[0]):
         raise bad_input(
             f"there is no program `{''.join(command[:1])}`", "Put your harness's command after `--`."
@@ -54,7 +62,7 @@ def exec_holdout(
         cases, out, temporary = (private.folder / name for name in ("cases.jsonl", "out", "tmp"))
         out.mkdir()
         temporary.mkdir()
-        access.record_scoring(workspace, opened.seal, party, "exec")
+        used = access.record_scoring(workspace, opened.seal, party, "exec")
         cases.write_bytes(opened.plaintext)
         words = [word.replace("{cases}", str(cases)).replace("{out}", str(out)) for word in resolved(command)]
         places = {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out), "TMPDIR": str(temporary)}
@@ -70,7 +78,7 @@ def exec_holdout(
         body = replace(body, items=tuple(replace(item, class_=None) for item in body.items))
     # A test runner exits with 1 when a case fails, and those results count like any others.
     failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
-    return record(workspace, body, [*map(_unnamed, found.warnings), *failed])
+    return record(workspace, body, [*map(_unnamed, found.warnings), *failed], made_under=used)
 
 
 def _unnamed(finding: Finding) -> Finding:

@@ -10,7 +10,7 @@ from coregov.commands.audit_cache import cached_scan
 from coregov.commands.settings import Options, Question, Settings, governed
 from coregov.commands.sparing import spared
 from coregov.commands.workspace import Workspace
-from coregov.findings import Refused, refusal
+from coregov.findings import Refused, bad_input, refusal
 from coregov.leaks.report import AuditReport, Sighting, audit_findings
 from coregov.verifier import notices, trees
 from coregov.verifier.evaluate import Verification
@@ -93,11 +93,44 @@ class Dropped:
     unspared: tuple[str, ...]
 
 
-def drop_cases(lane: str, *, why: str, everything: bool = False, **options: Unpack[Options]) -> Dropped:
-    """Sign for the lane's leaked cases, or retire its holdout. Nothing is decrypted for use."""
+def drop_cases(
+    lane: str,
+    *,
+    why: str,
+    everything: bool = False,
+    wrong_gold: Sequence[int] = (),
+    **options: Unpack[Options],
+) -> Dropped:
+    """Sign for the lane's leaked cases, or retire its holdout. Nothing is decrypted for use.
+
+    Or strike out the rows in `wrong_gold`, counted from 0 in the seal in service.
+    """
+    if everything and wrong_gold:
+        raise bad_input("a drop is of the whole holdout, or of some rows", "Give `--all` or `--wrong-gold`.")
     workspace = Workspace(**options)
     _ = workspace.audited
+    if wrong_gold:
+        return workspace.asking(lambda: _strike(workspace, lane, why, tuple(sorted(set(wrong_gold)))))
     return workspace.asking(lambda: _drop(workspace, lane, why, everything))
+
+
+def _strike(workspace: Workspace, lane: str, why: str, rows: tuple[int, ...]) -> Dropped:
+    verification, seal = workspace.audited, access.seal_in_service(workspace, lane)
+    if not 0 <= rows[0] <= rows[-1] < seal.body.cases:
+        raise bad_input(
+            f"the seal has rows 0 to {seal.body.cases - 1:,}",
+            "Give the row's number in the sealed file, from 0.",
+        )
+    if len(verification.evidence.holdouts.dropped(seal).union(rows)) == seal.body.cases:
+        raise bad_input("that would leave no case", "To retire the whole holdout, give `--all`.")
+    spares = spared(verification, [seal])
+    body = Drop(lane, why, {seal.id: rows}, (), spares.listed, spares.follows, wrong_gold=True)
+    return Dropped(
+        workspace.write(body, f"Drop cases with wrong gold from the holdout of {lane}").id,
+        rows,
+        spares.claims,
+        (),
+    )
 
 
 def _drop(workspace: Workspace, lane: str, why: str, everything: bool) -> Dropped:

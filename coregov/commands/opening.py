@@ -4,6 +4,7 @@ import functools
 
 from coregov.commands import sealing
 from coregov.commands.age import Identities
+from coregov.commands.keyring import open_keyring
 from coregov.commands.subject_files import content_at
 from coregov.findings import CoregovError, Finding, Refused
 from coregov.importers.cases import parse_cases, read_cases
@@ -20,28 +21,38 @@ from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Case
 
 
-def other_splits(
+def open_cases(
     repo: Repository, lane: Lane | None, commit: str | None = None, only: str | None = None
-) -> dict[str, list[str]]:
-    """The inputs in the lane's case files: those of a commit, or else of the work tree.
+) -> dict[str, list[Case]]:
+    """The lane's case files: those of a commit, or else of the work tree.
 
     A file that the work tree lacks, as a sparse checkout may, is taken from HEAD.
     """
     if lane is None:
         return {}
-    found: dict[str, list[str]] = {}
+    found: dict[str, list[Case]] = {}
     for split, path in (each for each in lane.cases.items() if only in (None, each[0])):
         if not commit and (repo.top / path).is_file():
-            found[split] = [case.input for case in read_cases(repo.top / path, lane.input)]
+            found[split] = read_cases(repo.top / path, lane.input, lane.answer)
         elif (source := commit or repo.head()) and (data := content_at(repo, source, path)) is not None:
-            found[split] = [case.input for case in parse_cases(data, path, lane.input)]
+            found[split] = parse_cases(data, path, lane.input, lane.answer)
     return found
+
+
+def other_splits(
+    repo: Repository, lane: Lane | None, commit: str | None = None, only: str | None = None
+) -> dict[str, list[str]]:
+    """The inputs of the same."""
+    return {
+        split: [case.input for case in cases] for split, cases in open_cases(repo, lane, commit, only).items()
+    }
 
 
 def decrypted(seal: Record[Seal], ciphertext: bytes, identities: Identities) -> bytes:
     plaintext = identities.decrypt(ciphertext.replace(b"\r\n", b"\n"))
     if plaintext is None:
         raise sealing.untruthful(seal, "it doesn't open with the key of a listed recipient")
+    open_keyring(seal, identities, plaintext)
     return plaintext
 
 

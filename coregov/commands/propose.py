@@ -14,12 +14,14 @@ from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, warning
 from coregov.verifier import notices
 from coregov.verifier.claims import change as changes
+from coregov.verifier.claims import license as licenses
 from coregov.verifier.claims.states import gate_faults, retractions_by_claim
 from coregov.verifier.evaluate import Verification
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.gates.verdict import Judgement
 from coregov.verifier.records.body import short
-from coregov.verifier.records.proposals import TIERS, ClaimBody, License, Promotion, Tier, claim_key
+from coregov.verifier.records.proposals import TIERS, ClaimBody, License, Party, Promotion, Tier, claim_key
 
 
 @dataclass(frozen=True)
@@ -116,15 +118,23 @@ def propose_license(
                 )
             ]
         )
+        if not drafts:
+            lacks += workspace.evidence.uncounted(lane, Party(workspace.evidence.subject(lane)), "practice")[
+                :1
+            ]
         return _offer(workspace, _earned(workspace.verification, drafts, lacks), lacks)
 
 
 def propose_change(lane: str, *, baseline: str, **options: Unpack[Options]) -> Proposed:
-    """`baseline` is a system that has evidence on the lane, or else a revision."""
+    """`baseline` is a revision, or else a system that has evidence on the lane."""
     with _sound_and_locked(options) as workspace:
         view = workspace.sound().evidence
         body = draft_change(view, lane, baseline_named(workspace.repo, view, lane, baseline))
         workspace.authorize(body)
+        if view.registry.is_pinned(lane):
+            from coregov.commands.publishing import with_table
+
+            body = with_table(workspace, body)
         judgement, lacks = changes.judgement(view, body), list[Finding]()
         earned = _earned(workspace.verification, [body], lacks)
         if not earned:
@@ -155,11 +165,20 @@ def _slot(body: ClaimBody) -> object:
     return claim_key(body), isinstance(body, License) and body.provisional
 
 
+def _serves(view: EvidenceIndex, body: ClaimBody) -> bool:
+    return isinstance(body, License) and licenses.allows(view, body) == "serve"
+
+
 def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Finding]) -> Proposed:
     verification = workspace.verification
     slots = set(map(_slot, earned))
     rivals = (verification.judge(each) for each in verification.claim_records if _slot(each.body) in slots)
-    live = {_slot(claim.body): claim for claim in rivals if claim.state != "retracted"}
+    view = verification.evidence
+    # To gain `serve` is a new claim, so the proposal that allows most is the one that stands in the way.
+    open_claims = sorted(
+        (each for each in rivals if each.state != "retracted"), key=lambda each: _serves(view, each.body)
+    )
+    live = {_slot(claim.body): claim for claim in open_claims}
     closed = retractions_by_claim(verification.authority)
     offers, records, notes = [], [], []
     for body in earned:
@@ -169,7 +188,9 @@ def _offer(workspace: Workspace, earned: Sequence[ClaimBody], lacks: list[Findin
         except Refused as refused:
             lacks += refused.findings
             continue
-        if claim := live.get(_slot(body)):
+        if (claim := live.get(_slot(body))) and (
+            claim.faults or _serves(view, claim.body) >= _serves(view, body)
+        ):
             lacks += [notices.about_claim(claim, fault) for fault in claim.faults]
             offers += [] if claim.faults else [Offer(claim.id, claim.body, False, claim.state)]
             continue

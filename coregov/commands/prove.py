@@ -5,15 +5,24 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from coregov.commands import access
-from coregov.commands.recording import record
-from coregov.commands.run import Cases, evidence_of, laboratory, may_record, open_split, spend_holdout
+from coregov.commands.run import (
+    Cases,
+    evidence_of,
+    laboratory,
+    may_record,
+    measure_and_record,
+    open_split,
+    spend_holdout,
+)
 from coregov.commands.settings import Options
 from coregov.commands.workspace import Workspace
 from coregov.expert import experiments
+from coregov.expert.domains import controls_id
 from coregov.expert.laboratory import Laboratory
 from coregov.expert.obligations.inputs import ObligationInputs
-from coregov.findings import Answered, Finding, Refused, bad_input
+from coregov.findings import Answered, Finding, Refused, bad_input, errors
 from coregov.verifier.claims import promotion as promotions
+from coregov.verifier.claims.assurance import not_pinned
 from coregov.verifier.claims.expert_tier import Assessment, assess, inputs_for, no_expert_table
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Expert
@@ -23,9 +32,9 @@ from coregov.verifier.records.trials import Experiment, Trial
 
 OPEN_SPLITS: tuple[Split, ...] = ("public", "dev")
 _EXPERIMENTS: dict[str, tuple[Experiment, ...]] = {
-    "public": ("surface", "determinism", "provenance"),
+    "public": ("surface", "determinism", "provenance", "controls"),
     "dev": ("perturbation",),
-    "holdout": ("perturbation",),
+    "holdout": ("perturbation", "adversarial"),
 }
 
 
@@ -42,7 +51,18 @@ class Proved(Answered):
 def title(body: Evidence | Trial) -> str:
     if isinstance(body, Evidence):
         return f"the {body.split} run"
-    return f"the {body.experiment} trial" + f" on {body.split}" * (body.experiment == "perturbation")
+    return f"the {body.experiment} trial" + f" on {body.split}" * (
+        body.experiment == "perturbation" or body.split == "holdout"
+    )
+
+
+def experiments_on(lab: Laboratory, split: str) -> list[Experiment]:
+    """A lane that isn't pinned is run only to replay a claim in format 1, which had no need of these two."""
+    unneeded = {
+        "adversarial": not lab.lane.pins,
+        "controls": not (lab.lane.pins and controls_id(lab.expert_table)),
+    }
+    return [each for each in _EXPERIMENTS[split] if not unneeded.get(each)]
 
 
 def trials_on(
@@ -51,7 +71,7 @@ def trials_on(
     """The trials that start from a split, given the subject's run on it."""
     by_key = experiments.by_key(lab, cases.cases, cases.split)
     correct = [item for item in run.items or () if item.outcome == "correct" and item.key in by_key]
-    for experiment in filter(lacks, _EXPERIMENTS[cases.split]):
+    for experiment in filter(lacks, experiments_on(lab, cases.split)):
         if experiment == "surface":
             yield experiments.surface(lab, by_key, cases.digest)
         elif experiment == "perturbation":
@@ -59,6 +79,10 @@ def trials_on(
             yield experiments.perturbation(
                 lab, "dev" if cases.split == "dev" else "holdout", solved, cases.digest
             )
+        elif experiment == "adversarial":
+            yield experiments.hidden_adversarial(lab, cases.cases, cases.adversarial, cases.digest)
+        elif experiment == "controls":
+            yield experiments.controlled(lab, cases.cases, correct, cases.digest)
         else:
             repeat = experiments.determinism if experiment == "determinism" else experiments.provenance
             yield repeat(lab, correct, cases.digest)
@@ -67,15 +91,16 @@ def trials_on(
 class _Proof:
     """Knows what was on record when it began, and writes each result as soon as it has it."""
 
-    def __init__(self, workspace: Workspace, lab: Laboratory, inputs: ObligationInputs) -> None:
-        self.workspace, self.lab, self.inputs = workspace, lab, inputs
+    def __init__(
+        self, workspace: Workspace, lab: Laboratory, inputs: ObligationInputs, push: str | None
+    ) -> None:
+        self.workspace, self.lab, self.inputs, self.push = workspace, lab, inputs, push
         self.ran: list[str] = []
 
     def _run_on(self, split: str, digest: str) -> Evidence | None:
         runs = self.inputs.runs(split, digest)
-        return next(
-            (run.record.body for run in runs if run.record.favors and (run.current or split == "dev")), None
-        )
+        usable = (run for run in runs if run.record.favors and run.measurement.scoring)
+        return next((run.record.body for run in usable if run.current or split == "dev"), None)
 
     def _lacks(self, experiment: Experiment, split: str | None, digest: str | None) -> bool:
         wanted = experiments.plan(self.inputs.expert, experiment)
@@ -83,6 +108,7 @@ class _Proof:
             held.favors
             and (held.body.split, held.body.cases, held.body.generator) == (split, digest, wanted.generator)
             and held.body.size >= wanted.size
+            and (held.body.nonce or not wanted.generator)
             for held in self.inputs.trials_of(experiment)
         )
 
@@ -94,9 +120,13 @@ class _Proof:
     def complete(self, cases: Cases) -> None:
         run = self._run_on(cases.split, cases.digest)
         if run is None:
-            run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
-            record(self.workspace, run)
+            run, recorded = measure_and_record(self.workspace, self.lab, cases)
             self.ran.append(title(run))
+            if failed := errors(recorded.findings):
+                raise Refused(*failed)
+        elif cases.seal:
+            # Its rows are sealed, and the variants are of the cases that it gets right.
+            run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
         for trial in trials_on(
             self.lab, cases, run, lambda each: self._lacks(each, cases.split, cases.digest)
         ):
@@ -114,9 +144,12 @@ class _Proof:
 
     def on_the_holdout(self) -> None:
         digest = access.seal_in_service(self.workspace, self.lab.name).body.case_set
-        if self._run_on("holdout", digest) is None or self._lacks("perturbation", "holdout", digest):
+        scored = self._run_on("holdout", digest) is not None
+        if not scored or any(self._lacks(each, "holdout", digest) for each in _EXPERIMENTS["holdout"]):
             self.lab.get_ready("variants")
-            self.complete(spend_holdout(self.workspace, self.lab))
+            self.complete(
+                spend_holdout(self.workspace, self.lab, None, "trials" if scored else "run", self.push)
+            )
 
 
 def _obstacles(workspace: Workspace, expert: Expert, subject: str) -> list[Finding]:
@@ -135,17 +168,22 @@ def _obstacles(workspace: Workspace, expert: Expert, subject: str) -> list[Findi
     return missing + [fault for piece in pieces for fault in promotions.shape_faults(view, piece)]
 
 
-def prove(domain: str, *, workers: int = 1, **options: Unpack[Options]) -> Proved:
-    """Measure what is lacking, and assess the ten. Look at `holds`: a failing obligation is not raised."""
+def prove(domain: str, *, workers: int = 1, push: str | None = None, **options: Unpack[Options]) -> Proved:
+    """Measure what is lacking, and assess the ten. Look at `holds`: a failing obligation is not raised.
+
+    `push` is a remote that gets the holdout's access record first.
+    """
     workspace = Workspace(**options)
     expert = workspace.evidence.registry.domain(domain).expert
     if expert is None:
         raise bad_input(*no_expert_table(domain))
+    if not workspace.evidence.registry.is_pinned(expert.lane):
+        raise Refused(not_pinned(expert.lane))
     subject = workspace.subject(expert.lane)
     stopped: list[Finding] = []
     with laboratory(workspace, expert.lane, subject, workers, expert) as lab:
         may_record(workspace, lab)
-        proof = _Proof(workspace, lab, inputs_for(workspace.evidence, domain, expert, subject))
+        proof = _Proof(workspace, lab, inputs_for(workspace.evidence, domain, expert, subject), push)
         try:
             proof.without_the_holdout()
             so_far = assess(workspace.sound().evidence, domain, subject).obligations
@@ -159,4 +197,9 @@ def prove(domain: str, *, workers: int = 1, **options: Unpack[Options]) -> Prove
     awaiting = {f"obligation-{each.number}" for each in assessment.obligations if each.awaits_holdout}
     causes = [*stopped, *_obstacles(workspace, expert, subject)]
     causes += [finding for finding in assessment.findings if finding.code not in awaiting]
-    return Proved(subject, assessment, tuple(proof.ran), (*(causes or assessment.findings), *lab.warnings))
+    return Proved(
+        subject,
+        assessment,
+        tuple(proof.ran),
+        tuple(dict.fromkeys([*(causes or assessment.findings), *lab.warnings])),
+    )

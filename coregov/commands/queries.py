@@ -1,10 +1,11 @@
 """The verbs that only look."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from coregov.commands import registry_file
+from coregov.commands.amend import cases_changed_by
 from coregov.commands.audit_cache import cached_scan
 from coregov.commands.drafts import draft_promotion
 from coregov.commands.settings import Options, Settings, find, governed
@@ -12,6 +13,7 @@ from coregov.commands.subject_files import commit_with
 from coregov.findings import Refused
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.evaluate import Verification, evaluate
+from coregov.verifier.evidence.evidence_index import CountedEvidence
 from coregov.verifier.gates.reliability import ClassTally
 from coregov.verifier.git import Repository
 from coregov.verifier.load import Checkout
@@ -19,7 +21,9 @@ from coregov.verifier.records.body import Body
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Change, ClaimBody, Promotion, Tier
+from coregov.verifier.records.registry import Amendment
 
 
 def status(**options: Unpack[Options]) -> Verification:
@@ -47,13 +51,16 @@ def _whole(verification: Verification, record: Record[Body]) -> Record[Body]:
 class Shown:
     """For a domain with no claim there is no `record`, and `draft` is its highest tier as it would stand.
 
-    For a claim, `commits` has a commit with each lane's measured code, if there is one.
+    For a claim, `commits` has a commit with each lane's measured code, if there is one. `notes` are
+    how an amendment changes pinned cases. `opened` has sealed rows, for a reviewer who has the key.
     """
 
     verification: Verification
     record: Record[Body] | None
     draft: Promotion | None = None
     commits: Mapping[str, str | None] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    opened: Sequence[Item] = ()
 
     @property
     def standing(self) -> Verification:
@@ -81,7 +88,28 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
     body = record.body
     if isinstance(body, Change) and body.baseline.subject and body.lane in lanes:
         commits["its baseline"] = commit_with(repo, lanes[body.lane], body.baseline.subject)
-    return Shown(verification, _whole(verification, record), commits=commits)
+    notes = cases_changed_by(repo, verification, body) if isinstance(body, Amendment) else ()
+    sealed = (
+        verification.authority.records.get(record.id, Evidence)
+        if isinstance(body, Evidence) and body.sealed
+        else None
+    )
+    opened = _opened(sealed, options) if sealed else ()
+    return Shown(verification, _whole(verification, record), None, commits, notes, opened)
+
+
+def _opened(record: Record[Evidence], options: Options) -> Sequence[Item]:
+    """An agent with the key is shown no more than anyone else, since it may be the subject's author."""
+    from coregov.commands.sealed_rows import RowOpener
+    from coregov.commands.workspace import Workspace
+
+    key = Settings(**options).key_if_any()
+    if key is None:
+        return ()
+    workspace = Workspace(**options)
+    member, opener = workspace.evidence.registry.holders.get(key.public.id), RowOpener(workspace)
+    piece = CountedEvidence(record, True, workspace.evidence.facts.rows)
+    return opener.open(piece).items if member and member.is_reviewer and opener.can_open(piece) else ()
 
 
 def export(record_id: str, **options: Unpack[Options]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from coregov.commands import amendment_effects
-from coregov.commands.amend import must_keep
+from coregov.commands.amend import cases_changed_by, must_keep
 from coregov.commands.settings import Options, Question, find
 from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, refusal
@@ -47,13 +47,20 @@ def ratify(
         raise Refused(*(dict.fromkeys(passed_over) or workspace.audited.damage or [nothing]))
     which = "this proposal" if len(chosen) == 1 else f"these {len(chosen)} proposals"
     seen = workspace.audited
+    notes = {
+        each.id: cases_changed_by(workspace.repo, seen, each.body)
+        for each in chosen
+        if isinstance(each.body, Amendment)
+    }
     workspace.agree(
-        Question(f"Ratify {which} as {seen.authority.name(workspace.key.public.id)}?", seen, chosen)
+        Question(f"Ratify {which} as {seen.authority.name(workspace.key.public.id)}?", seen, chosen, notes)
     )
     if replay:
         from coregov.commands.replay import replay_claim
 
-        for proposal in (each for each, body in zip(chosen, bodies, strict=True) if body.replayed):
+        for proposal in (
+            each for each, body in zip(chosen, bodies, strict=True) if body.replayed or body.reran
+        ):
             replay_claim(workspace, proposal, workers)
     with workspace.locked():
         verification = workspace.audited
@@ -66,9 +73,11 @@ def ratify(
         records = [workspace.sign(body) for body in bodies]
         workspace.store(records, f"Ratify {short(chosen[0].id)}" + " and more" * (len(chosen) > 1))
     after = _proposals(Verification(with_records(verification.facts, records)), {each.id for each in chosen})
-    notes = [each.as_warning() for each in dict.fromkeys(passed_over) if each.code not in _NOT_THEIRS]
+    warnings = [each.as_warning() for each in dict.fromkeys(passed_over) if each.code not in _NOT_THEIRS]
     return Ratified(
-        tuple(after.get(each.id, each) for each in chosen), tuple(each.id for each in records), tuple(notes)
+        tuple(after.get(each.id, each) for each in chosen),
+        tuple(each.id for each in records),
+        tuple(warnings),
     )
 
 
@@ -187,7 +196,12 @@ def _of_claim(workspace: Workspace, claim: Claim, replay: bool) -> Ratification:
     verification = workspace.sound()
     authority = verification.authority
     hidden = (seal.id for seal in seals_under(authority, claim.body) if seal.body.index is None)
-    body = Ratification(claim.id, replay, tuple(each for each in hidden if each in verification.facts.opened))
+    cited = authority.records.cited_by(claim.body)
+    # Another system's results can never be run here. If some of the subject's can't either, say which were.
+    partly = replay and any(each.body.subject and not each.body.measurement for each in cited)
+    reran = tuple(sorted(each.id for each in cited if partly and each.body.measurement))
+    audited = tuple(each for each in hidden if each in verification.facts.opened)
+    body = Ratification(claim.id, replay and not reran, audited, reran=reran)
     workspace.authorize(body)
     name = authority.name(workspace.key.public.id)
     if name == authority.name(claim.record.signer) and not authority.registry.self_ratify:
@@ -195,9 +209,14 @@ def _of_claim(workspace: Workspace, claim: Claim, replay: bool) -> Ratification:
         raise refusal("not-authorized", f"{name} proposed {short(claim.id)}, and so can't ratify it", hint)
     given = [each.body for each in claim.quorum.ratifications if authority.name(each.signer) == name]
     repeated = any(
-        each.replayed >= body.replayed and set(each.audited) >= set(body.audited) for each in given
+        bool(each.replayed or each.reran) >= replay and set(each.audited) >= set(body.audited)
+        for each in given
     )
     _refuse_closed(workspace, claim, repeated)
     if faults := claim.faults or tuple(row_faults(verification.evidence, claim.body)):
         raise Refused(*(notices.about_claim(claim, fault) for fault in faults))
+    if any(each.body.sealed for each in cited):
+        from coregov.commands.publishing import derive_again
+
+        derive_again(workspace, claim)
     return body

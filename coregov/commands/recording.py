@@ -13,11 +13,17 @@ from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, refusal, warning
 from coregov.verifier.claims.license import mixed_keys
 from coregov.verifier.claims.promotion import shape_faults
-from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex, other_model
+from coregov.verifier.evidence import sealed_runs
+from coregov.verifier.evidence.evidence_index import (
+    CountedEvidence,
+    EvidenceIndex,
+    other_model,
+    why_uncounted,
+)
 from coregov.verifier.evidence.split_leaks import inputs_of, split_leaks
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.holdouts import Access, Seal
 from coregov.verifier.records.proposals import Party
 from coregov.words import rows_in_words
 
@@ -26,7 +32,10 @@ _FEW_MEMBERS = 10
 
 @dataclass(frozen=True)
 class Recorded:
-    """`findings` are warnings. They include each rule of the lane's shape that the results miss."""
+    """`findings` are warnings, among them each rule of the lane's shape that the results miss.
+
+    An attempt on a pinned lane's holdout that fails has no `metrics`, and the one error `attempt-failed`.
+    """
 
     id: str
     metrics: Mapping[str, Any]
@@ -38,8 +47,16 @@ def record(
     body: Evidence,
     warnings: Sequence[Finding] = (),
     scored_on: Record[Seal] | None = None,
+    made_under: Record[Access] | None = None,
+    replies: str | None = None,
 ) -> Recorded:
-    """Write evidence that has its `items`. With `scored_on`, the access to that seal is written with it."""
+    """Write evidence that has its `items`. With `scored_on`, the access to that seal is written with it.
+
+    Or the access is on record already, as `made_under`. `replies` is a digest to seal with the rows.
+    """
+    if body.seal and workspace.evidence.registry.is_pinned(body.lane):
+        workspace.read_everything()
+        return workspace.asking(lambda: _record_sealed(workspace, body, warnings, made_under, replies))
     body = _in_usual_order(workspace, body)
     if workspace.selection:
         workspace.selection.evidence = body
@@ -66,6 +83,50 @@ def _in_usual_order(workspace: Workspace, body: Evidence) -> Evidence:
     return body
 
 
+def _record_sealed(
+    workspace: Workspace,
+    body: Evidence,
+    warnings: Sequence[Finding],
+    made_under: Record[Access] | None,
+    replies: str | None,
+) -> Recorded:
+    from coregov.commands.publishing import with_sealed_rows
+
+    workspace.authorize(body)
+    seal = workspace.evidence.authority.records.get(body.seal, Seal)
+    assert seal
+    _refuse_other_model(workspace.evidence, body)
+    used = made_under or workspace.sign(access.scoring(workspace, seal, body.party, "import"))
+    body, files = with_sealed_rows(workspace, body, seal, used, replies)
+    signed = workspace.sign(body)
+    workspace.refuse_leaks({"": signed.payload}, fragments_too=True)
+    workspace.store([used, signed], f"Record holdout evidence for {body.lane}", files)
+    view = workspace.evidence
+    piece = CountedEvidence(signed, True, view.facts.rows)
+    uncounted = [each.as_warning() for each in why_uncounted(view.authority, signed)]
+    failed = (
+        []
+        if uncounted or body.published or (body.sealed and body.sealed.baseline)
+        else [sealed_runs.failed(piece)]
+    )
+    return Recorded(signed.id, piece.metrics, (*warnings, *_doubts(view, signed), *uncounted, *failed))
+
+
+def _refuse_other_model(view: EvidenceIndex, body: Evidence) -> None:
+    if body.source and other_model(view.registry, body):
+        named = view.registry.lanes[body.lane].model
+        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
+        raise refusal(
+            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
+        )
+
+
+def _doubts(view: EvidenceIndex, signed: Record[Evidence]) -> list[Finding]:
+    hint = "Reviewers are shown this. If it is a mistake, a reviewer withdraws the evidence with `coregov retract`."
+    # Where its cases came from is no news to whoever ran them.
+    return [warning("doubtful", caveat, hint) for caveat in caveats(view, signed) if signed.body.source]
+
+
 def _record(
     workspace: Workspace, body: Evidence, warnings: Sequence[Finding], scored_on: Record[Seal] | None
 ) -> Recorded:
@@ -80,12 +141,7 @@ def _record(
     # The same import again is no new scoring.
     is_new = not (workspace.repo.top / signed.path).exists()
     accesses = [access.scoring(workspace, scored_on, party, "import")] if scored_on and is_new else []
-    if body.source and other_model(before.registry, body):
-        named = before.registry.lanes[body.lane].model
-        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
-        raise refusal(
-            "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
-        )
+    _refuse_other_model(before, body)
     piece = CountedEvidence(signed, True, before.facts.rows.plus(files))
     view = before.with_piece(piece)
     # What is signed has to read back, within the limits.
@@ -105,11 +161,8 @@ def _record(
     if faults:
         raise Refused(*faults)
     short_of = shape_faults(view, piece) if body.subject and body.split in ("public", "holdout") else []
-    hint = (
-        "Reviewers are shown this. If it is a mistake, a reviewer withdraws the evidence with "
-        "`coregov retract`."
-    )
-    warnings = [*warnings, *(warning("doubtful", caveat, hint) for caveat in caveats(view, signed))]
+    short_of = why_uncounted(view.authority, signed) or short_of
+    warnings = [*warnings, *_doubts(view, signed)]
     workspace.store(
         [*map(workspace.sign, accesses), signed], f"Record {body.split} evidence for {body.lane}", files
     )

@@ -1,11 +1,13 @@
 """How two states of the registry differ, which bars that weakens, and how two edits join."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from coregov.commands.shape_edits import loosened
-from coregov.verifier.records.entries import Action, Lane
+from coregov.verifier.gates.bounds import DEFAULT_BUDGET
+from coregov.verifier.records.entries import LEVELS, Action, Lane
 from coregov.verifier.records.expert import Expert, Minimum
 from coregov.verifier.trust.registry import Registry
 
@@ -18,7 +20,10 @@ def _written(value: Any) -> str:
 
 
 def differences(name: str, old: Any, new: Any) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
+    if re.fullmatch(r"lanes\..*\.pins", name) and old != new:
+        # Digests tell a reader nothing. `pins.pin_changes` has the files and the cases.
+        yield f"{name}: {'are set' if old is _ABSENT else 'are taken off' if new is _ABSENT else 'change'}"
+    elif isinstance(old, dict) and isinstance(new, dict):
         for key in sorted({*old, *new}):
             yield from differences(f"{name}.{key}", old.get(key, _ABSENT), new.get(key, _ABSENT))
     elif old != new:
@@ -68,7 +73,28 @@ def _weaker_policy(before: Registry, after: Registry) -> Iterator[str]:
             yield f"a lane of {shape} is no longer required"
 
 
+def _budget(lane: Lane) -> int | None:
+    return lane.budget or (None if lane.level == "reported" else DEFAULT_BUDGET)
+
+
+def _weaker_assurance(old: Lane, new: Lane) -> Iterator[str]:
+    if LEVELS.index(new.level) < LEVELS.index(old.level):
+        yield f"the level falls from {old.level} to {new.level}"
+    elif old.assurance and not new.assurance and new.pins:
+        yield "`expert` may now lack the sandbox and the bound"
+    for name in ("network", "env"):
+        if more := [each for each in getattr(new, name) if each not in getattr(old, name)]:
+            yield f"`{name}` widens to {', '.join(more)}"
+    if old.sandbox and not new.sandbox:
+        yield "the subject runs with no sandbox"
+    if old.zero_wrong and not new.zero_wrong:
+        yield "a license may serve despite wrong answers"
+    if old.pins and old.pins != new.pins:
+        yield "the pinned cases or files change, and the new test may be easier"
+
+
 def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
+    yield from _weaker_assurance(old, new)
     for action in _ACTIONS:
         yield from _fall(f"the {action} θ", getattr(old.theta, action), getattr(new.theta, action))
         for name in sorted({*old.theta.classes, *new.theta.classes}):
@@ -78,7 +104,7 @@ def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
     yield from _fall("the floor on coverage", old.coverage, new.coverage)
     yield from _fall("the minimum effect", old.min_effect, new.min_effect)
     for name in ("alpha", "margin", "budget"):
-        was, now = getattr(old, name), getattr(new, name)
+        was, now = (_budget(each) if name == "budget" else getattr(each, name) for each in (old, new))
         if was is not None and (now > was if now is not None else name == "budget"):
             yield f"{name} rises from {was} to {now or 'no limit'}"
     strictest = {"rule": "replicate", "holdout": "sealed", "fingerprints": "public", "match": "exact"}

@@ -21,6 +21,21 @@ def risks(registry: Registry) -> Iterator[Finding]:
         if not registry.self_ratify and proposers <= registry.policy.quorum:
             message = f"a claim on {name} needs all of its reviewers, and a proposer doesn't count"
             yield warning("lockout-risk", message, "Add an agent to propose, or lower the quorum.")
+    for name, lane in registry.lanes.items():
+        if lane.level == "reproduced" and not any(
+            each.has("holdout") for each in registry.reviewers_with("eval")
+        ):
+            message = f"lane {name} is reproduced, and no ratifying reviewer can open its holdout"
+            yield warning(
+                "lockout-risk", message, "Give one the `holdout` scope, or make the lane `measured`."
+            )
+        elif lane.level == "reproduced" and sum(each.has("holdout") for each in registry.members) < 2:
+            message = (
+                f"lane {name} is reproduced, which takes one key holder to measure and another to replay"
+            )
+            yield warning(
+                "lockout-risk", message, "Give someone else the `holdout` scope, or make the lane `measured`."
+            )
     for member in registry.members:
         for name in sorted(set(member.entry.domains) - {"*", *registry.domains}):
             yield warning("unknown-domain", f"{member.name} has the unknown domain {name}", "Check the name.")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from coregov.commands import access
 from coregov.commands.prove import OPEN_SPLITS, title, trials_on
 from coregov.commands.run import Cases, evidence_of, laboratory, open_split, spend_holdout
+from coregov.commands.sealed_rows import RowOpener
 from coregov.commands.settings import Options, find
 from coregov.commands.workspace import Workspace
 from coregov.expert import experiments
@@ -19,6 +20,8 @@ from coregov.expert.obligations.judgement import judge
 from coregov.findings import Finding, Refused, refusal
 from coregov.verifier.claims.expert_tier import assess, inputs_for
 from coregov.verifier.claims.states import Claim
+from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.records import canonical
 from coregov.verifier.records.body import short
 from coregov.verifier.records.canonical import digest
 from coregov.verifier.records.envelope import Record
@@ -100,7 +103,7 @@ class _Again:
         if key not in self._runs:
             sealed = split == "holdout"
             cases = (
-                spend_holdout(self.workspace, self.lab, seal)
+                spend_holdout(self.workspace, self.lab, seal, "replay")
                 if sealed
                 else open_split(self.workspace, self.lab.name, split)
             )
@@ -123,6 +126,9 @@ class _Again:
         measurement = record.body.measurement
         assert measurement is not None
         cases, measured, again = self._run_behind(record, record.body.split, measurement.cases)
+        if record.body.sealed:
+            self._compare_sealed(record, measured)
+            return
         _compare_runs(record, again)
         if measurement.sealed and measured.secret and cases.seal:
             identities = access.identities_for(self.workspace, cases.seal)
@@ -135,17 +141,39 @@ class _Again:
                     record, "the traces that are sealed with it are not those that the subject gives"
                 )
 
+    def _compare_sealed(self, record: Record[Evidence], measured: Measured) -> None:
+        """Which rows differ, or how many, would be news about the holdout."""
+        before = RowOpener(self.workspace).open(
+            CountedEvidence(record, True, self.workspace.evidence.facts.rows)
+        )
+        same = [item.outcome for item in before.items] == [item.outcome for item in measured.items]
+        if record.body.measurement and record.body.measurement.verifier == measured.measurement.verifier:
+            replies = canonical.sha256(measured.secret) if measured.secret else None
+            same = same and (before.notes, before.replies) == (measured.measurement.notes, replies)
+        if not same:
+            raise _differs(record, "its sealed rows are not those that the subject gives")
+
     def check_trial(self, record: Record[Trial]) -> None:
         trial = record.body
         if self.lab.expert is None or not experiments.as_planned(trial, self.lab.expert):
             message = f"the registry's `expert` table has changed since {title(trial)} {short(record.id)}"
             raise refusal("replay-differs", message, "`coregov prove` runs it as the registry now has it.")
+        if trial.generator and trial.split != "holdout":
+            self.lab.nonce = trial.nonce
         if trial.split is None or trial.cases is None:
             again = experiments.adversarial(self.lab)
         else:
             cases, _, run = self._run_behind(record, trial.split, trial.cases)
             (again,) = trials_on(self.lab, cases, run, trial.experiment.__eq__)
-        _compare_trials(record, again)
+        if not (trial.nonce and trial.split == "holdout"):
+            _compare_trials(record, again)
+        elif _failed(trial) != _failed(again):
+            raise _differs(record, "it comes out otherwise with a new nonce")
+
+
+def _failed(trial: Trial) -> bool:
+    allowed = ("correct", "refused") if trial.experiment == "adversarial" else ("correct",)
+    return any(probe.outcome not in allowed for probe in trial.probes)
 
 
 def _compare_trials(record: Record[Trial], again: Trial) -> None:
@@ -174,8 +202,13 @@ def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | 
             _seal_for(workspace, lab.name, resting.body.case_set) if resting and split == "holdout" else None
         )
         cases, _, run = again.run(split, seal)
-        runs.append(CountedRecord("", "this replay", run, True, cases.digest if cases.seal else None))
-        for recorded in inputs.runs(split, cases.digest):
+        on_record = inputs.runs(split, cases.digest)
+        if cases.seal and inputs.pinned:
+            # The baseline's rows are known only beside the recorded run's, which have to equal the new ones.
+            runs += [each.record for each in on_record]
+        else:
+            runs.append(CountedRecord("", "this replay", run, True, cases.digest if cases.seal else None))
+        for recorded in on_record:
             if record := view.authority.records.get(recorded.record.id, Evidence):
                 again.check_run(record)
                 yield record
@@ -183,7 +216,8 @@ def _replay_expert(again: _Again, body: Promotion, expert: Expert, claim: str | 
     new = {(each.experiment, each.split, each.cases): each for each in trials}
     for trial in view.trials(lab.name, lab.subject):
         same = new.get((trial.body.experiment, trial.body.split, trial.body.cases))
-        if same and experiments.as_planned(trial.body, expert):
+        # A trial with a nonce was drawn anew. It isn't the same one again, and only has to hold.
+        if same and same.nonce == trial.body.nonce and experiments.as_planned(trial.body, expert):
             _compare_trials(trial, same)
             yield trial
     anew = dataclasses.replace(

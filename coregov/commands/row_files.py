@@ -40,6 +40,4 @@ def detached(body: B) -> tuple[B, dict[str, bytes]]:
     signed = replace(
         body, items=None, rows=rows, measurement=measurement and replace(measurement, notes={}, sealed=None)
     )
-    return signed, {
-        path: data + b"\n" for path, data in zip(layout.rows_paths(signed), contents, strict=True)
-    }
+    return signed, {path: data + b"\n" for path, data in zip(layout.row_files(signed), contents, strict=True)}

@@ -8,44 +8,56 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from coregov import limits
-from coregov.commands import access
+from coregov.commands import access, pins
+from coregov.commands.baselines import revision_named, subject_in
 from coregov.commands.recording import Recorded, record
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
 from coregov.commands.subject_files import commit_with, export_files, files_of
 from coregov.commands.workspace import Workspace
 from coregov.expert.laboratory import Laboratory, Measured
-from coregov.findings import bad_input, refusal
-from coregov.importers.cases import read_cases
+from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.measuring import rows
 from coregov.measuring.program import Export
-from coregov.verifier import subjects
+from coregov.measuring.sandbox.choice import Sandbox, sandbox_for
+from coregov.verifier import subjects, trees
+from coregov.verifier.evidence import sealed_runs
+from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.git import Repository
+from coregov.verifier.records import canonical
 from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Command, Expert
-from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.holdouts import Access, Seal, Through
 from coregov.verifier.records.items import Case, Source, Split
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.trees import File
 
+# How many open cases a subject is tried on, so that one that can't run at all spends no attempt.
+_TRIED_FIRST = 5
+
 
 @dataclass(frozen=True)
 class Cases:
-    """The distinct cases of a split, ready to run. A holdout's come with their `seal`."""
+    """The distinct cases of a split, ready to run. A holdout's come with their `seal`, and the `access` to it.
+
+    `adversarial` are the cases that reviewers sealed for the hidden adversary.
+    """
 
     split: Split
     cases: Sequence[Case]
     digest: str
     seal: Record[Seal] | None = None
+    access: Record[Access] | None = None
+    adversarial: Sequence[Case] = ()
 
 
-def _files_of(repo: Repository, lane: Lane, subject: str) -> list[File]:
-    """The files of a subject: those in HEAD, or in the latest commit before it that has them."""
+def _files_of(repo: Repository, lane: Lane, subject: str, commit: str | None) -> list[File]:
+    """The files of a subject: those of `commit`; or else HEAD's, or those of the last commit that had them."""
 
-    if commit := commit_with(repo, lane, subject):
+    if commit := commit or commit_with(repo, lane, subject):
         return files_of(repo, commit, lane.subject)
     raise refusal(
         "bad-subject",
@@ -65,21 +77,54 @@ def _export_of(repo: Repository, role: str, command: Command) -> Export:
     return functools.partial(export_files, repo, files)
 
 
+def _sandbox(workspace: Workspace, lane: Lane, expert: Expert | None) -> Sandbox | None:
+    if not (lane.pins and lane.sandbox):
+        return None
+    repo, tools = workspace.repo, (expert.verifier, expert.variants, expert.adversary) if expert else ()
+    keys = (
+        workspace.file("key", workspace.options.get("key")),
+        workspace.file("identity", workspace.options.get("identity")),
+    )
+    secrets = [
+        repo.git_dir,
+        repo.common_dir,
+        *(repo.top / path for path in lane.cases.values()),
+        *filter(None, keys),
+    ]
+    commands = [lane.run, lane.build, *(tool.run for tool in tools if tool)]
+    found = sandbox_for(
+        lane, commands, repo.top, [each.absolute() for each in secrets], required=lane.assurance is not None
+    )
+    if found is None:
+        message = "this machine has no sandbox, so the subject runs without one, and a claim on it is only `reported`"
+        workspace.notify(warning("no-sandbox", message, "docs/sandbox.md says how to get one."))
+    return found
+
+
 def laboratory(
-    workspace: Workspace, lane: str, subject: str, workers: int, expert: Expert | None = None
+    workspace: Workspace,
+    lane: str,
+    subject: str,
+    workers: int,
+    expert: Expert | None = None,
+    commit: str | None = None,
 ) -> Laboratory:
-    """With no `expert`, that of the first domain whose expert lane this is."""
+    """With no `expert`, that of the first domain whose expert lane this is. The canary has run when it returns."""
     registry, repo = workspace.evidence.registry, workspace.repo
     entry = registry.lane(lane)
     if not entry.run:
         hint = "Give it one with `coregov propose amendment`, or import results with `coregov evidence add`."
         raise bad_input(f"lane {lane} has no `run` command", hint)
-    tables = (registry.domains[name].expert for name in sorted(registry.domains))
-    expert = expert or next((table for table in tables if table and table.lane == lane), None)
-    export = functools.partial(export_files, repo, _files_of(repo, entry, subject))
+    expert = expert or registry.expert_on(lane)
+    files = _files_of(repo, entry, subject, commit)
+    if entry.pins:
+        # The harness is the pinned one, even beside an older revision. The gold stays behind.
+        chosen = {file.path: file for file in (*files, *pins.pinned_files(repo, lane, entry))}
+        files = pins.without_cases(entry, list(chosen.values()))
+    export, export_of = functools.partial(export_files, repo, files), functools.partial(_export_of, repo)
     root = workspace.evidence.authority.root
     return Laboratory(
-        lane, entry, subject, root, export, functools.partial(_export_of, repo), expert, workers
+        lane, entry, subject, root, export, export_of, expert, workers, _sandbox(workspace, entry, expert)
     )
 
 
@@ -89,18 +134,62 @@ def open_split(workspace: Workspace, lane: str, split: Split) -> Cases:
     if split == "holdout" or split not in entry.cases:
         hint = f'Add `cases = {{ {split} = "FILE" }}` to the lane, with `coregov propose amendment`.'
         raise bad_input(f"lane {lane} names no file of {split} cases", hint)
-    found = read_cases(workspace.repo.top / entry.cases[split], entry.input, entry.answer)
+    found = pins.pinned_cases(workspace.repo, lane, entry, split)
     cases = rows.distinct(found, split, entry.match)
+    if entry.pins:
+        return Cases(split, rows.without_copies(cases, entry.match), entry.pins.cases[split])
     return Cases(split, cases, rows.cases_digest(cases))
 
 
-def spend_holdout(workspace: Workspace, lab: Laboratory, seal: Record[Seal] | None = None) -> Cases:
+def _check_before_an_attempt(workspace: Workspace, lab: Laboratory, opened: access.Unsealed) -> None:
+    """Refuse now whatever would keep the result from counting. A failed attempt never says why it failed."""
+    from coregov.commands import seal_terms
+
+    workspace.read_everything()
+    view = workspace.evidence
+    splits = {split: pins.pinned_cases(workspace.repo, lab.name, lab.lane, split) for split in lab.lane.cases}
+    dropped = view.holdouts.dropped(opened.seal)
+    found = seal_terms.already_open(
+        lab.lane, opened.cases, {str(split): own for split, own in splits.items()}
+    )
+    hint = f"A reviewer seals the cases again with `coregov holdout seal {lab.name} FILE --drop-leaked`."
+    faults = [
+        *sealed_runs.seal_faults(view, opened.seal),
+        *seal_terms.open_findings({how: own - dropped for how, own in found.items() if own - dropped}, hint),
+    ]
+    if view.authority.name(workspace.key.public.id) not in map(
+        view.authority.owners.get, opened.seal.body.recipients
+    ):
+        message = "the signing key is not that of a recipient of the seal, so its results wouldn't count"
+        faults.append(
+            Finding("wrong-key", message, "Sign with the key of someone who has the `holdout` scope.")
+        )
+    if faults:
+        raise Refused(*faults)
+    tried = rows.requests_for(next(iter(splits.values()), [])[:_TRIED_FIRST])
+    lab.program.ask(
+        [{**each, "id": str(row)} for row, each in enumerate(tried)], "Trying the subject"
+    ).or_raise()
+
+
+def spend_holdout(
+    workspace: Workspace,
+    lab: Laboratory,
+    seal: Record[Seal] | None = None,
+    through: Through = "run",
+    push: str | None = None,
+) -> Cases:
     """The sealed cases, once the subject is ready to run and the access is on record."""
+    lab.get_ready()
     opened = access.unseal(workspace, lab.name, seal)
     cases = rows.distinct(opened.cases, "holdout", lab.lane.match)
-    lab.get_ready()
-    access.record_scoring(workspace, opened.seal, Party(lab.subject), "run")
-    return Cases("holdout", cases, opened.seal.body.case_set, opened.seal)
+    if lab.lane.pins and through != "replay":
+        _check_before_an_attempt(workspace, lab, opened)
+    used = access.record_scoring(
+        workspace, opened.seal, Party(lab.subject), through if lab.lane.pins else "run", push
+    )
+    adversarial = opened.keyring.cases if opened.keyring else ()
+    return Cases("holdout", cases, opened.seal.body.case_set, opened.seal, used, adversarial)
 
 
 def evidence_of(lab: Laboratory, cases: Cases, measured: Measured) -> Evidence:
@@ -117,17 +206,47 @@ def evidence_of(lab: Laboratory, cases: Cases, measured: Measured) -> Evidence:
     )
 
 
+def measure_and_record(workspace: Workspace, lab: Laboratory, cases: Cases) -> tuple[Evidence, Recorded]:
+    """The run with its `items`, and what was recorded of it."""
+    measured = lab.measure(cases.split, cases.cases, cases.digest)
+    body, warnings = evidence_of(lab, cases, measured), lab.warnings
+    if lab.lane.pins and len(cases.cases) < FEWEST_CASES:
+        warnings.append(sealed_runs.too_few(lab.name, cases.split, len(cases.cases)).as_warning())
+    replies = measured.secret and canonical.sha256(measured.secret)
+    return body, record(workspace, body, warnings, made_under=cases.access, replies=replies or None)
+
+
 def may_record(workspace: Workspace, lab: Laboratory) -> None:
     """Raises Refused now, and not after a long run, if the key may not record evidence on the lane."""
     stand_in = Source("", "")
     workspace.authorize(Evidence(lab.name, "public", lab.subject, metrics={"total": 0}, source=stand_in))
 
 
-def run(lane: str, *, split: Split, workers: int = 1, **options: Unpack[Options]) -> Recorded:
-    """Run the lane's committed subject on a split, score it, and record the evidence."""
-    workspace = Workspace(Selection(lane), **options)
-    with laboratory(workspace, lane, workspace.subject(lane), workers) as lab:
+def run(
+    lane: str,
+    *,
+    split: Split,
+    workers: int = 1,
+    baseline: str | None = None,
+    push: str | None = None,
+    **options: Unpack[Options],
+) -> Recorded:
+    """Run the lane's committed subject on a split, score it, and record the evidence.
+
+    `baseline` is a revision to run in its place. `push` is a remote that gets the holdout's access record first.
+    """
+    if push and split != "holdout":
+        raise bad_input("only a run on the holdout has an access record to push", "Leave out `--push`.")
+    workspace, commit = Workspace(Selection(lane), **options), None
+    if baseline is None:
+        subject = workspace.subject(lane)
+    else:
+        commit = revision_named(workspace.repo, baseline) or trees.must_be_commit(workspace.repo, baseline)
+        subject = subject_in(workspace.repo, workspace.evidence.registry.lane(lane), commit, baseline)
+    with laboratory(workspace, lane, subject, workers, commit=commit) as lab:
         may_record(workspace, lab)
-        cases = spend_holdout(workspace, lab) if split == "holdout" else open_split(workspace, lane, split)
-        body = evidence_of(lab, cases, lab.measure(split, cases.cases, cases.digest))
-    return record(workspace, body, lab.warnings)
+        if split == "holdout":
+            cases = spend_holdout(workspace, lab, through="baseline" if commit else "run", push=push)
+        else:
+            cases = open_split(workspace, lane, split)
+        return measure_and_record(workspace, lab, cases)[1]

@@ -8,33 +8,41 @@ from typing import Unpack
 import msgspec
 
 from coregov import limits
-from coregov.commands import access, age, sealing, staging
-from coregov.commands.opening import other_splits
+from coregov.commands import access, age, seal_terms, sealing, staging
+from coregov.commands.keyring import Keyring
+from coregov.commands.opening import open_cases
 from coregov.commands.settings import Options, PathName
 from coregov.commands.sparing import spared
 from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.importers.cases import parse_cases, read_cases
 from coregov.leaks.report import Sighting, audit_findings
+from coregov.measuring import rows as measured_rows
 from coregov.verifier import notices
 from coregov.verifier.audit import audit, read_history
 from coregov.verifier.evaluate import Verification, with_records
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.evidence.holdout_validity import fresh_cases_hint
+from coregov.verifier.evidence.sealed_runs import seal_faults
 from coregov.verifier.facts import RowPairs
 from coregov.verifier.history import Scope
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.holdouts import CaseIndex, Seal
+from coregov.verifier.records.holdouts import CaseIndex, Seal, Terms
 from coregov.verifier.records.items import Case
 from coregov.words import counted, rows_in_words
+
+_Settled = tuple[Keyring, Terms] | None
 
 
 @dataclass(frozen=True)
 class Sealed:
-    """`path` is the ciphertext's. `holders` are the names of those who can open it."""
+    """`path` is the ciphertext's. `holders` are the names of those who can open it.
+
+    On a pinned lane, `outlook` says what score the bars will take.
+    """
 
     id: str
     cases: int
@@ -43,41 +51,86 @@ class Sealed:
     left_out: int
     spares: tuple[str, ...]
     findings: tuple[Finding, ...]
+    outlook: str | None = None
 
 
 def seal_holdout(
-    lane: str, file: PathName, *, drop_leaked: bool = False, **options: Unpack[Options]
+    lane: str,
+    file: PathName,
+    *,
+    drop_leaked: bool = False,
+    adversarial: PathName | None = None,
+    **options: Unpack[Options],
 ) -> Sealed:
-    """Encrypt the cases in `file` to everyone with the `holdout` scope, replacing the lane's seals."""
+    """Encrypt the cases in `file` to everyone with the `holdout` scope, replacing the lane's seals.
+
+    `adversarial` is a file of cases for an expert lane's hidden adversary. One with no answer has to be refused.
+    """
     workspace = Workspace(**options)
     _ = workspace.audited
     with workspace.locked():
-        return _seal(workspace, lane, file, drop_leaked)
+        return _seal(workspace, lane, file, drop_leaked, adversarial)
 
 
-def _seal(workspace: Workspace, lane: str, file: PathName, drop_leaked: bool) -> Sealed:
+def _seal(
+    workspace: Workspace, lane: str, file: PathName, drop_leaked: bool, adversarial: PathName | None
+) -> Sealed:
     entry = workspace.audited.evidence.registry.lane(lane)
     if entry.holdout == "external":
         hint = 'Set `holdout = "sealed"` for it, with `coregov propose amendment`.'
         raise refusal("holdout-unsealed", f"lane {lane} is registered with an external holdout", hint)
     cases = read_cases(file, entry.input, entry.answer)
+    if adversarial and not (entry.pins and workspace.evidence.registry.expert_on(lane)):
+        raise bad_input(
+            f"{lane} is no pinned expert lane, so it has no hidden adversary", "Leave out `--adversarial`."
+        )
+    misleading = read_cases(adversarial, entry.input, entry.answer) if adversarial else []
     findings = []
-    if path := staging.keep_out(workspace.repo, Path(file)):
+    for path in filter(
+        None, [staging.keep_out(workspace.repo, Path(each)) for each in (file, adversarial) if each]
+    ):
         message = "the plaintext is in the work tree, and git has been told to ignore it"
         findings.append(
             warning("plaintext-in-tree", message, "Move it out of the repository, or delete it.", path)
         )
     if damage := workspace.audited.blocking:
         raise Refused(*damage)
-    splits = other_splits(workspace.repo, entry)
+    opened = open_cases(workspace.repo, entry)
+    splits = {split: [case.input for case in own] for split, own in opened.items()}
     _refuse_overlap(workspace.evidence, lane, cases, splits)
+    given_away = seal_terms.already_open(entry, cases, opened)
+    if given_away and not drop_leaked:
+        raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))
+    left_out = set[int]().union(*given_away.values())
     others = [text for texts in splits.values() for text in texts]
-    kept, index, unread = _unleaked(workspace, cases, entry.input, others, drop_leaked)
+    fresh = [case for row, case in enumerate(cases) if row not in left_out]
+    kept, index, unread = _unleaked(workspace, fresh, entry.input, others, drop_leaked)
     shares = _other_seals(workspace.evidence).shared_rows(kept, index)
     plaintext = sealing.plaintext_of(kept)
+    settled = _settle(workspace, lane, plaintext, misleading)
     return _write(
-        workspace, lane, entry.input, plaintext, index, shares, len(cases) - len(kept), [*findings, *unread]
+        workspace,
+        lane,
+        entry.input,
+        plaintext,
+        index,
+        shares,
+        len(cases) - len(kept),
+        [*findings, *unread],
+        settled,
     )
+
+
+def _settle(workspace: Workspace, lane: str, plaintext: bytes, adversarial: Sequence[Case]) -> _Settled:
+    registry = workspace.evidence.registry
+    entry = registry.lanes[lane]
+    if entry.pins is None:
+        return None
+    cases = measured_rows.distinct(
+        parse_cases(plaintext, "the cases", entry.input, entry.answer), "holdout", entry.match
+    )
+    keyring, copies = Keyring.new(adversarial), sorted(measured_rows.copies_among(cases, entry.match))
+    return keyring, keyring.terms(plaintext, seal_terms.budget_of(registry, lane), copies)
 
 
 def rekey_holdout(lane: str, **options: Unpack[Options]) -> Sealed:
@@ -106,6 +159,9 @@ def _rekey(workspace: Workspace, lane: str) -> Sealed:
         )
         for name in left
     ]
+    # Cases that were sealed before their lane was pinned get their terms now, which takes a reviewer.
+    kept = (opened.keyring, old.terms) if opened.keyring and old.terms else None
+    settled = kept or _settle(workspace, lane, opened.plaintext, ())
     return _write(
         workspace,
         lane,
@@ -115,7 +171,8 @@ def _rekey(workspace: Workspace, lane: str) -> Sealed:
         old.inherits,
         old.left_out,
         findings,
-        rekeyed=True,
+        settled,
+        rekeys=opened.seal,
     )
 
 
@@ -223,8 +280,9 @@ def _write(
     shares: RowPairs,
     left_out: int,
     findings: list[Finding],
+    settled: _Settled,
     *,
-    rekeyed: bool = False,
+    rekeys: Record[Seal] | None = None,
 ) -> Sealed:
     view = workspace.evidence
     recipients, earlier = _recipients(view), view.holdouts.seals.of_lane(lane)
@@ -235,6 +293,8 @@ def _write(
             message, "Keep only the fields that a harness needs, or share the cases out over lanes."
         )
     hidden = view.registry.lanes[lane].fingerprints == "sealed"
+    same_terms = rekeys if rekeys and rekeys.body.terms else None
+    hidden = same_terms.body.index is None if same_terms else hidden
     spares, replaced = (
         spared(workspace.verification, earlier),
         {each for seal in earlier for each in seal.body.replaces},
@@ -249,22 +309,29 @@ def _write(
         index=None if hidden else index,
         sealed_index=age.encrypt(msgspec.json.encode(index), recipients).decode() if hidden else None,
         left_out=left_out,
-        replaces=tuple(seal.id for seal in earlier if seal.id not in replaced),
+        replaces=(same_terms.id,)
+        if same_terms
+        else tuple(seal.id for seal in earlier if seal.id not in replaced),
         inherits={name: tuple(pairs) for name, pairs in shares.items()},
         spares=spares.listed,
         follows=spares.follows,
+        terms=settled[1] if settled else None,
+        keyring=age.encrypt(settled[0].to_bytes(), recipients).decode() if settled else None,
     )
     workspace.authorize(body)
     record, path = workspace.sign(body), layout.ciphertext_path(body)
     findings += (
         []
-        if rekeyed
+        if rekeys
         else _inherited(Verification(with_records(workspace.verification.facts, [record])).evidence, record)
     )
     findings += notices.unscannable(lane, index)
+    outlook, warnings = seal_terms.outlook(view.registry, body)
     workspace.store([record], f"Seal the holdout of {lane}", {path: ciphertext})
     holders = tuple(sorted({view.authority.owners[key] for key in recipients}))
-    return Sealed(record.id, body.cases, path, holders, left_out, spares.claims, tuple(findings))
+    return Sealed(
+        record.id, body.cases, path, holders, left_out, spares.claims, (*findings, *warnings), outlook
+    )
 
 
 def _inherited(view: EvidenceIndex, seal: Record[Seal]) -> list[Finding]:
@@ -277,4 +344,13 @@ def _inherited(view: EvidenceIndex, seal: Record[Seal]) -> list[Finding]:
         else []
     )
     message = f"these cases were sealed before, and the new seal inherits their past: {'; '.join(said)}"
-    return [warning("holdout-inherited", message, fresh_cases_hint(seal.body.lane))] if said else []
+    exposed = (
+        [each.as_warning() for each in seal_faults(view, seal) if each.code == "rows-published"]
+        if seal.body.terms
+        else []
+    )
+    return (
+        [*exposed, warning("holdout-inherited", message, fresh_cases_hint(seal.body.lane))]
+        if said
+        else exposed
+    )

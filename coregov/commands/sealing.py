@@ -8,6 +8,7 @@ import msgspec
 
 from coregov.commands.age import Identities
 from coregov.findings import Finding, Refused, bad_input
+from coregov.leaks.copies import containing
 from coregov.leaks.match import Matcher
 from coregov.leaks.report import Sighting
 from coregov.leaks.tiles import describes, fingerprint_cases
@@ -127,4 +128,10 @@ def true_fingerprints(
     ):
         if given != fresh and not describes(seal.root, case.input, given):
             raise untruthful(seal, f"the fingerprint of row {row} is not of that case")
-    return made.fingerprints
+    # What a case shares with an open one is left out of its fingerprint, even if that is the whole open case.
+    # Such a row is searched for by the open case, which history has.
+    inside = containing([case.input for case in cases], others)
+    return tuple(
+        fingerprint_cases(seal.root, [inside[row]])[0] if row in inside else own
+        for row, own in enumerate(made.fingerprints)
+    )

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
@@ -29,11 +29,15 @@ _Choice = TypeVar("_Choice", bound=str)
 
 @dataclass(frozen=True)
 class Question:
-    """Something to agree to. For a ratification, `proposals` are shown as `verification` has them."""
+    """Something to agree to. For a ratification, `proposals` are shown as `verification` has them.
+
+    `notes` has further lines to show with a proposal, by its id.
+    """
 
     text: str
     verification: Verification | None = None
     proposals: Sequence[Proposal[Any]] = ()
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def standing(self) -> Verification | None:

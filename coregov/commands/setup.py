@@ -3,14 +3,14 @@
 import os
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
 from coregov import limits
-from coregov.commands import journal, keyfiles, registry_file, staging
+from coregov.commands import journal, keyfiles, pins, registry_file, staging
 from coregov.commands.amend import bind_commands, refuse_unsound
 from coregov.commands.hook import hook_path, hook_text
 from coregov.commands.registry_risks import risks
@@ -46,6 +46,7 @@ class Started:
     name: str
     lanes: tuple[str, ...]
     findings: tuple[Finding, ...]
+    measured: tuple[str, ...] = ()
 
 
 def init(
@@ -56,9 +57,16 @@ def init(
     subject: Sequence[str] = (),
     rules: Sequence[str] = (),
     input_field: str = "input",
+    run: Sequence[str] = (),
+    cases: Mapping[str, str] | None = None,
+    answer_field: str = "answer",
+    match: str = "exact",
     **options: Unpack[Options],
 ) -> Started:
-    """Start a registry, with the signer as a reviewer, and pin it in this clone."""
+    """Start a registry, with the signer as a reviewer, and pin it in this clone.
+
+    A `lane` with a `run` command is `measured`. `cases` has the file of each of its open splits.
+    """
     workspace = Workspace(**options)
     repo, key = workspace.repo, workspace.key
     with workspace.locked():
@@ -76,23 +84,38 @@ def init(
         values += [("shapes", *shape) for shape in STANDARD_SHAPES.items()]
         if lane is not None:
             paths = [_from_top(repo, options.get("directory", "."), path) for path in subject]
+            entry: dict[str, Any] = {"shape": lane, "subject": paths, "input": input_field}
+            if run:
+                files = {
+                    split: _from_top(repo, options.get("directory", "."), path)
+                    for split, path in (cases or {}).items()
+                }
+                entry |= {
+                    "assurance": "measured",
+                    "run": run,
+                    "cases": files,
+                    "answer": answer_field,
+                    "match": match,
+                }
             values += [
                 ("shapes", lane, {"rules": rules}),
-                ("lanes", lane, {"shape": lane, "subject": paths, "input": input_field}),
+                ("lanes", lane, entry),
                 ("domains", lane, {"lanes": [lane]}),
             ]
-        entries = {entry.label: entry for entry in (registry_file.entry(*each) for each in values)}
+        entries = {made.label: made for made in (registry_file.entry(*each) for each in values)}
         entries |= bind_commands(repo, edit.entries)
-        registry = Registry(entries | _founder(entries, name, key.public.text))
+        refuse_unsound(soundness.path_faults(Registry(entries)))
+        pinned = pins.pin_lanes(repo, entries, entries)
+        registry = Registry(pinned.entries | _founder(entries, name, key.public.text))
         refuse_unsound(soundness.faults(registry))
         root = signed(key, Root(key.public.text, secrets.token_hex(16), registry.digests), None)
-        records = [*(signed(key, entry, root.id) for entry in registry.entries.values()), root]
+        records = [*(signed(key, each, root.id) for each in registry.entries.values()), root]
         if key.private:
             staging.keep_out(repo, key.file)
-        notes = list(risks(registry))
+        notes = [*risks(registry), *pinned.warnings]
         unmatched = subjects.subjects_at(repo, repo.head(), registry.lanes).values()
         notes += dict.fromkeys(each.as_warning() for each in unmatched if isinstance(each, Finding))
-        if work_tree.uncommitted(repo, [".gitattributes"], untracked=True, submodules=False):
+        if work_tree.uncommitted(repo, [".gitattributes"], untracked=True):
             message = "your own uncommitted lines in .gitattributes go in with coregov's"
             notes.append(
                 warning(
@@ -106,8 +129,9 @@ def init(
             staging.commit(
                 repo, [".gitattributes", *(record.path for record in records)], "Start the registry"
             )
+        measured = tuple(name for name, each in registry.lanes.items() if each.level != "reported")
         founder = registry.holders[key.public.id].name
-        return Started(root.id, founder, tuple(registry.lanes), tuple(notes))
+        return Started(root.id, founder, tuple(registry.lanes), tuple(notes), measured)
 
 
 def _refuse_if_started(repo: Repository) -> None:
@@ -148,7 +172,7 @@ def _from_top(repo: Repository, directory: PathName, path: str) -> str:
     whole = Path(directory, path).resolve()
     if not whole.is_relative_to(repo.top):
         raise bad_input(
-            f"the subject {path} is outside the repository", "Name the folder of the measured code."
+            f"{path} is outside the repository", "Name code and open cases that are committed in it."
         )
     return whole.relative_to(repo.top).as_posix() + "/" * path.endswith("/")
 

@@ -9,7 +9,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,17 @@ from coregov.verifier.git import GitFailed, Repository, git_failed
 _LOCK_TRIES, _LOCK_WAIT_SECONDS = 10, 0.1
 
 
-def run_git(directory: Path, *arguments: str, input: bytes = b"") -> None:
+def run_git(
+    directory: Path, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
+) -> str:
     import git
 
     runner: Any = git.Git(directory)
-    handle = runner.execute(["git", *arguments], istream=subprocess.PIPE, as_process=True)
+    handle = runner.execute(["git", *arguments], istream=subprocess.PIPE, as_process=True, env=env)
     out, err = handle.proc.communicate(input)
     if handle.proc.returncode:
         raise git_failed(arguments, err or out)
+    return os.fsdecode(out).strip()
 
 
 def _listed(paths: Iterable[str]) -> bytes:
@@ -38,9 +41,10 @@ def stage(repo: Repository, paths: Iterable[str]) -> None:
     listing, lock = _listed(paths), repo.git_dir / "index.lock"
     for tries_left in reversed(range(_LOCK_TRIES)):
         try:
-            return run_git(
+            run_git(
                 repo.top, "-c", "core.fsmonitor=", "update-index", "--add", "-z", "--stdin", input=listing
             )
+            return
         except GitFailed:
             if not (tries_left or lock.exists()):
                 raise

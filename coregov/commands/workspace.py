@@ -92,6 +92,12 @@ class Workspace(Settings):
         """Have the records read again when they are next needed."""
         self._loaded, self._seen = {}, None
 
+    def read_everything(self) -> None:
+        """Give up the selection. Attempts on a pinned lane's holdout are counted over all records of all refs."""
+        if self.selection:
+            self.selection = None
+            self.forget()
+
     @property
     def audited(self) -> Verification:
         """The work tree's records, with every ref audited, and the seals that the key opens checked."""

@@ -28,13 +28,14 @@ _WORKERS = 2
 _REGISTRY = """\
 {reviewers}
 [shapes.solver_shape]
-rules = ["0.95 <= accuracy <= 1", "wrong == 0", "errors == 0"]
+rules = ["0.9 <= accuracy <= 1", "wrong == 0", "errors == 0"]
 
 [lanes.{lane}]
 shape = "solver_shape"
 subject = ["{solver}/"]
 run = ["python", "-S", "-m", "{module}"]
 match = "number"
+{level}
 cases = {{ practice = "{cases}/practice.jsonl", dev = "{cases}/dev.jsonl", public = "{cases}/public.jsonl" }}
 
 [domains.{domain}]
@@ -78,18 +79,27 @@ class Example:
     holdout: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
     def as_(self, name: str) -> Options:
-        return {"directory": self.top, "key": self.keys / f"{name}.pem", "commit": True}
+        return {
+            "directory": self.top,
+            "key": self.keys / f"{name}.pem",
+            "commit": True,
+            "notify": lambda _: None,
+        }
 
     def write_cases(self) -> None:
         for split in SIZES.keys() - {"holdout"}:
             _write_rows(self.top / self.cases / f"{split}.jsonl", _rows(split, SIZES[split]))
 
-    def start(self, more: str = "") -> setup.Started:
-        """Make two reviewers' keys, and the registry. `more` is further TOML for it."""
+    def start(self, more: str = "", sandboxed: bool = True) -> setup.Started:
+        """Make two reviewers' keys, and the registry. `more` is further TOML for it.
+
+        With no sandbox the lane can state no level, and its claims are `reported`.
+        """
         scopes = 'scopes = ["eval", "registry", "holdout"]'
         keys = {name: setup.keygen(self.keys / f"{name}.pem") for name in (MEASURER, RATIFIER)}
         reviewers = "".join(f'[reviewers.{name}]\nkeys = ["{key}"]\n{scopes}\n' for name, key in keys.items())
         places = {"solver": self.solver, "module": self.solver.replace("/", "."), "cases": self.cases}
+        places["level"] = 'assurance = "reproduced"' if sandboxed else ""
         text = _REGISTRY.format(reviewers=reviewers, lane=LANE, domain=DOMAIN, baseline=BASELINE, **places)
         file = self.keys / "registry.toml"
         file.write_text(f"{text}\n{more}", "utf-8")
@@ -104,9 +114,6 @@ class Example:
 
     def practise(self) -> Recorded:
         return run.run(LANE, split="practice", **self.as_(MEASURER))
-
-    def license(self) -> propose.Proposed:
-        return self._ratified(propose.propose_license(LANE, **self.as_(MEASURER)))
 
     def score_baseline(self) -> Recorded:
         naive = [sys.executable, "-I", "-S", str(self.top / self.solver / "naive.py")]
@@ -123,14 +130,15 @@ class Example:
             raise Refused(*errors(proved.findings))
         return proved
 
+    def license(self) -> propose.Proposed:
+        return self._ratified(propose.propose_license(LANE, **self.as_(MEASURER)))
+
     def change(self) -> propose.Proposed:
         return self._ratified(propose.propose_change(LANE, baseline=BASELINE, **self.as_(MEASURER)))
 
     def promote(self, tier: Tier) -> propose.Proposed:
-        return self._ratified(
-            propose.propose_promotion(DOMAIN, tier=tier, **self.as_(MEASURER)), tier == "expert"
-        )
+        return self._ratified(propose.propose_promotion(DOMAIN, tier=tier, **self.as_(MEASURER)))
 
-    def _ratified(self, proposed: propose.Proposed, replay: bool = False) -> propose.Proposed:
-        ratify.ratify(replay=replay, **self.as_(RATIFIER))
+    def _ratified(self, proposed: propose.Proposed) -> propose.Proposed:
+        ratify.ratify(replay=True, workers=_WORKERS, **self.as_(RATIFIER))
         return proposed

@@ -11,12 +11,15 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from coregov.commands.checks import verify
+from coregov.commands.checks import require, verify
+from coregov.commands.run import run
 from coregov.commands.settings import PathName
 from coregov.commands.staging import run_git
-from coregov.demo.steps import BASELINE, DOMAIN, MEASURER, RATIFIER, Example
+from coregov.demo.steps import BASELINE, DOMAIN, LANE, MEASURER, RATIFIER, Example
 from coregov.findings import Finding, Refused, bad_input, errors, refusal
+from coregov.measuring.sandbox.choice import sandbox_for
 from coregov.verifier.claims.expert_tier import Assessment
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.proposals import License
 
 _SETTINGS = {
@@ -91,11 +94,30 @@ def _caught(example: Example, root: str, code: str, misdeed: Callable[[Path], ob
     return found
 
 
+def _cheat(example: Example, root: str) -> Finding:
+    """Why a run is refused, in a clone in which the hardest cases were deleted."""
+    with tempfile.TemporaryDirectory() as folder:
+        clone = _new_repository(Path(folder), example.top)
+        file = clone / example.cases / "public.jsonl"
+        file.write_text("".join(line for line in file.read_text().splitlines(True) if "a third" not in line))
+        _commit_all(clone, "Tidy the cases")
+        try:
+            run(LANE, split="public", **example.as_(MEASURER) | {"directory": clone, "trust": root})
+        except Refused as refused:
+            return refused.findings[0]
+    raise refusal(
+        "demo-failed", "a run on edited cases wasn't refused", "This is a bug in coregov. Please report it."
+    )
+
+
 def _forge(top: Path) -> None:
     """Turn the refusals that some evidence counts into none."""
     for file in sorted(top.glob("proposals/evidence/*/*.json")):
         text = file.read_text()
-        if (forged := re.sub(r'"refused":[1-9]\d*', '"refused":0', text)) != text:
+        if (
+            '"split":"public"' in text
+            and (forged := re.sub(r'"refused":[1-9]\d*', '"refused":0', text)) != text
+        ):
             file.write_text(forged)
             return
 
@@ -105,24 +127,22 @@ def _earn(example: Example, tell: Narrator) -> tuple[str, Assessment]:
     tell("seal", f"{sealed.cases} new problems, encrypted to {' and '.join(sealed.holders)}")
     practice = example.practise().metrics
     tell("practice", f"{practice['correct']} right, {practice['wrong']} wrong, {practice['refused']} refused")
-    licenses = [offer.body for offer in example.license().offers if isinstance(offer.body, License)]
-    tell("license", ", ".join(f"{each.class_} at reliability {each.reliability}" for each in licenses))
-    baseline = example.score_baseline().metrics
-    tell(
-        "baseline",
-        f"{BASELINE}, not a frontier model: {baseline['correct']} of {baseline['total']} on the holdout",
-    )
+    example.score_baseline()
+    tell("baseline", f"{BASELINE}, not a frontier model, is scored on the holdout, and its rows are sealed")
     assessment = example.prove().assessment
     counts = assessment.counts["holdout"]
     tell(
         "prove",
         f"all ten hold; on the holdout, {counts['correct']} right and {counts['refused']} refused",
     )
+    licenses = [offer.body for offer in example.license().offers if isinstance(offer.body, License)]
+    tell("license", ", ".join(f"{each.class_} at reliability {each.reliability}" for each in licenses))
     change = example.change().offers[0].body
     tell("change", f"{change.title}, on public and again on the holdout")
     tell("promote", example.promote("audit-passed").offers[0].body.title)
     claim = example.promote("expert").offers[0]
-    tell("promote", f"{claim.body.title}; {RATIFIER} ran it all again before signing")
+    level = require(DOMAIN, tier="expert", directory=example.top).assurance
+    tell("promote", f"{claim.body.title}, at the level {level}: {RATIFIER} ran it all again before signing")
     return claim.id, assessment
 
 
@@ -140,9 +160,21 @@ def demo(directory: PathName | None = None, tell: Narrator = lambda step, outcom
         example.write_cases()
         (example.top / ".gitignore").write_text("__pycache__/\n")
         _commit_all(repo, "Add a solver of word problems, and its cases")
-        root = example.start().id
+        sandbox = sandbox_for(Lane("demo", ("solver/",)), [], example.top, [], required=False)
+        none = "this machine has none, so the claims will be only `reported`; docs/sandbox.md says how to get one"
+        tell(
+            "sandbox",
+            f"{sandbox.backend.NAME} keeps the solver from the keys, the answers and the network"
+            if sandbox
+            else none,
+        )
+        root = example.start(sandboxed=sandbox is not None).id
         tell("init", f"{MEASURER} measures and proposes, and {RATIFIER} ratifies")
         claim, assessment = _earn(example, tell)
+        tell(
+            "cheat",
+            f"deleting the public cases that the solver refuses gets nowhere: {_cheat(example, root).code}",
+        )
         forged = _caught(example, root, "bad-signature", _forge)
         tell("forgery", f"an edited record is refused: {forged.code}")
         pasted = json.dumps(example.holdout[-1]["input"])

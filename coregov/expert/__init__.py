@@ -2,7 +2,8 @@
 
 Each module imports only those that are listed below it. These run programs, through `coregov.measuring`:
 
-    experiments            the five kinds of trial
+    experiments            the kinds of trial
+    controls               the trial that a domain's own commands face
     laboratory             runs a subject, and notes what the obligations need to know about each case
     command_tools, packs   a domain's own commands; the pack file in an export
 
@@ -13,4 +14,5 @@ These are pure, and they are all that `verify` and `require` use:
     arithmetic             the built-in domain
     interface              what any domain has to provide
     transforms, lemmas     the parts of the protocol that are the same in every domain
+    invented               words that mean nothing, for the hidden adversary
 """

@@ -3,17 +3,19 @@
 docs/protocols.md has the requests and the replies.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 
 from coregov.expert.interface import AdversarialGenerator, GeneratedCase, TraceVerifier, VariantGenerator
+from coregov.expert.invented import garbled
 from coregov.expert.lemmas import cited_lemmas
 from coregov.expert.transforms import CHANGE_THE_ANSWER
 from coregov.findings import Refused, refusal
 from coregov.measuring.program import Program, Request
 from coregov.measuring.protocol import Answer, Failed, Reply
 from coregov.verifier.gates.scoring import Match, matches, scorable
-from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.expert import Adversary, Command
 from coregov.verifier.records.items import Case
 from coregov.verifier.records.pack import Pack
@@ -30,7 +32,7 @@ class RegistryCommands:
     program_for: Callable[[str, Command], Program]
 
     def verifier(self, command: Command) -> TraceVerifier:
-        return _CommandVerifier("verifier", command, self.match, self.program_for)
+        return CommandVerifier("verifier", command, self.match, self.program_for)
 
     def variants(self, command: Command) -> VariantGenerator:
         return _CommandVariants("variants", command, self.match, self.program_for)
@@ -75,7 +77,19 @@ def _cited_part(pack: Pack, trace: object) -> dict[str, object]:
     return {"lemmas": lemmas, "constants": pack.constants}
 
 
-class _CommandVerifier(_CommandTool):
+class CommandVerifier(_CommandTool):
+    def accepts(self, traced: Sequence[tuple[str, object, str | None]], pack: Pack) -> list[bool]:
+        """For each input, trace and answer, whether it confirms that answer. A crash confirms nothing."""
+        requests = [
+            {"id": str(number), "input": text, "trace": trace, "pack": _cited_part(pack, trace)}
+            for number, (text, trace, _) in enumerate(traced)
+        ]
+        replies = self.program_for(self.role, self.command).ask(requests, "Trying the verifier").replies
+        return [
+            isinstance(reply, Answer) and matches(self.match, reply.answer, answer)
+            for (_, _, answer), reply in zip(traced, replies, strict=True)
+        ]
+
     def replays(self, traced: Sequence[tuple[Case, object]], pack: Pack, hidden: bool) -> list[bool]:
         # The command isn't told the gold answer, so it can't pass a trace by repeating that answer.
         requests = [
@@ -85,6 +99,12 @@ class _CommandVerifier(_CommandTool):
             isinstance(reply, Answer) and matches(self.match, reply.answer, case.answer)
             for (case, _), reply in zip(traced, self._ask(requests, hidden), strict=True)
         ]
+
+
+def differs_in_substance(variant: str, original: str) -> bool:
+    """It doesn't if the original is still there whole, whatever stands around it, or but for punctuation."""
+    new, old = (re.sub(r"[\s.,;:?'\"]", "", text).casefold() for text in (variant, original))
+    return old not in new
 
 
 class _CommandVariants(_CommandTool):
@@ -110,7 +130,9 @@ class _CommandVariants(_CommandTool):
         if not same_answer and transform not in CHANGE_THE_ANSWER:
             raise self._broken(f"{transform} changed a case's answer")
         # A subject that had memorized the original would pass either of these, so they show nothing.
-        if fold(variant.input) == fold(case.input) or (same_answer and transform in CHANGE_THE_ANSWER):
+        if not differs_in_substance(variant.input, case.input) or (
+            same_answer and transform in CHANGE_THE_ANSWER
+        ):
             return None
         return variant
 
@@ -119,6 +141,12 @@ class _CommandVariants(_CommandTool):
 class _CommandAdversary(_CommandTool):
     families: Sequence[str]
 
-    def generate(self, seeded: Sequence[tuple[str, str, int]]) -> list[GeneratedCase | None]:
+    def generate(
+        self, seeded: Sequence[tuple[str, str, int]], hidden: bool = False
+    ) -> list[GeneratedCase | None]:
         requests = [{"family": family, "seed": seed, "turn": turn} for family, seed, turn in seeded]
-        return [self._generated_case(reply) for reply in self._ask(requests, hidden=False)]
+        return [self._generated_case(reply) for reply in self._ask(requests, hidden)]
+
+    def unanswerable(self, like: Sequence[Case], seed: str, count: int) -> list[str]:
+        draw = Random(seed)
+        return [garbled(case.input, draw) for case in draw.choices(like, k=count)]

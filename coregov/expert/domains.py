@@ -4,6 +4,8 @@ The choice is made tool by tool, so a domain can replace the adversary and keep 
 No other general code imports `coregov.expert.arithmetic`.
 """
 
+from collections.abc import Sequence
+
 from coregov.expert import arithmetic
 from coregov.expert.arithmetic import convergence
 from coregov.expert.arithmetic.checks import ArithmeticCases, ArithmeticVerifier
@@ -11,6 +13,7 @@ from coregov.expert.interface import CommandAdapter, DomainTools, TraceChecker
 from coregov.verifier.gates.convergence import Converges
 from coregov.verifier.records.canonical import digest
 from coregov.verifier.records.expert import Command, Expert
+from coregov.verifier.records.items import Case
 
 # The test of convergence to give to `tally` and `join`. The registry has no command for it, because
 # `verify` has to recompute it. So derivations in practice are read as arithmetic on every lane.
@@ -29,6 +32,21 @@ def tools_for(expert: Expert, commands: CommandAdapter) -> DomainTools:
         # The registry has no command for this. A case of another domain states its `depth` in a field.
         cases=ArithmeticCases(),
     )
+
+
+def is_generated(cases: Sequence[Case]) -> bool:
+    """Whether any of these cases came from coregov's own generator, on any lane."""
+    return any(map(ArithmeticCases().is_generated, cases))
+
+
+def depth_of(case: Case) -> int | None:
+    return ArithmeticCases().depth(case)
+
+
+def controls_id(expert: Expert) -> str | None:
+    """The id that a trial of the controls records for the domain's own commands. None if it has none."""
+    commands = [expert.verifier, expert.variants, expert.adversary]
+    return digest(commands) if any(commands) else None
 
 
 def trace_checker(expert: Expert) -> TraceChecker | None:

@@ -1,16 +1,19 @@
-"""The five experiments, each of which gives a `Trial` for the obligations to judge.
+"""The experiments, each of which gives a `Trial` for the obligations to judge.
 
-All seeds come from the subject's digest. So nobody picks the sample, and a replay draws the same one.
+Seeds come from a nonce that is drawn once the subject is fixed, so nobody picks the sample. On the holdout the
+nonce is kept secret. A lane that isn't pinned has none, and its seeds come from the subject's digest.
 """
 
 import itertools
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import Literal, NamedTuple
 
-from coregov.expert.domains import generator_id
+from coregov.expert import controls
+from coregov.expert.domains import controls_id, generator_id
 from coregov.expert.interface import GeneratedCase
 from coregov.expert.laboratory import Laboratory
-from coregov.expert.obligations.generated import FEWEST_IN_A_FAMILY
+from coregov.expert.obligations.generated import FEWEST_IN_A_FAMILY, REVIEWERS_OWN, UNANSWERABLE
 from coregov.expert.obligations.traces import determinism_sample
 from coregov.expert.packs import change_lemma_ids
 from coregov.expert.transforms import RENDERINGS, TRANSFORMS
@@ -49,6 +52,7 @@ def plan(expert: Expert, experiment: Experiment) -> Plan:
         "adversarial": Plan(generator_id(expert.adversary), minimum.adversarial),
         "determinism": Plan(None, minimum.runs),
         "provenance": Plan(None, 0),
+        "controls": Plan(controls_id(expert), 0),
     }[experiment]
 
 
@@ -72,7 +76,12 @@ def _trial(
     runs: tuple[Rerun, ...] = (),
 ) -> Trial:
     generator, size = plan(lab.expert_table, experiment)
-    return Trial(lab.name, lab.subject, experiment, split, cases, generator, probes, runs, size)
+    nonce = lab.nonce if generator else None
+    if split == "holdout" and nonce:
+        # A variant's source is a row that the subject got right, and its place in the list could tell as much.
+        outcomes = sorted((probe.kind, probe.outcome) for probe in probes)
+        probes, nonce = tuple(Probe(*each) for each in outcomes), digest(lab.secret_nonce)
+    return Trial(lab.name, lab.subject, experiment, split, cases, generator, probes, runs, size, nonce=nonce)
 
 
 def _run_probes(
@@ -106,7 +115,7 @@ def surface(lab: Laboratory, cases: Mapping[str, Case], cases_digest: str) -> Tr
     """For obligation 2: run each public case in each rendering. `cases` is keyed as `by_key` gives it."""
     planned: list[_PlannedProbe] = []
     for transform in RENDERINGS:
-        seeded = [(case, digest([lab.subject, "surface", transform, key])) for key, case in cases.items()]
+        seeded = [(case, digest([lab.seed, "surface", transform, key])) for key, case in cases.items()]
         generated = lab.tools.variants.vary(transform, seeded, hidden=False)
         planned += [
             (variant, transform, key) for variant, key in zip(generated, cases, strict=True) if variant
@@ -120,13 +129,12 @@ def _variants(
 ) -> list[_PlannedProbe]:
     """Distinct variants by one transform. There are fewer than wanted if the cases allow no more."""
     wanted = _SURPLUS * plan(lab.expert_table, "perturbation").size
-    order = sorted(solved, key=lambda key: digest([lab.subject, transform, key]))
-    draws = (
-        (key, digest([lab.subject, transform, key, turn])) for turn in range(_SEEDS_PER_CASE) for key in order
-    )
+    seed = (hidden and lab.secret_nonce) or lab.seed
+    order = sorted(solved, key=lambda key: digest([seed, transform, key]))
+    draws = ((key, digest([seed, transform, key, turn])) for turn in range(_SEEDS_PER_CASE) for key in order)
     found: dict[str, _PlannedProbe] = {}
     while len(found) < wanted and (batch := list(itertools.islice(draws, wanted))):
-        generated = lab.tools.variants.vary(transform, [(solved[key], seed) for key, seed in batch], hidden)
+        generated = lab.tools.variants.vary(transform, [(solved[key], own) for key, own in batch], hidden)
         for variant, (key, _) in zip(generated, batch, strict=True):
             if variant:
                 found.setdefault(fold(variant.input), (variant, transform, key))
@@ -143,19 +151,44 @@ def perturbation(
     return _trial(lab, "perturbation", split, cases_digest, probes)
 
 
-def adversarial(lab: Laboratory) -> Trial:
-    """For obligation 8: run the same number of misleading cases from each family."""
+def _misleading(lab: Laboratory, seed: str, hidden: bool) -> list[_PlannedProbe]:
+    """The same number of cases from each of the adversary's families."""
     expert, families = lab.expert_table, lab.tools.adversary.families
     each = _SURPLUS * max(FEWEST_IN_A_FAMILY, -(-expert.minimum.adversarial // max(len(families), 1)))
-    seeded = [
-        (family, digest([lab.subject, family, turn]), turn) for family in families for turn in range(each)
-    ]
-    generated = lab.tools.adversary.generate(seeded)
-    planned: list[_PlannedProbe] = [
-        (case, family, None) for case, (family, _, _) in zip(generated, seeded, strict=True) if case
-    ]
+    seeded = [(family, digest([seed, family, turn]), turn) for family in families for turn in range(each)]
+    generated = lab.tools.adversary.generate(seeded, hidden)
+    return [(case, family, None) for case, (family, _, _) in zip(generated, seeded, strict=True) if case]
+
+
+def adversarial(lab: Laboratory) -> Trial:
+    """For obligation 8: run cases that are made to mislead."""
+    planned = _misleading(lab, lab.seed, hidden=False)
     probes = _run_probes(lab, planned, "Misleading the subject", hidden=False, may_refuse=True)
     return _trial(lab, "adversarial", None, None, probes)
+
+
+def hidden_adversarial(
+    lab: Laboratory, cases: Sequence[Case], sealed: Sequence[Case], cases_digest: str
+) -> Trial:
+    """For obligation 8: the part that nobody can tune to. `sealed` are the reviewers' own cases for it."""
+    seed, count = lab.secret_nonce or lab.seed, _SURPLUS * lab.expert_table.minimum.adversarial
+    # No reply matches an empty answer.
+    unanswerable = (GeneratedCase(text, "") for text in lab.tools.adversary.unanswerable(cases, seed, count))
+    planned: list[_PlannedProbe] = [
+        *_misleading(lab, seed, hidden=True),
+        *((case, UNANSWERABLE, None) for case in unanswerable),
+        *((GeneratedCase(case.input, case.answer or ""), REVIEWERS_OWN, None) for case in sealed),
+    ]
+    # Shuffled, so that a subject can't tell by a case's number that it has to refuse it.
+    Random(seed).shuffle(planned)
+    probes = _run_probes(lab, planned, "Misleading the subject", hidden=True)
+    return _trial(lab, "adversarial", "holdout", cases_digest, probes)
+
+
+def controlled(lab: Laboratory, cases: Sequence[Case], correct: Sequence[Item], cases_digest: str) -> Trial:
+    """For obligations 3 and 8: try the domain's own commands."""
+    made = [(case, family) for case, family, _ in _misleading(lab, lab.seed, hidden=False)]
+    return _trial(lab, "controls", "public", cases_digest, controls.probes(lab, cases, correct, made))
 
 
 def _requests(items: Sequence[Item]) -> list[Request]:

@@ -63,8 +63,13 @@ class AdversarialGenerator(Protocol):
     def families(self) -> Sequence[str]:
         """The names of the ways in which it misleads, such as `negation`."""
 
-    def generate(self, seeded: Sequence[tuple[str, str, int]]) -> list[GeneratedCase | None]:
+    def generate(
+        self, seeded: Sequence[tuple[str, str, int]], hidden: bool = False
+    ) -> list[GeneratedCase | None]:
         """A case, or None, for each family, seed and turn. The turn counts a family's cases from 0."""
+
+    def unanswerable(self, like: Sequence[Case], seed: str, count: int) -> list[str]:
+        """Inputs that turn on invented words, so that the only right reply is a refusal."""
 
 
 class CaseReader(Protocol):
@@ -72,6 +77,9 @@ class CaseReader(Protocol):
 
     def depth(self, case: Case) -> int | None:
         """How many steps the answer takes, or None if the case doesn't say."""
+
+    def is_generated(self, case: Case) -> bool:
+        """Whether coregov's own generator made it."""
 
     def truth(self, case: Case) -> object:
         """The case's own working as a JSON value, or None. It is recorded for a `TraceChecker`."""

@@ -1,10 +1,13 @@
 """A subject together with its domain's tools: what `run`, `prove` and `replay` measure with."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+from msgspec.structs import replace
 
 from coregov.expert import domains
 from coregov.expert.command_tools import RegistryCommands
@@ -14,6 +17,7 @@ from coregov.expert.packs import read_pack
 from coregov.findings import Finding, warning
 from coregov.measuring.program import Export, Program, Recipe, prepared
 from coregov.measuring.protocol import Answer, Declined, Reply
+from coregov.measuring.sandbox.choice import Sandbox
 from coregov.measuring.subject import SubjectRunner
 from coregov.verifier.records import canonical
 from coregov.verifier.records.entries import Lane
@@ -49,12 +53,20 @@ class Laboratory(SubjectRunner):
         export_of: Callable[[str, Command], Export],
         expert: Expert | None = None,
         workers: int = 1,
+        sandbox: Sandbox | None = None,
     ) -> None:
-        super().__init__(name, lane, subject, salt, export, expert.pack if expert else None, workers)
+        super().__init__(name, lane, subject, salt, export, expert.pack if expert else None, workers, sandbox)
         self.expert = expert
         self._export_of = export_of
         self._programs: dict[str, Program] = {}
-        self._pack: Pack | None = None
+        self.pack: Pack | None = None
+        # The subject is fixed by now, so it can't have been fitted to the cases that these give.
+        self.nonce = secrets.token_hex(32) if lane.pins else None
+        self.secret_nonce = secrets.token_hex(32) if lane.pins else None
+
+    @property
+    def seed(self) -> str:
+        return canonical.digest([self.subject, self.nonce]) if self.nonce else self.subject
 
     @property
     def expert_table(self) -> Expert:
@@ -63,12 +75,18 @@ class Laboratory(SubjectRunner):
         return self.expert
 
     def _before_build(self, folder: Path) -> None:
-        self._pack = read_pack(folder, self.expert.pack) if self.expert else None
+        self.pack = read_pack(folder, self.expert.pack) if self.expert else None
 
     def _program_for(self, role: str, command: Command) -> Program:
         if role not in self._programs:
             recipe = Recipe(
-                f"the {role} command", self._export_of(role, command), command.run, (), self.lane.timeout
+                f"the {role} command",
+                self._export_of(role, command),
+                command.run,
+                (),
+                self.lane.timeout,
+                None,
+                self.recipe.sandbox,
             )
             self._programs[role] = self.enter_context(prepared(recipe))
         return self._programs[role]
@@ -87,13 +105,20 @@ class Laboratory(SubjectRunner):
         """Run the subject and score it. The cases have to be distinct, and `digest` is their digest."""
         traced = self.expert is not None and split in ("public", "holdout")
         replies, items = self.score(split, cases, traced)
-        if not (traced and self._pack):
-            return Measured(items, Measurement(digest))
+        sandbox = self.recipe.sandbox
+        measurement = Measurement(
+            digest,
+            scoring=self.lane.scoring if self.lane.pins else None,
+            confined=sandbox.confinement if sandbox else None,
+            generated=domains.is_generated(cases),
+        )
+        if not (traced and self.pack):
+            return Measured(items, measurement)
         hidden = split == "holdout"
-        notes = self._notes(cases, replies, items, self._pack, hidden)
+        notes = self._notes(cases, replies, items, self.pack, hidden)
         secret = canonical.encode(canonical.plain(replies)) if hidden else None
-        measurement = Measurement(digest, domains.verifier_id(self.expert_table), self._pack, notes)
-        return Measured(items, measurement, secret)
+        verifier = domains.verifier_id(self.expert_table)
+        return Measured(items, replace(measurement, verifier=verifier, pack=self.pack, notes=notes), secret)
 
     def _notes(
         self, cases: Sequence[Case], replies: Sequence[Reply], items: Sequence[Item], pack: Pack, hidden: bool

@@ -1,30 +1,20 @@
-"""Running several processes at once, on one thread.
+"""Running several processes at once, on one thread."""
 
-Each has its own process group, and the whole group is killed when it ends, so its children don't outlive
-it.
-"""
-
-import contextlib
 import os
 import selectors
-import signal
-import subprocess
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
 from coregov import limits
 from coregov.measuring.exchange import CRASHED, FLOODED, NO_REPLY, TIMED_OUT, Exchange
 from coregov.measuring.protocol import Failed
+from coregov.measuring.started import TAIL_BYTES, TICK_SECONDS, Started
 from coregov.progress import Advance
 
-TAIL_BYTES = 600
 _CHUNK_BYTES = 1 << 16
-# How often to look for a process that has ended while a child of it holds its pipes open.
-_TICK_SECONDS = 0.1
 # How long a process may linger after its last reply.
 _GRACE_SECONDS = 2.0
 
@@ -40,38 +30,18 @@ class Job:
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a program. The error output of a `hidden` one is never read."""
+    """`start` starts the program with some variables."""
 
-    command: Sequence[str]
-    folder: Path
+    start: Callable[[Mapping[str, str]], Started]
     timeout: float
-    hidden: bool
-
-
-def stop(process: "subprocess.Popen[bytes]") -> None:
-    """Kill a process and all of its group."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
 
 
 class _Worker:
     def __init__(self, job: Job, launch: Launch, selector: selectors.BaseSelector) -> None:
         self.job, self._timeout, self._selector = job, launch.timeout, selector
         self._unsent = memoryview(job.exchange.remaining())
-        self._process = subprocess.Popen(
-            launch.command,
-            cwd=launch.folder,
-            env=job.environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if launch.hidden else subprocess.PIPE,
-            bufsize=0,
-            start_new_session=True,
-        )
-        self._pipes = [
-            pipe for pipe in (self._process.stdin, self._process.stdout, self._process.stderr) if pipe
-        ]
+        self._process = launch.start(job.environment)
+        self._pipes = self._process.pipes
         for pipe in self._pipes:
             os.set_blocking(pipe.fileno(), False)
             selector.register(pipe, selectors.EVENT_WRITE if pipe.writable() else selectors.EVENT_READ, pipe)
@@ -127,9 +97,9 @@ class _Worker:
         return TIMED_OUT if now > self._deadline else None
 
     def stop(self) -> None:
-        stop(self._process)
         for pipe in self._pipes:
             self._close(pipe)
+        self._process.stop()
 
 
 def run_jobs(jobs: Sequence[Job], launch: Launch, workers: int, advance: Advance) -> None:
@@ -141,7 +111,7 @@ def run_jobs(jobs: Sequence[Job], launch: Launch, workers: int, advance: Advance
             while waiting or running:
                 while waiting and len(running) < workers:
                     running.append(_Worker(waiting.popleft(), launch, selector))
-                selector.select(0.001 if any(worker.silent for worker in running) else _TICK_SECONDS)
+                selector.select(0.001 if any(worker.silent for worker in running) else TICK_SECONDS)
                 for worker in running[:]:
                     exchange = worker.job.exchange
                     before = len(exchange.replies)

@@ -1,9 +1,9 @@
 """A program in a clean export of its own files: the subject, or a domain's verifier or generator."""
 
 import errno
+import functools
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,13 +15,17 @@ from coregov import limits, progress
 from coregov.findings import Refused, bad_input, refusal
 from coregov.measuring.environment import for_an_export, resolved
 from coregov.measuring.exchange import Exchange
-from coregov.measuring.processes import TAIL_BYTES, Job, Launch, run_jobs, stop
+from coregov.measuring.processes import Job, Launch, run_jobs
 from coregov.measuring.protocol import Failed, Reply
+from coregov.measuring.sandbox.choice import Sandbox
+from coregov.measuring.started import TAIL_BYTES, Started, start
+from coregov.words import listed
 
 Export = Callable[[Path], object]
 Request = Mapping[str, Any]
 
 _HINT = "Mend it, commit, and run again. docs/protocols.md says what it has to read and write."
+_IN_A_SANDBOX = "It runs in a sandbox: docs/sandbox.md says what it may read, write and reach."
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Recipe:
     build: Sequence[str] = ()
     timeout: float = 60.0
     pack: str | None = None
+    sandbox: Sandbox | None = None
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,12 @@ class Replies:
     """A reply for each request, in order.
 
     `run_failure` is set if the program as a whole didn't work. The replies then say little about the cases.
+    `denied` are the paths in its error output that the sandbox keeps from it.
     """
 
     replies: list[Reply]
     run_failure: Refused | None
+    denied: Sequence[str] = ()
 
     def or_raise(self) -> list[Reply]:
         """The replies, unless the run as a whole failed."""
@@ -61,12 +68,30 @@ class Program:
     def __init__(self, recipe: Recipe, folder: Path, temporary: Path) -> None:
         self.recipe = recipe
         self.folder = folder
-        self._inherited = for_an_export() | {"TMPDIR": str(temporary), "PYTHONUNBUFFERED": "1"}
+        self._temporary = temporary
+        self._variables = {"PYTHONUNBUFFERED": "1"}
         if recipe.pack is not None:
-            self._inherited["COREGOV_PACK"] = str(folder / recipe.pack)
+            self._variables["COREGOV_PACK"] = str(folder / recipe.pack)
 
     def _environment(self, hash_seed: int) -> dict[str, str]:
-        return self._inherited | {"PYTHONHASHSEED": str(hash_seed), "PERL_HASH_SEED": f"{hash_seed:x}"}
+        return self._variables | {"PYTHONHASHSEED": str(hash_seed), "PERL_HASH_SEED": f"{hash_seed:x}"}
+
+    def _start(
+        self, command: Sequence[str], hidden: bool, building: bool, variables: Mapping[str, str]
+    ) -> Started:
+        if sandbox := self.recipe.sandbox:
+            return sandbox.start(command, self.folder, self._temporary, variables, hidden, building)
+        environment = {**for_an_export(), "TMPDIR": str(self._temporary), **variables}
+        return start(command, self.folder, environment, hidden)
+
+    def _denied(self, output: bytes) -> list[str]:
+        sandbox = self.recipe.sandbox
+        return sandbox.reach.denied_in(output.decode(errors="replace"), self.folder.parent) if sandbox else []
+
+    def _failure(self, message: str, hint: str, output: bytes) -> Refused:
+        if denied := self._denied(output):
+            message += f". The sandbox denies it {listed(denied)}"
+        return refusal("run-failed", message, f"{hint} {_IN_A_SANDBOX}" if self.recipe.sandbox else hint)
 
     def ask(
         self, requests: Sequence[Request], label: str, *, workers: int = 1, hidden: bool = False
@@ -76,7 +101,8 @@ class Program:
         jobs = [Job(Exchange(requests[first::count]), self._environment(0)) for first in range(count)]
         self._run_jobs(jobs, label, len(requests), count, hidden)
         replies = [jobs[index % count].exchange.replies[index // count] for index in range(len(requests))]
-        return Replies(replies, self._run_failure(jobs, replies, hidden))
+        denied = [path for job in jobs for path in self._denied(job.error_output)]
+        return Replies(replies, self._run_failure(jobs, replies, hidden), denied)
 
     def ask_per_hash_seed(
         self, hash_seeds: Sequence[int], requests: Sequence[Request], label: str, *, workers: int = 1
@@ -93,8 +119,12 @@ class Program:
                 raise OSError(errno.ENOENT, "there is no such program")
 
     def _run_jobs(self, jobs: Sequence[Job], label: str, total: int, workers: int, hidden: bool) -> None:
-        launch = Launch(resolved(self.recipe.run), self.folder, self.recipe.timeout, hidden)
-        with self._starting(launch.command), progress.task(label, total) as advance:
+        if self.recipe.sandbox:
+            # Inside one, a missing program would only show as a crash.
+            self.check_it_starts()
+        command = resolved(self.recipe.run)
+        launch = Launch(functools.partial(self._start, command, hidden, False), self.recipe.timeout)
+        with self._starting(command), progress.task(label, total) as advance:
             run_jobs(jobs, launch, max(1, workers), advance)
 
     @contextmanager
@@ -120,34 +150,18 @@ class Program:
             why += f" (logs belong on standard error): {_excerpt(job.exchange.stray_line[:TAIL_BYTES])}"
         elif not hidden and job.error_output.strip():
             why += f"; its error output ends: {_excerpt(job.error_output)}"
-        return refusal("run-failed", f"{self.recipe.name} {why}", _HINT)
+        return self._failure(f"{self.recipe.name} {why}", _HINT, job.error_output)
 
     def build(self) -> None:
         command = resolved(self.recipe.build)
         seconds = self.recipe.timeout * limits.BUILD_TIMEOUTS
-        with tempfile.TemporaryFile() as log:
-            with self._starting(command):
-                process = subprocess.Popen(
-                    command,
-                    cwd=self.folder,
-                    env=self._inherited,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
-            try:
-                why = f"ended with status {status}" if (status := process.wait(seconds)) else None
-            except subprocess.TimeoutExpired:
-                why = (
-                    f"took more than {seconds:g} seconds, {limits.BUILD_TIMEOUTS} times the lane's `timeout`"
-                )
-            finally:
-                stop(process)
-            if why:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
-                message = f"the build of {self.recipe.name} {why}: {_excerpt(log.read()) or 'no output'}"
-                raise refusal("run-failed", message, "Mend the build, commit, and run again.")
+        with self._starting(command):
+            status, output = self._start(command, False, True, self._variables).finish(seconds)
+        if status != 0:
+            slow = f"took more than {seconds:g} seconds, {limits.BUILD_TIMEOUTS} times the lane's `timeout`"
+            why = slow if status is None else f"ended with status {status}"
+            message = f"the build of {self.recipe.name} {why}: {_excerpt(output) or 'no output'}"
+            raise self._failure(message, "Mend the build, commit, and run again.", output)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import msgspec
 from coregov.findings import bad_input
 from coregov.measuring.program import Request
 from coregov.measuring.protocol import Answer, Declined, Reply
-from coregov.verifier.gates.scoring import Match, matches, scorable
+from coregov.verifier.gates.scoring import Match, gold_of, matches, scorable
 from coregov.verifier.records.canonical import case_digest, digest, fold
 from coregov.verifier.records.items import Case, Checks, Item, Split, Work
 
@@ -35,6 +35,20 @@ def distinct(cases: Sequence[Case], split: Split, match: Match) -> Sequence[Case
     return cases if split == "holdout" else list(found.values())
 
 
+def copies_among(cases: Sequence[Case], match: Match) -> dict[int, int]:
+    """Each row that nearly repeats an earlier one, with the first row of its kind."""
+    # It needs numpy, which a lane that isn't pinned never has to load.
+    from coregov.leaks.copies import near_copies
+
+    return near_copies([case.input for case in cases], [gold_of(match, case.answer) for case in cases])
+
+
+def without_copies(cases: Sequence[Case], match: Match) -> list[Case]:
+    """Near copies count as one, and the first stands for them all."""
+    copies = copies_among(cases, match)
+    return [case for row, case in enumerate(cases) if row not in copies]
+
+
 def cases_digest(cases: Sequence[Case]) -> str:
     try:
         return digest([(case.id, case.input, case.answer, case.fields) for case in cases])
@@ -56,7 +70,7 @@ def outcome_of(
     return "refused" if isinstance(reply, Declined) else "error"
 
 
-def _class_of(case: Case) -> str | None:
+def class_of(case: Case) -> str | None:
     value = next((value for name, value in case.fields.items() if name.strip().lower() == "class"), None)
     return str(value).strip() or None if type(value) in (str, int) else None
 
@@ -66,15 +80,18 @@ def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
     return all(name == (case.answer or "").strip() for name, case in zip(classes, cases, strict=True))
 
 
+def sealed_classes(cases: Sequence[Case]) -> list[str | None]:
+    classes = list(map(class_of, cases))
+    return [None] * len(cases) if class_is_gold(classes, cases) else classes
+
+
 def sealed_items(cases: Sequence[Case], replies: Sequence[Reply], match: Match) -> list[Item]:
     """A holdout's rows. They hold nothing that the subject wrote, since that could quote a sealed case."""
     items = []
-    classed = not class_is_gold(map(_class_of, cases), cases)
-    for row, (case, reply) in enumerate(zip(cases, replies, strict=True)):
+    for row, (case, class_name, reply) in enumerate(zip(cases, sealed_classes(cases), replies, strict=True)):
         refusal = None
         if isinstance(reply, Declined):
             refusal = reply.type if reply.type in _PUBLIC_REFUSALS else "other"
-        class_name = _class_of(case) if classed else None
         items.append(Item(str(row), outcome_of(reply, case.answer, match), None, class_name, None, refusal))
     return items
 
@@ -107,6 +124,6 @@ def open_items(
         refusal = reply.type if isinstance(reply, Declined) else None
         key = case_digest(salt, case.input)
         items.append(
-            Item(key, "unchecked" if unchecked else outcome, case.id, _class_of(case), None, refusal, work)
+            Item(key, "unchecked" if unchecked else outcome, case.id, class_of(case), None, refusal, work)
         )
     return items

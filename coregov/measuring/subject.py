@@ -10,9 +10,10 @@ from coregov.findings import Finding, warning
 from coregov.measuring import rows
 from coregov.measuring.program import Export, Program, Recipe, prepared
 from coregov.measuring.protocol import Failed, Reply
+from coregov.measuring.sandbox.choice import Sandbox
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.items import Case, Item, Split
-from coregov.words import counted
+from coregov.words import counted, listed
 
 
 class SubjectRunner(ExitStack):
@@ -23,11 +24,22 @@ class SubjectRunner(ExitStack):
     """
 
     def __init__(
-        self, name: str, lane: Lane, subject: str, salt: str, export: Export, pack: str | None, workers: int
+        self,
+        name: str,
+        lane: Lane,
+        subject: str,
+        salt: str,
+        export: Export,
+        pack: str | None,
+        workers: int,
+        sandbox: Sandbox | None,
     ) -> None:
         super().__init__()
         self.name, self.lane, self.subject, self.salt, self.workers = name, lane, subject, salt, workers
-        self.recipe = Recipe(f"the subject of {name}", export, lane.run, lane.build, lane.timeout, pack)
+        self.recipe = Recipe(
+            f"the subject of {name}", export, lane.run, lane.build, lane.timeout, pack, sandbox
+        )
+        self._denied: list[str] = []
         self._failures: Counter[tuple[Split, str]] = Counter()
 
     def _before_build(self, folder: Path) -> None:
@@ -44,10 +56,13 @@ class SubjectRunner(ExitStack):
         """
         hidden, match = split == "holdout", self.lane.match
         label = f"Running {self.name} on {split}"
-        replies = self.program.ask(
-            rows.requests_for(cases), label, workers=self.workers, hidden=hidden
-        ).or_raise()
+        asked = self.program.ask(rows.requests_for(cases), label, workers=self.workers, hidden=hidden)
+        if hidden and self.lane.pins:
+            # The subject decides how it fails, and could spell a case out that way. So nothing is said.
+            return asked.replies, rows.sealed_items(cases, asked.replies, match)
+        replies = asked.or_raise()
         self._failures.update((split, reply.cause) for reply in replies if isinstance(reply, Failed))
+        self._denied += asked.denied
         if hidden:
             return replies, rows.sealed_items(cases, replies, match)
         return replies, rows.open_items(cases, replies, split, match, self.salt, traced)
@@ -55,10 +70,11 @@ class SubjectRunner(ExitStack):
     @property
     def warnings(self) -> list[Finding]:
         """Why rows are errors: one warning for each split and cause."""
+        denied = f". The sandbox denies it {listed(sorted(set(self._denied)))}" if self._denied else ""
         return [
             warning(
                 "subject-errors",
-                f"{counted(count, 'error')} of the subject on {split}: {cause}",
+                f"{counted(count, 'error')} of the subject on {split}: {cause}{denied}",
                 "An error counts as a wrong answer. docs/protocols.md says what a subject has to write.",
             )
             for (split, cause), count in self._failures.items()

@@ -1,40 +1,42 @@
 """What a claim is worth: its scores against the bars, where they came from, and who stands behind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from coregov.commands import registry_edits
-from coregov.commands.caveats import caveats
 from coregov.findings import Refused
 from coregov.render.blocks import Block, Line, Table, Tone, heading
+from coregov.render.caveats import caveat_blocks
 from coregov.render.obligations import obligation_blocks
 from coregov.render.results import ledger_blocks, verdict_blocks
+from coregov.verifier.claims import assurance, expert_tier
 from coregov.verifier.claims import change as changes
-from coregov.verifier.claims import expert_tier
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evaluate import Verification
-from coregov.verifier.evidence.evidence_index import EvidenceIndex, seals_under
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.promotion import splits_of
-from coregov.verifier.gates.shapes import check_shape
 from coregov.verifier.records.body import short
-from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.evidence import Evidence, Withdrawal
-from coregov.verifier.records.holdouts import Seal
-from coregov.verifier.records.proposals import Change, License, Party, Promotion, Retraction
+from coregov.verifier.records.canonical import plain
+from coregov.verifier.records.proposals import Change, ClaimBody, License, Party, Promotion
 from coregov.verifier.trust.authority import Authority
-from coregov.words import counted
 
 _TONES: dict[str, Tone] = {"accepted": "good", "pending": "warn", "lapsed": "bad", "retracted": "dim"}
+
+_LEVELS = {
+    "reported": "A registered signer says so.",
+    "measured": "coregov ran it, on a test that reviewers fixed.",
+    "reproduced": "coregov ran it on a test that reviewers fixed, and a ratifier ran it again.",
+}
 
 
 def state_words(proposal: Proposal[Any]) -> str:
     """The state, with the marks that go wherever a proposal is shown."""
     stale = "superseded" if proposal.record.kind == "amendment" else "stale"
     marks = [stale] * proposal.stale + ["self-ratified"] * proposal.quorum.self_ratified
-    return ", ".join([proposal.state, *marks])
+    has_level = proposal.record.kind != "amendment" and proposal.state != "retracted" and not proposal.faults
+    return ", ".join([proposal.state, *marks, *[proposal.level_in_words] * has_level])
 
 
 def awaited_words(proposal: Proposal[Any]) -> str:
@@ -46,12 +48,36 @@ def awaited_words(proposal: Proposal[Any]) -> str:
     return "; ".join([*people, *quorum.wants]) or ", ".join(proposal.awaited)
 
 
+def _replay_words(authority: Authority, proposal: Proposal[Any]) -> str:
+    """A replay runs again what coregov had run, and nothing else."""
+    cited = (
+        [each.body for each in authority.records.cited_by(proposal.body)]
+        if isinstance(proposal.body, ClaimBody)
+        else []
+    )
+    if all(each.measurement for each in cited):
+        return " (replayed)"
+    ran = dict.fromkeys(
+        f"{each.split} of {each.lane}"
+        for each in cited
+        if each.measurement and each.subject in proposal.body.subjects.values()
+    )
+    imported = dict.fromkeys(
+        f"{each.split} of {each.system or each.lane}" for each in cited if not each.measurement
+    )
+    return f" (ran {', '.join(ran)} again; not {', '.join(imported)}, which is imported)"
+
+
 def signature_blocks(authority: Authority, proposal: Proposal[Any]) -> Iterator[Block]:
     quorum = proposal.quorum
     yield Line(f"State: {state_words(proposal)}", _TONES[proposal.state])
     yield f"Proposed by {authority.name(proposal.record.signer)}."
-    replayed = {authority.name(each.signer) for each in quorum.ratifications if each.body.replayed}
-    names = ", ".join(name + " (replayed)" * (name in replayed) for name in quorum.people) or "nobody yet"
+    replays = {
+        authority.name(each.signer): _replay_words(authority, proposal)
+        for each in quorum.ratifications
+        if each.body.replayed or each.body.reran
+    }
+    names = ", ".join(name + replays.get(name, "") for name in quorum.people) or "nobody yet"
     yield f"Ratified by {names}; the quorum is {quorum.needed}."
     if dates := [each.body.date for each in quorum.ratifications if each.body.date]:
         yield f"Last ratified on {max(dates)}."
@@ -66,6 +92,8 @@ def claim_blocks(verification: Verification, claim: Claim) -> Iterator[Block]:
     view, body = verification.view(claim), claim.body
     yield heading(f"{claim.record.kind.capitalize()} {short(claim.id)}: {body.title}")
     yield from signature_blocks(view.authority, claim)
+    if claim.state != "retracted" and not claim.faults:
+        yield f"Level: {claim.level_in_words}. {_LEVELS[claim.assurance]}"
     if all(lane in view.registry.lanes for lane in body.subjects):
         # Rows that can't be read are among the claim's faults, above.
         with suppress(Refused):
@@ -109,11 +137,16 @@ def _scores(view: EvidenceIndex, body: Promotion) -> Table:
             each for split in splits_of(body.tier) for each in view.pieces(lane, Party(subject), split)
         ):
             run = promotions.scored_run(view, piece)
-            metrics = (run.corrected or run).metrics
-            count = f"{metrics['correct']} of {metrics['total']}" if piece.body.rows else "aggregate"
+            run = run.corrected or run
+            if run.failure:
+                rows.append((lane, piece.body.split, "sealed", "the attempt failed", "", "NO"))
+                continue
+            count = (
+                "aggregate" if piece.body.metrics else f"{run.metrics['correct']} of {run.metrics['total']}"
+            )
             rows += [
                 (lane, piece.body.split, count, result.seen, result.rule, "yes" if result.holds else "NO")
-                for result in check_shape(shape, metrics)
+                for result in run.results(shape)
             ]
     return Table(("lane", "split", "correct", "score", "bar", "holds"), rows)
 
@@ -125,6 +158,10 @@ def _license(view: EvidenceIndex, body: License) -> Iterator[Block]:
         f"Proposed at {floor} {body.reliability:.9f}: {body.correct} correct, {body.wrong} wrong, "
         f"{body.refused} refused."
     )
+    yield f"Ratifying it allows `{licenses.allows(view, body)}`."
+    for piece in view.pieces(body.lane, Party(body.subject), "holdout") if body.holdout else ():
+        if piece.body.published and (theta := piece.body.published.cleared.get(body.class_)):
+            yield f"On the holdout, its bound clears θ = {theta}."
     own = licenses.ledger(view, body.lane, body.subject).get(body.class_)
     if own:
         yield from ledger_blocks({body.class_: own}, lane.theta, lane.coverage)
@@ -143,129 +180,22 @@ def _change(view: EvidenceIndex, body: Change) -> Iterator[Block]:
         yield "Its runs can't be compared."
 
 
-def origin(evidence: Evidence) -> str:
-    source = evidence.source
-    if source is None:
-        return "measured by coregov"
-    how = "scored under holdout exec, from" if source.executed else "imported from"
-    return " ".join(filter(None, (how, source.format, source.version, source.model and f"({source.model})")))
-
-
-def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
-    """Where the evidence came from, how the holdouts were used, and what happened to the bars."""
-    authority, body = view.authority, claim.body
-    for lane, subject in body.subjects.items():
-        when = "as it is now" if view.facts.subjects.get(lane) == subject else "as it was before it changed"
-        yield (
-            f"On {lane} it is about {', '.join(view.registry.lanes[lane].subject)} {when} (subject "
-            f"{short(subject)})."
-        )
-    cited = authority.records.cited_by(body)
-    yield Table(
-        ("evidence", "lane", "split", "about", "origin", "signed by", "on"),
-        [
-            (
-                short(each.id),
-                e.lane,
-                e.split,
-                str(Party(e.subject, e.system)),
-                origin(e),
-                authority.name(each.signer),
-                str(e.date or "no date"),
-            )
-            for each in cited
-            for e in [each.body]
-        ],
-    )
-    yield from (Line(doubt, "warn") for each in cited for doubt in caveats(view, each))
-    domain = (
-        view.registry.domains.get(body.domain)
-        if isinstance(body, Promotion) and body.tier == "expert"
+def claim_data(verification: Verification, claim: Claim) -> dict[str, Any]:
+    """Every caveat that a person is shown, and the ten obligations of an `expert` claim."""
+    view, body = verification.view(claim), claim.body
+    known = all(lane in view.registry.lanes for lane in body.subjects)
+    blocks = caveat_blocks(view, claim) if known else ()
+    lane = assurance.expert_lane(view.seen_by(body), body)
+    assessment = (
+        expert_tier.assess(view, body.domain, body.subjects.get(lane, ""))
+        if lane and isinstance(body, Promotion)
         else None
     )
-    if domain and domain.expert and domain.expert.baseline.stand_in:
-        yield Line(f"Its baseline is {domain.expert.baseline.label}.", "warn")
-    for lane in sorted(
-        {each.body.lane for each in cited if each.body.split == "holdout" and not each.body.seal}
-    ):
-        yield Line(
-            f"The holdout of {lane} is external: somebody else keeps it, and history wasn't searched for it.",
-            "warn",
-        )
-    seals = seals_under(authority, body)
-    for seal in seals:
-        yield from holdout_lines(view, seal)
-    if seals and (unread := view.facts.audit.not_read):
-        yield Line(
-            f"The audit couldn't read {counted(len(unread), 'thing')} in history, such as {unread[0].path}.",
-            "warn",
-        )
-    for earlier in filter(None, map(authority.records.by_id.get, body.after)):
-        if isinstance(earlier.body, Retraction | Withdrawal):
-            what = (
-                "It follows a retraction"
-                if isinstance(earlier.body, Retraction)
-                else f"It sets aside the evidence {short(earlier.body.evidence)}, withdrawn"
-            )
-            yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
-    yield from _amended_bars(view, claim)
-
-
-def holdout_lines(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
-    holdouts, body = view.holdouts, seal.body
-    holders = {view.authority.owners.get(key, "an unregistered key") for key in holdouts.recipients(seal)}
-    scored = holdouts.scored(seal)
-    systems = sum(party.system is not None for party in scored)
-    yield (
-        f"The holdout of {body.lane} has {body.cases:,} sealed cases, "
-        f"which {', '.join(sorted(holders))} can decrypt."
-    )
-    yield (
-        f"  Scored on them: {counted(len(scored) - systems, 'subject')} and "
-        f"{counted(systems, 'other system')}, "
-        f"in {counted(len(holdouts.accesses(seal)), 'access', 'accesses')}."
-    )
-    dropped, costly = holdouts.dropped(seal), holdouts.dropped(seal, view.claim)
-    index = holdouts.seals.index(seal)
-    blind = index.fingerprints.count("") if index else 0
-    notes = [
-        body.left_out and f"Left out at sealing, having leaked: {counted(body.left_out, 'case')}.",
-        costly and f"Dropped, and earning no credit: {counted(len(costly), 'case')}.",
-        dropped - costly
-        and f"Dropped after this claim had its quorum: {counted(len(dropped - costly), 'case')}.",
-        blind and f"{counted(blind, 'case')} can't be searched for in history.",
-        body.index is None and "Its fingerprints are sealed, so only a key holder can audit it.",
-        *(f"{reading}." for reading in holdouts.readings(seal)),
-    ]
-    yield from (Line(f"  {note}", "warn") for note in notes if note)
-
-
-def _amended_bars(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
-    lanes = claim.body.subjects
-    labels = {
-        "policy",
-        *(f"lanes.{lane}" for lane in lanes),
-        *(f"shapes.{view.registry.lanes[n].shape}" for n in lanes),
+    return {
+        "caveats": [
+            (each if isinstance(each, str) else each.text).strip()
+            for each in blocks
+            if not isinstance(each, Table)
+        ],
+        "obligations": plain(assessment.obligations) if assessment else [],
     }
-    labels |= {f"domains.{claim.body.domain}"} if isinstance(claim.body, Promotion) else set()
-    lines = [
-        line for label, line in view.once("amended", lambda: _bar_history(view.authority)) if label in labels
-    ]
-    yield from lines or [Line("Its bars haven't been amended since they were registered.")]
-
-
-def _bar_history(authority: Authority) -> Sequence[tuple[str, Line]]:
-    states, lines = {state.id: state for state in authority.history}, []
-    for state, amendment in authority.amendments:
-        for before in (states[parent].registry for parent in amendment.parents):
-            said = f"Amendment {short(state.id)} ({amendment.why})"
-            weaker = list(registry_edits.weakenings(before, state.registry))
-            lines += [(label, Line(f"{said} weakened {label}: {words}", "warn")) for label, words in weaker]
-            lines += [
-                (label, Line(f"{said} changed {words}"))
-                for label in sorted(before.entries.keys() & state.registry.entries.keys())
-                for words in registry_edits.differences(
-                    label, before.entries[label].value, state.registry.entries[label].value
-                )
-            ]
-    return list(dict.fromkeys(lines))

@@ -6,6 +6,7 @@ from coregov.expert.obligations.answers import Curve
 from coregov.expert.obligations.judgement import Assessment, Obligation
 from coregov.expert.obligations.sealed import OUTCOMES, Matrix
 from coregov.render.blocks import Block, Table, heading
+from coregov.verifier.records.trials import Probe
 
 
 def _state(obligation: Obligation) -> str:
@@ -55,6 +56,14 @@ def _matrix(matrix: Matrix) -> Iterator[Block]:
     yield f"  Cited as: {matrix.baseline.citation}"
 
 
+def _sample_label(probe: Probe) -> str:
+    if probe.kind == "naive_subject":
+        return f"the adversary's {probe.source}, with the answer {probe.gold}"
+    if probe.kind.endswith("_trace"):
+        return f"the verifier {'ACCEPTED' if probe.outcome == 'wrong' else 'rejected'} this {probe.kind.replace('_', ' ')}"
+    return f"a variant by {probe.kind}, with the answer {probe.gold}"
+
+
 def obligation_blocks(assessment: Assessment) -> list[Block]:
     blocks: list[Block] = [heading("The ten obligations"), obligation_table(assessment)]
     if assessment.counts:
@@ -78,4 +87,7 @@ def obligation_blocks(assessment: Assessment) -> list[Block]:
         blocks.append(f"  ε = {assessment.expert.epsilon}: {assessment.expert.justification}")
     if assessment.matrix:
         blocks += _matrix(assessment.matrix)
+    if assessment.samples:
+        blocks.append(heading("Samples from the domain's own commands"))
+        blocks += (f"  {_sample_label(each)}: {each.input}" for each in assessment.samples)
     return blocks

@@ -1,7 +1,7 @@
 """Any record, for a person; and the ledger of claims."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from coregov.commands import amendment_effects
@@ -9,26 +9,28 @@ from coregov.commands.amendment_effects import Effect
 from coregov.commands.sparing import listed_by
 from coregov.findings import Finding, Refused, errors, warning
 from coregov.render.blocks import Block, Line, Table, heading
+from coregov.render.caveats import holdout_lines, origin
 from coregov.render.claims import (
     awaited_words,
     claim_blocks,
-    holdout_lines,
-    origin,
+    claim_data,
     signature_blocks,
     state_words,
 )
 from coregov.render.results import metrics_blocks
 from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evaluate import Verification
-from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.evidence.evidence_index import CountedEvidence, why_uncounted
+from coregov.verifier.gates.metrics import derive_metrics
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Event, Seal
+from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import License, Party
 from coregov.verifier.records.registry import Amendment
-from coregov.words import counted
+from coregov.words import counted, rows_in_words
 
 
 def effect_blocks(effect: Effect) -> Iterator[Block]:
@@ -102,7 +104,14 @@ def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[
             view.facts.rows.whole(evidence)
         except Refused as refused:
             yield Line(f"Don't rely on its counts: {refused}.", "bad")
-        yield from metrics_blocks(CountedEvidence(evidence, False, view.facts.rows).metrics)
+        if metrics := CountedEvidence(evidence, False, view.facts.rows).metrics:
+            yield from metrics_blocks(metrics)
+        elif about.sealed:
+            yield f"Its rows are sealed. {'It is a baseline.' if about.sealed.baseline else 'The attempt failed.'}"
+        yield from (
+            Line(f"It doesn't count: {each.message}.", "warn")
+            for each in why_uncounted(view.authority, evidence)
+        )
     elif seal := view.authority.records.get(record.id, Seal):
         yield from holdout_lines(view, seal)
     else:
@@ -127,6 +136,11 @@ def proposal_data(verification: Verification, proposal: Proposal[Any]) -> dict[s
         "ratifiers": list(proposal.quorum.people),
         "quorum": proposal.quorum.needed,
         "awaiting": list(proposal.awaited) if proposal.state == "pending" else [],
+        **(
+            {}
+            if isinstance(proposal.body, Amendment)
+            else {"assurance": proposal.assurance, "unsandboxed": proposal.unsandboxed}
+        ),
     }
 
 
@@ -151,8 +165,26 @@ def record_data(verification: Verification, record: Record[Body]) -> dict[str, A
         }
     for proposal in (each for each in verification.proposals if each.id == record.id):
         data |= proposal_data(verification, proposal)
-        data |= effect_data(effect_of(verification, proposal)) if isinstance(record.body, Amendment) else {}
+        data |= (
+            effect_data(effect_of(verification, proposal))
+            if isinstance(record.body, Amendment)
+            else claim_data(verification, proposal)
+        )
     return data
+
+
+def opened_data(items: Sequence[Item]) -> dict[str, Any]:
+    outcomes = dict.fromkeys(item.outcome for item in items if item.outcome != "correct")
+    rows = {outcome: [int(item.key) for item in items if item.outcome == outcome] for outcome in outcomes}
+    return {"metrics": derive_metrics(items), "rows": rows}
+
+
+def opened_blocks(items: Sequence[Item]) -> Iterator[Block]:
+    data = opened_data(items)
+    yield heading("Its sealed rows")
+    yield Line("Your key opened these. Keep them from whoever works on the subject.", "warn")
+    yield from metrics_blocks(data["metrics"])
+    yield from (f"{outcome.capitalize()}: {rows_in_words(rows)}." for outcome, rows in data["rows"].items())
 
 
 def title_of(proposal: Proposal[Any]) -> str:
@@ -163,7 +195,11 @@ def status_data(verification: Verification) -> dict[str, Any]:
     best = {name: verification.highest(name) for name in verification.evidence.registry.domains}
     return {
         "domains": {
-            name: {"tier": claim.body.tier if claim else "none", "stale": bool(claim and claim.stale)}
+            name: {
+                "tier": claim.body.tier if claim else "none",
+                "stale": bool(claim and claim.stale),
+                "assurance": claim.assurance if claim else None,
+            }
             for name, claim in best.items()
         },
         "proposals": [proposal_data(verification, proposal) for proposal in verification.proposals],

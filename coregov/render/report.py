@@ -7,6 +7,7 @@ from typing import Any
 from coregov.findings import Finding, Refused, errors
 from coregov.render import claims, records
 from coregov.render.blocks import Block, Line, Table, heading
+from coregov.render.caveats import caveat_blocks, holdout_lines, origin
 from coregov.render.charts import Chart, Deltas, Depths, Gauge, Gauges
 from coregov.render.findings import grouped
 from coregov.render.obligations import obligation_blocks
@@ -148,9 +149,9 @@ def worth(verification: Verification, claim: Claim) -> str:
         deltas = _deltas(view, body)
         runs = deltas.judgement.runs if deltas else ()
         figures = ", ".join(f"{run.delta:+.3f} on {counted(run.n, f'{run.name} item')}" for run in runs)
-    caveats = (block for block in claims.caveat_blocks(view, claim) if isinstance(block, Line))
+    caveats = (block for block in caveat_blocks(view, claim) if isinstance(block, Line))
     warnings = [line.text for line in caveats if line.tone == "warn"]
-    origins = dict.fromkeys(map(claims.origin, _cited(view, claim)))
+    origins = dict.fromkeys(map(origin, _cited(view, claim)))
     more = f" And {counted(len(warnings) - 1, 'more caveat')}." if warnings[1:] else ""
     return "; ".join(filter(None, (figures, *origins))) + (f". {warnings[0]}{more}" if warnings else "")
 
@@ -233,7 +234,7 @@ def _holdouts(view: EvidenceIndex) -> Iterator[Part]:
         yield heading(
             f"{seal.body.lane}, seal {short(seal.id)}{', out of service' * (not seals.serves(seal))}"
         )
-        yield from claims.holdout_lines(view, seal)
+        yield from holdout_lines(view, seal)
     for name, lane in sorted(view.registry.lanes.items()):
         if lane.holdout == "external":
             yield Line(f"Somebody else keeps the holdout of {name}, so its use isn't known.", "warn")

@@ -124,6 +124,10 @@ def verdict_blocks(judgement: Judgement) -> list[Block]:
             "good" if judgement.passes else "bad" if against else "warn",
         ),
         *(
+            f"On {name}, the test and the interval are at alpha {alpha:.3g}, which pays for every attempt."
+            for name, alpha in judgement.stricter.items()
+        ),
+        *(
             f"At this delta, about {run.needed:,} items would settle {run.name}."
             for run in judgement.runs
             if run.needed

@@ -9,6 +9,7 @@ from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import CaseIndex
+from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.establish import Trust
 
 RowPairs = Mapping[str, Sequence[tuple[int, int]]]
@@ -35,6 +36,14 @@ class RemovedRecord:
 
 
 @dataclass(frozen=True)
+class Elsewhere:
+    """`authority` has the records of every ref. `commits` has a commit for each that is only on another."""
+
+    authority: Authority
+    commits: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Facts:
     """All that the rules may look at. Only `rows` reads anything later, and only files named by digest."""
 
@@ -58,3 +67,5 @@ class Facts:
     committed_in: Mapping[str, str] = field(default_factory=dict)
     # Why records may be missing from what was read, as they are in a sparse checkout.
     left_out: Finding | None = None
+    # Read for `require`, and wherever a lane is pinned.
+    elsewhere: Elsewhere | None = None

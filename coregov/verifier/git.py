@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
@@ -29,6 +29,8 @@ _ENVIRONMENT = {
     # `--config-env=NAME=COREGOV_NOTHING` empties a setting, even one with `=` in its name.
     "COREGOV_NOTHING": "",
 }
+# A hook is started with these, and they mean nothing in a submodule.
+_OUTER = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _SETTINGS = (
     # A monitor is a program of the repository's choosing. Before git 2.36, even "false" names one.
     "core.fsmonitor=",
@@ -56,12 +58,14 @@ def git_failed(arguments: Sequence[str], stderr: bytes) -> GitFailed:
     )
 
 
-def _start(directory: Path, arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
+def _start(directory: Path, arguments: Sequence[str], nested: bool = False) -> "subprocess.Popen[bytes]":
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    inherited = {name: value for name, value in os.environ.items() if not (nested and name in _OUTER)}
+    inherited |= {"GIT_WORK_TREE": str(directory)} if nested else {}
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(
-            command, MIB, cwd=directory, env=os.environ | _ENVIRONMENT, stdin=pipe, stdout=pipe, stderr=pipe
+            command, MIB, cwd=directory, env=inherited | _ENVIRONMENT, stdin=pipe, stdout=pipe, stderr=pipe
         )
     except FileNotFoundError:
         raise bad_input("git was not found", "Install git, and put it on PATH.") from None
@@ -99,6 +103,7 @@ class Repository:
     bare: bool
     shallow: bool
     object_format: str
+    nested: bool = False
 
     @classmethod
     def discover(cls, directory: str | os.PathLike[str] = ".") -> Self:
@@ -115,6 +120,10 @@ class Repository:
         top = (here.resolve() / up[0]).resolve() if up else Path(git_dir)
         return cls(top, Path(git_dir), Path(common_dir), bare == "true" or not up, shallow == "true", hashes)
 
+    def submodule(self, path: str) -> Self:
+        """For comparing its files with its HEAD, and nothing else. Its own settings can't move its work tree."""
+        return replace(self, top=self.top / path, nested=True)
+
     def must_have_work_tree(self) -> None:
         if self.bare:
             raise bad_input(
@@ -122,7 +131,7 @@ class Repository:
             )
 
     def run(self, *arguments: str, input: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
-        with _start(self.top, arguments) as process:
+        with _start(self.top, arguments, self.nested) as process:
             out, err = process.communicate(input)
         if process.returncode not in ok:
             raise git_failed(arguments, err or out)
@@ -134,7 +143,7 @@ class Repository:
     @contextlib.contextmanager
     def stream(self, *arguments: str, input: bytes) -> Iterator[IO[bytes]]:
         """git's output as it comes. Read it to its end: leaving the block checks that git succeeded."""
-        with _start(self.top, arguments) as process:
+        with _start(self.top, arguments, self.nested) as process:
             stdin, stdout, stderr = (
                 cast(IO[bytes], each) for each in (process.stdin, process.stdout, process.stderr)
             )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -61,6 +61,13 @@ def commits(repo: Repository, scope: Scope) -> bytes:
     if scope.refs and repo.commit_of("refs/stash"):
         tips += repo.run("rev-list", "--walk-reflogs", "refs/stash", "--")
     return repo.run("rev-list", "--date-order", *["--all"] * scope.refs, "--stdin", input=tips)
+
+
+def beyond(repo: Repository, head: str | None, under: Sequence[str]) -> list[Place]:
+    """The places under some paths that any ref has, and `head`'s ancestry doesn't."""
+    others = repo.run("rev-list", "--all", *([f"^{head}"] if head else []), "--")
+    changes = _changes(repo.run(*_EACH_COMMIT, "--", *under, input=others)) if others else []
+    return [place for commit in changes for place in commit]
 
 
 def _in_index(repo: Repository, scope: Scope) -> Iterator[Place]:

@@ -14,6 +14,7 @@ from coregov.verifier.evidence.seals import Seals
 from coregov.verifier.facts import Facts, Opened
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Place, Scope
+from coregov.verifier.other_refs import elsewhere
 from coregov.verifier.record_files import Files, GitFiles, WorkTreeFiles, content_of, load_files
 from coregov.verifier.records import layout
 from coregov.verifier.removed_records import with_removed
@@ -26,6 +27,7 @@ class Checkout:
 
     `every_ref` widens the audit past the ancestry. `history` is off only for commands that grant nothing.
     `whole` demands every committed file that is still in git's index, as a command that adds to them must.
+    `other_refs` asks for their records even where no lane is pinned.
     """
 
     commit: str | None = None
@@ -33,6 +35,7 @@ class Checkout:
     history: bool = True
     every_ref: bool = False
     whole: bool = False
+    other_refs: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,9 @@ def load(
         # An incomplete audit stops every claim by itself, and the former records may be what is unreadable.
         facts = facts if found.incomplete else with_removed(repo, facts, present, committed)
     lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
+    pinned = any(lane.pins for lane in lanes.values()) and select is None and checkout.staged is None
+    if (checkout.other_refs or pinned) and not facts.audit.incomplete:
+        facts = replace(facts, elsewhere=elsewhere(repo, head, facts, present))
     if in_work_tree:
         return replace(facts, subjects=subjects.present_subjects(repo, head, lanes))
     return replace(

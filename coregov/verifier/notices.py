@@ -57,7 +57,7 @@ def _removed(removed: Sequence[RemovedRecord], committed_in: Mapping[str, str]) 
         message = f"the {record.kind} {short(record.id)} was committed in {short(gone.commit)}, and is gone"
         paths = [
             record.path,
-            *(path for path in layout.rows_paths(record.body) if committed_in.get(path) == gone.commit),
+            *(path for path in layout.row_files(record.body) if committed_in.get(path) == gone.commit),
         ]
         hint = f"Records are only added. Restore it: `git checkout {gone.commit} -- {shlex.join(paths)}`."
         for_all = (
@@ -75,14 +75,8 @@ def about_rows(view: EvidenceIndex) -> Iterator[Finding]:
     """
     facts, authority, named = view.facts, view.authority, {}
     for record in authority.records.of(Evidence):
-        rows = record.body.rows
-        if (
-            rows
-            and record.format > 1
-            and authority.ever_authorized(record)
-            and not view.withdrawals(record.id)
-        ):
-            for path, digest in zip(layout.rows_paths(record.body), (rows.cases, rows.results), strict=True):
+        if record.format > 1 and authority.ever_authorized(record) and not view.withdrawals(record.id):
+            for path, digest in layout.row_files(record.body).items():
                 if facts.digests.get(path) != digest:
                     named[path] = record
     for path, digest in facts.digests.items():

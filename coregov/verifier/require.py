@@ -1,21 +1,26 @@
 """The deploy gate: a verification and a requirement in, findings out. No I/O, and no clock."""
 
 import datetime
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from coregov.findings import Answered, Finding, Refused
+from coregov.findings import Answered, Finding, Refused, errors
 from coregov.verifier import notices
-from coregov.verifier.claims import Requirement, kind_named, states
+from coregov.verifier.claims import Requirement, assurance, kind_named, states
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evaluate import Verification
-from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex, other_model
 from coregov.verifier.evidence.holdout_validity import stated_count
+from coregov.verifier.evidence.measured_runs import original_of
 from coregov.verifier.records.body import short
+from coregov.verifier.records.entries import LEVELS, Assurance
 from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.proposals import TIERS, ClaimBody, Party, Promotion
+from coregov.verifier.records.proposals import TIERS, ClaimBody, Party, Promotion, claim_key
 
 Subjects = Mapping[str, str | Finding]
+# Names a file under some paths that is in no commit. Told True, it also looks among those that git ignores.
+Untracked = Callable[[Sequence[str], bool], Finding | None]
+_PIN_DIGITS = 16
 # A signer's clock may be a little ahead. A later date would keep evidence young for as long as they liked.
 _DAYS_AHEAD = 1
 
@@ -27,11 +32,19 @@ class Required(Answered):
     claim: Claim | None
     findings: tuple[Finding, ...]
 
+    @property
+    def assurance(self) -> Assurance | None:
+        return self.claim.assurance if self.claim else None
+
 
 def decide(
-    verification: Verification, requirement: Requirement, subjects: Subjects, today: datetime.date
+    verification: Verification,
+    requirement: Requirement,
+    subjects: Subjects,
+    today: datetime.date,
+    untracked: Untracked = lambda paths, ignored: None,
 ) -> Required:
-    """`subjects` is the code to be shipped. The result holds only if it has a claim and no error."""
+    """`subjects` is the code to be shipped, but for any `untracked` file. The result holds only if it has a claim and no error."""
     kind = kind_named(requirement.kind)
     wanted, command = kind.wanted(verification.evidence.registry, requirement)
     candidates = sorted(
@@ -44,18 +57,76 @@ def decide(
     )
     fresh = [verification.judge(each) for each in candidates if states.is_about(each.body, subjects)]
     judged = [
-        (claim, _use_faults(verification.view(claim), claim.body, requirement, today))
+        _in_use(verification, claim, requirement, today, untracked)
         for claim in fresh
         if claim.state == "accepted"
     ]
     if judged:
-        claim, faults = min(judged, key=lambda pair: len(pair[1]))
-        return Required(claim, (*faults, *verification.deciding))
+        claim, found = min(judged, key=lambda pair: (len(errors(pair[1])), -LEVELS.index(pair[0].assurance)))
+        return Required(
+            claim,
+            tuple(dict.fromkeys([*found, *_pin_faults(verification, requirement), *verification.deciding])),
+        )
     again = f"Record evidence for this code, and run `{command}`."
     reasons = [_not_accepted(claim, verification.blocking, again) for claim in fresh] or [
         _no_claim(verification, wanted, candidates, subjects, again)
     ]
     return Required(None, tuple(dict.fromkeys([*reasons, *verification.deciding])))
+
+
+def _pin_faults(verification: Verification, requirement: Requirement) -> Iterator[Finding]:
+    """Whoever can choose the root can choose the reviewers, and then no level means anything."""
+    if requirement.assurance and len(verification.facts.pin or "") < _PIN_DIGITS:
+        message = f"`--assurance` takes a pin of {_PIN_DIGITS} digits or more"
+        yield Finding(
+            "unpinned", message, "Confirm the registry's id with the team, and pass it as `--trust ID`."
+        )
+
+
+def _in_use(
+    verification: Verification,
+    claim: Claim,
+    requirement: Requirement,
+    today: datetime.date,
+    untracked: Untracked,
+) -> tuple[Claim, list[Finding]]:
+    """An accepted claim, at the level that it has for the code to be shipped; and what bears on its use."""
+    view, body = verification.view(claim), claim.body
+    found = [*_retracted_elsewhere(view, claim.record), *_use_faults(view, body, requirement, today)]
+    held = assurance.held_lanes(view, body)
+    for lane in body.subjects:
+        strict = lane in held or claim.assurance != "reported"
+        if stray := untracked(view.registry.lanes[lane].subject, strict):
+            message = f"{stray.path} is in no commit, so the claim says nothing about it"
+            hint = "Ship from a clean checkout, or ship the commit itself and pass `--subject HEAD`."
+            found.append(
+                Finding("untracked", message, hint, stray.path, "error" if lane in held else "warning")
+            )
+            claim = replace(claim, assurance="reported")
+    if LEVELS.index(claim.assurance) < LEVELS.index(requirement.assurance or "reported"):
+        message = f"`{body.title}` ({short(claim.id)}) is {claim.assurance}, and not {requirement.assurance}"
+        hint = (
+            f"A reviewer who didn't measure it runs `coregov ratify {short(claim.id)} --replay`."
+            if claim.assurance == "measured"
+            else 'Amend its lanes to `assurance = "measured"`, and earn it again. See docs/assurance.md.'
+        )
+        found.append(Finding("low-assurance", message, hint, claim.record.path))
+    return claim, found
+
+
+def _retracted_elsewhere(view: EvidenceIndex, record: Record[ClaimBody]) -> Iterator[Finding]:
+    """An old tag would otherwise hold for ever."""
+    if (other := view.facts.elsewhere) is None:
+        return
+    for each in states.retractions_by_claim(other.authority).get(claim_key(record.body), ()):
+        if each.id not in record.body.after and (commit := short(other.commits.get(each.id, ""))):
+            yield Finding(
+                "retracted",
+                f"`{record.body.title}` was retracted in commit {commit}, on another ref: {each.body.why}",
+                f"`git branch --all --contains {commit}` names it. Gate from the newest records, with this revision "
+                "as `--subject`. If the retraction was a mistake that never landed, delete that ref.",
+                each.path,
+            )
 
 
 def _use_faults(
@@ -83,15 +154,21 @@ def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.da
         if party.subject != body.subjects.get(lane):
             continue
         cited = CountedEvidence(record, True, view.facts.rows)
+        # A restatement runs nothing, so it makes nothing younger.
+        runs = (
+            original_of(view.authority, each.record) or each.record
+            for each in view.pieces(lane, party, split)
+        )
         same = (
             piece
-            for piece in view.pieces(lane, party, split)
+            for piece in (CountedEvidence(each, view.favors(each), view.facts.rows) for each in runs)
             if piece.favors
+            and not other_model(view.registry, piece.body)
             and piece.body.date
             and (today - piece.body.date).days >= -_DAYS_AHEAD
             and view.same_cases(piece, cited)
             # Totals don't say which cases they are of. The most that they can show is how many.
-            and stated_count(piece.metrics) == stated_count(cited.metrics)
+            and (piece.body.sealed or stated_count(piece.metrics) == stated_count(cited.metrics))
         )
         latest = max(same, key=lambda piece: str(piece.body.date), default=None)
         newest = latest.body.date if latest else None

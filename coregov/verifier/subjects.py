@@ -150,9 +150,7 @@ def present_subjects(
     if not lanes:
         return {}
     tree = SubjectTree(repo, head, _patterns(lanes))
-    dirty = work_tree.uncommitted(
-        repo, folders_of(tree.reach(_patterns(lanes))), untracked=False, submodules=False
-    )
+    dirty = work_tree.uncommitted(repo, folders_of(tree.reach(_patterns(lanes))), untracked=False)
     committed = tree.subjects(lanes)
     return {
         name: _changed(tree.reach(lane.subject), dirty) or committed[name] for name, lane in lanes.items()
@@ -160,12 +158,13 @@ def present_subjects(
 
 
 def stray_files(
-    repo: Repository, patterns: Sequence[str], besides: Path | None = None, *, submodules: bool = True
+    repo: Repository, patterns: Sequence[str], besides: Path | None = None, *, ignored: bool = False
 ) -> Finding | None:
     """Any difference from HEAD under these paths, new files included, but for some that can't be code."""
-    differing = work_tree.uncommitted(repo, folders_of(patterns), untracked=True, submodules=submodules)
+    patterns = SubjectTree(repo, repo.head(), patterns).reach(patterns) if ignored else patterns
+    differing = work_tree.uncommitted(repo, folders_of(patterns), untracked=True, ignored=ignored)
 
     def harmless(path: str) -> bool:
-        return path.endswith(".pub") or "__pycache__" in path.split("/") or repo.top / path == besides
+        return path.endswith(".pub") or work_tree.is_bytecode(path) or repo.top / path == besides
 
     return _changed(patterns, [path for path, tracked in differing.items() if tracked or not harmless(path)])

@@ -63,13 +63,3 @@ def staged(repo: Repository) -> list[Staged]:
     return [
         Staged(path, old if old.strip("0") else None) for old, path in zip(olds, fields[1::2], strict=True)
     ]
-
-
-def branch_ahead_with(repo: Repository, path: str) -> str | None:
-    """A branch, local or fetched, that descends from HEAD and differs from it at this path."""
-    ask = ("for-each-ref", "--contains=HEAD", "--format=%(refname)", "refs/heads", "refs/remotes")
-    branches = repo.text(*ask, ok=(0, 128, 129)).split()
-    asked = os.fsencode("".join(f"{name}:{path}\n" for name in ("HEAD", *branches)))
-    here, *there = repo.run("cat-file", "--batch-check=%(objectname)", input=asked).splitlines()
-    differing = (name for name, oid in zip(branches, there, strict=True) if oid != here and oid.isalnum())
-    return next((name.split("/", 2)[2] for name in differing), None)

@@ -17,22 +17,27 @@ _LFS_POINTER_BYTES = 1024
 
 
 def uncommitted(
-    repo: Repository, under: Sequence[str], *, untracked: bool, submodules: bool
+    repo: Repository, under: Sequence[str], *, untracked: bool, ignored: bool = False
 ) -> dict[str, bool]:
-    """Each path that differs from HEAD, and whether git tracks it."""
+    """Each path that differs from HEAD, and whether git tracks it. A submodule stands for all that is in it."""
     ask = (
         "status",
         "--porcelain=v2",
         "-z",
         "--no-renames",
         f"--untracked-files={'all' if untracked else 'no'}",
+        f"--ignored={'traditional' if ignored else 'no'}",
+        # git would look inside a submodule with that repository's settings, which can name programs.
+        "--ignore-submodules=dirty",
     )
-    # Looking inside a submodule would run git there, with that repository's settings.
-    inside = f"--ignore-submodules={'none' if submodules else 'dirty'}"
     options = _without_filters(repo)
-    differing, only_content = {}, _overlooked(repo, under, options)
-    for entry in fields_of(repo.run(*options, *ask, inside, "--", *under)):
-        if entry[0] == "?":
+    index = fields_of(repo.run("ls-files", "--stage", "-v", "-z", "--", *under))
+    differing, only_content = {}, _overlooked(repo, index, options)
+    for path in (line.split("\t", 1)[1] for line in index if line[2:].startswith(SUBMODULE)):
+        if inside := _in_submodule(repo, path, untracked, ignored):
+            differing[path] = any(inside.values())
+    for entry in fields_of(repo.run(*options, *ask, "--", *under)):
+        if entry[0] in "?!":
             differing[entry[2:]] = False
         elif entry[0] == "u":
             differing[entry.split(" ", 10)[10]] = True
@@ -45,10 +50,26 @@ def uncommitted(
     return differing | dict.fromkeys(only_content.keys() - _same_under_lfs(repo, only_content), True)
 
 
-def _overlooked(repo: Repository, under: Sequence[str], options: Sequence[str]) -> dict[str, str]:
+def _in_submodule(repo: Repository, path: str, untracked: bool, ignored: bool) -> dict[str, bool]:
+    folder = repo.top / path
+    if folder.is_symlink() or not folder.is_dir():
+        return {}
+    if not (folder / ".git").exists():
+        # It isn't checked out, so nothing says that these are the files of its commit.
+        return dict.fromkeys(os.listdir(folder), True)
+    inner = repo.submodule(path)
+    found = uncommitted(inner, (), untracked=untracked, ignored=ignored)
+    return {name: tracked for name, tracked in found.items() if tracked or not is_bytecode(name)}
+
+
+def is_bytecode(path: str) -> bool:
+    return "__pycache__" in path.split("/") and path.endswith(".pyc")
+
+
+def _overlooked(repo: Repository, index: Sequence[str], options: Sequence[str]) -> dict[str, str]:
     """Changed files that git was told not to look at, by `--assume-unchanged` or `--skip-worktree`."""
     marked, found, files = dict[str, str](), dict[str, str](), list[str]()
-    for line in fields_of(repo.run("ls-files", "--stage", "-v", "-z", "--", *under)):
+    for line in index:
         facts, path = line.split("\t", 1)
         flag, mode, blob, _ = facts.split()
         file = repo.top / path

@@ -53,9 +53,9 @@ def test_removed_records_are_grouped_where_one_commit_has_them_all():
         RemovedRecord(seal, COMMIT, OLDER),
     ]
     assert sim.verification.findings[0].hint.endswith(f"{piece.path}`.")
-    committed_in = dict.fromkeys(layout.rows_paths(piece.body), COMMIT)
+    committed_in = dict.fromkeys(list(layout.row_files(piece.body)), COMMIT)
     with_rows, alone, elsewhere = evaluate(replace(sim.facts, committed_in=committed_in)).findings
-    assert with_rows.hint.endswith(f"{piece.path} {' '.join(layout.rows_paths(piece.body))}`.")
+    assert with_rows.hint.endswith(f"{piece.path} {' '.join(list(layout.row_files(piece.body)))}`.")
     assert (alone.hint.endswith(f"{old.path}`."), alone.group) == (True, None)
     restored = f"'holdouts/*.json' {layout.ciphertext_path(seal.body)} 'proposals/*.json'"
     assert with_rows.group == elsewhere.group
@@ -71,7 +71,7 @@ def test_records_that_the_checkout_leaves_out_block_every_claim():
 
 def test_lost_rows_are_restored_from_a_commit_if_one_has_them():
     sim = Simulator()
-    path = layout.rows_paths(sim.evidence("dev").body)[0]
+    path = next(iter(layout.row_files(sim.evidence("dev").body)))
     del sim.row_digests[path]
     (finding,) = evaluate(replace(sim.facts, committed_in={path: COMMIT})).findings
     assert f"git checkout {COMMIT} -- {path}" in finding.hint

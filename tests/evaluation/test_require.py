@@ -156,7 +156,7 @@ def test_a_license_holds_for_its_class_and_for_the_actions_that_it_has_earned():
     assert answer(sim, "license", "sums/add") == "holds"
     assert answer(sim, "license", "sums/add", action="serve") == "threshold"
     assert answer(sim, "license", "sums/sub") == answer(sim, "license", "words/add") == "not-accepted"
-    del sim.files[layout.rows_paths(public.body)[1]]
+    del sim.files[list(layout.row_files(public.body))[1]]
     assert answer(sim, "license", "sums/add") == "bad-record"
 
 

@@ -51,7 +51,7 @@ def test_totals_have_no_rows_to_read():
 def test_the_cases_are_read_without_the_results():
     sim = Simulator()
     record = sim.evidence("public", ITEMS)
-    put(sim, layout.rows_paths(record.body)[1], None)
+    put(sim, list(layout.row_files(record.body))[1], None)
     assert sim.facts.rows.cases(record).keys == ("a", "b")
 
 
@@ -67,7 +67,7 @@ def test_a_formatter_may_lay_the_rows_out_anew():
 def test_cases_that_were_not_signed_are_refused(data):
     sim = Simulator()
     record = sim.evidence("public", ITEMS)
-    put(sim, layout.rows_paths(record.body)[0], data)
+    put(sim, next(iter(layout.row_files(record.body))), data)
     for read in (sim.facts.rows.cases, sim.facts.rows.whole):
         with pytest.raises(Refused, match="missing or altered"):
             read(record)
@@ -86,7 +86,7 @@ def test_rows_that_are_about_to_be_written():
     sim = Simulator()
     first, store = sim.evidence("public", "cw"), RowStore(dict(sim.files).get)
     second = sim.evidence("dev", "r")
-    later = store.plus({path: sim.files[path] for path in layout.rows_paths(second.body)})
+    later = store.plus({path: sim.files[path] for path in list(layout.row_files(second.body))})
     assert later.whole(first).body.items == rows("cw", cases("public"))
     assert later.whole(second).body.items == rows("r", cases("dev"))
 
@@ -125,7 +125,7 @@ def test_the_rows_of_a_claim_about_earlier_code_are_left_unread():
 @pytest.mark.parametrize(("data", "what"), [(None, "missing"), (b"{}", "altered"), (b"{", "altered")])
 def test_lost_rows_are_one_error_even_if_no_claim_cites_them(file, data, what):
     sim = Simulator()
-    path = layout.rows_paths(sim.evidence("dev").body)[file]
+    path = list(layout.row_files(sim.evidence("dev").body))[file]
     put(sim, path, data)
     (finding,) = sim.verification.damage
     assert (finding.code, finding.path, finding.message.split()[-1]) == ("bad-record", path, what)
@@ -160,6 +160,6 @@ def test_a_later_withdrawal_of_other_evidence_is_not_offered_as_the_way_out_of_l
     sim = Simulator()
     claim = sim.benchmarked()
     sim.withdraw(sim.evidence("dev"))
-    del sim.files[layout.rows_paths(sim.authority.records.cited_by(claim.body)[0].body)[1]]
+    del sim.files[list(layout.row_files(sim.authority.records.cited_by(claim.body)[0].body))[1]]
     (fault,) = sim.judged(claim).faults
     assert "names a file to restore" in fault.hint

@@ -1,10 +1,13 @@
 """Problems that are made to mislead, with known answers. A subject may refuse them, and may not be wrong."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from random import Random
 
+from coregov.expert.arithmetic.problems import problems
 from coregov.expert.arithmetic.words import NAMES, UNITS
+from coregov.expert.invented import invented_word
 from coregov.verifier.gates.numbers import written
 
 _SPELLED = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven")
@@ -74,3 +77,24 @@ def adversarial(family: str, seed: str, turn: int) -> dict[str, str]:
         "input": text.format(A=first, B=second, u=unit, w=other, a=a, b=b, c=c, spelled_c=_SPELLED[c - 2]),
         "answer": written(Fraction(answer(a, b, c))),
     }
+
+
+_UNKNOWN = (
+    "{A} {word}s {n} {u}.",
+    "{A} {word}s {n} more {u}.",
+    "{A} {word}s the {u}.",
+    "{A} buys {word} {u}.",
+    "{A} sells {n} {word}s of {u}.",
+)
+
+
+def unanswerable(seed: str) -> Iterator[str]:
+    """Ordinary problems, in which the person who is asked about also does something unknown."""
+    draw = Random(seed)
+    for problem, form in zip(problems(seed), itertools.cycle(_UNKNOWN)):
+        story, _, question = problem["input"].rpartition(". ")
+        asked = next(name for name in problem["entities"].values() if name in question.rstrip("?").split())
+        unknown = form.format(
+            A=asked, word=invented_word(draw), n=draw.randint(2, 11), u=problem["units"]["u"]
+        )
+        yield f"{story}. {unknown} {question}"

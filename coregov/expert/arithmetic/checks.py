@@ -35,5 +35,12 @@ class ArithmeticCases:
     def depth(self, case: Case) -> int | None:
         return depth_of(case.fields, case.answer)
 
+    def is_generated(self, case: Case) -> bool:
+        # Every story of the generator starts with these, and their slots survive any renaming.
+        template = case.fields.get("template")
+        return isinstance(template, list) and {"{A} {v0} {n0} {u}.", "{B} {v1} {n1} {u}."} <= set(
+            map(str, template)
+        )
+
     def truth(self, case: Case) -> object:
         return canonical.plain(truth_of(case.fields))

@@ -1,5 +1,6 @@
 """Arithmetic as a `VariantGenerator` and an `AdversarialGenerator`."""
 
+import itertools
 from collections.abc import Sequence
 
 from coregov.expert.arithmetic import adversary, variants
@@ -41,5 +42,10 @@ class ArithmeticVariants:
 class ArithmeticAdversary:
     families = adversary.FAMILIES
 
-    def generate(self, seeded: Sequence[tuple[str, str, int]]) -> list[GeneratedCase | None]:
+    def generate(
+        self, seeded: Sequence[tuple[str, str, int]], hidden: bool = False
+    ) -> list[GeneratedCase | None]:
         return [GeneratedCase(**adversary.adversarial(family, seed, turn)) for family, seed, turn in seeded]
+
+    def unanswerable(self, like: Sequence[Case], seed: str, count: int) -> list[str]:
+        return list(itertools.islice(adversary.unanswerable(seed), count))

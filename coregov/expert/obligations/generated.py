@@ -21,6 +21,8 @@ from coregov.verifier.records.trials import Experiment, Probe, Trial
 from coregov.words import counted
 
 FEWEST_IN_A_FAMILY = 3
+# The kinds of probe that only the hidden adversary has.
+UNANSWERABLE, REVIEWERS_OWN = "invented.words", "reviewers.own"
 
 _ADD_TEMPLATES = "Give the cases a `template` and a `graph` that allow it (docs/protocols.md)"
 
@@ -57,7 +59,8 @@ def _generated_trials(
         # `verify` can't run a command or open the holdout, so it has to take the signer's word for these.
         if command or record.body.split == "holdout":
             result.attested_by.add(record.signer)
-        yield record, record.favors and record.body.generator == generator_id(command)
+        drawn_afresh = record.body.nonce is not None or not inputs.pinned
+        yield record, record.favors and drawn_afresh and record.body.generator == generator_id(command)
 
 
 def _real_variants(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Probe]:
@@ -65,10 +68,10 @@ def _real_variants(inputs: ObligationInputs, trial: Trial, run: Run) -> list[Pro
 
     A probe needs a new text, and an answer that changed or stayed as its transform requires. Otherwise
     copies of the original could make up the minimum. A holdout's probes keep no text, so only their source
-    is checked.
+    is checked, where they have one.
     """
     if trial.split == "holdout":
-        return [probe for probe in trial.probes if probe.source in run.outcomes]
+        return [probe for probe in trial.probes if trial.nonce or probe.source in run.outcomes]
     items = {item.key: item for item in run.items}
     found: dict[tuple[str, str], Probe] = {}
     for probe in trial.probes:
@@ -189,7 +192,9 @@ def perturbations(inputs: ObligationInputs, result: CheckResult) -> None:
             for run in inputs.runs(split, record.body.cases):
                 if can_suffice and run.record.favors:
                     variants = _real_variants(inputs, record.body, run)
-                    counts = Counter(p.kind for p in variants if run.outcomes[p.source or ""] == "correct")
+                    counts = Counter(
+                        p.kind for p in variants if not p.source or run.outcomes[p.source] == "correct"
+                    )
                     rarest = min(TRANSFORMS, key=counts.__getitem__)
                     short = (
                         f"{counted(counts[rarest], 'variant')} by {rarest} of {split} cases that the subject "
@@ -211,10 +216,13 @@ def adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
     """
     minimum = inputs.expert.minimum
     shortfalls: list[str | None] = []
+    hidden: list[str | None] = []
     for record, can_suffice in _generated_trials(inputs, result, "adversarial"):
         if failures := _describe_failures(inputs, record.body, ["correct", "refused"], "adversarial cases"):
             result.add_fault(failures, record)
-        if not can_suffice:
+        if can_suffice and record.body.split == "holdout" and record.body.cases == inputs.holdout.case_set:
+            hidden.append(_hidden_shortfall(inputs, record.body))
+        if not can_suffice or record.body.split == "holdout":
             continue
         known = {
             p.key: p for p in record.body.probes if p.key and scorable(inputs.lane.match, p.gold)
@@ -230,3 +238,15 @@ def adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
             f"{found}: none wrong, {sum(probe.outcome == 'refused' for probe in known):,} refused"
         ]
     result.need_one_sufficient("adversarial cases", None, shortfalls, "Name an adversary that makes more")
+    if inputs.pinned:
+        result.need_one_sufficient("hidden adversarial cases", "holdout", hidden, "Leave the trial whole")
+        result.summary.append("none wrong in the hidden part")
+
+
+def _hidden_shortfall(inputs: ObligationInputs, trial: Trial) -> str | None:
+    """The open part shows its failures, so a subject can be taught to refuse just those. This part doesn't."""
+    refused = sum(probe.kind == UNANSWERABLE and probe.outcome == "refused" for probe in trial.probes)
+    if refused < inputs.expert.minimum.adversarial:
+        return f"{counted(refused, 'case')} with invented words were refused; it needs {inputs.expert.minimum.adversarial}"
+    own = sum(probe.kind == REVIEWERS_OWN for probe in trial.probes)
+    return None if own == inputs.holdout.adversarial else "the reviewers' sealed cases weren't all run"

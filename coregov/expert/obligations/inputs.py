@@ -46,11 +46,14 @@ class Holdout:
 
     `faults` has a cause and a next step for each thing that bars its use, such as a leak. `scorings` says
     who was scored on it and by what means, such as `run` or `import`, or None if that isn't known.
+    `adversarial` is how many cases reviewers sealed with it for the hidden adversary.
     """
 
     cases: int = 0
     faults: Sequence[tuple[str, str]] = ()
     scorings: Sequence[tuple[Party, str | None]] = ()
+    case_set: str | None = None
+    adversarial: int = 0
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,8 @@ class ObligationInputs:
     """All that the obligations may look at.
 
     `salt` is the root id, which goes into each case's key. `baseline` is the evidence on the holdout of the
-    baseline that the registry names.
+    baseline that the registry names. Unless the lane is `pinned`, as it wasn't for a claim in format 1, there
+    are no nonces, no hidden adversary and no controls.
     """
 
     domain: str
@@ -97,6 +101,7 @@ class ObligationInputs:
     evidence: Sequence[CountedRecord[Evidence]] = ()
     trials: Sequence[CountedRecord[Trial]] = ()
     baseline: Sequence[CountedRecord[Evidence]] = ()
+    pinned: bool = False
 
     def _rescored(self, stated: str, answer: str | None, gold: str | None) -> str:
         """Score a recorded answer again. This can make the stated outcome worse, and never better."""

@@ -4,18 +4,25 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from coregov.expert.obligations import answers, generated, sealed, traces
+from coregov.expert.obligations import answers, controls, generated, sealed, traces
 from coregov.expert.obligations.answers import Curve
 from coregov.expert.obligations.generated import Rendering
 from coregov.expert.obligations.inputs import SPLITS, CheckResult, ObligationInputs
 from coregov.expert.obligations.sealed import Matrix
 from coregov.findings import Finding
 from coregov.verifier.records.expert import Expert
+from coregov.verifier.records.trials import Probe
 
 
 def _replayable_traces(inputs: ObligationInputs, result: CheckResult) -> None:
     generated.check_command(inputs, result, "verifier", inputs.expert.verifier)
     traces.replayable_traces(inputs, result)
+    controls.verifier(inputs, result)
+
+
+def _adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
+    generated.adversarial(inputs, result)
+    controls.adversary(inputs, result)
 
 
 _CHECKS: Mapping[str, Callable[[ObligationInputs, CheckResult], None]] = {
@@ -26,7 +33,7 @@ _CHECKS: Mapping[str, Callable[[ObligationInputs, CheckResult], None]] = {
     "perturbations": generated.perturbations,
     "depth curve": answers.depth_curve,
     "baseline": sealed.baseline,
-    "adversarial": generated.adversarial,
+    "adversarial": _adversarial,
     "determinism": traces.determinism,
     "provenance": traces.provenance,
 }
@@ -65,6 +72,7 @@ class Assessment:
     curves: Sequence[Curve] = ()
     renderings: Sequence[Rendering] = ()
     matrix: Matrix | None = None
+    samples: Sequence[Probe] = ()
 
     @property
     def findings(self) -> list[Finding]:
@@ -120,4 +128,5 @@ def judge(inputs: ObligationInputs) -> Assessment:
         matrix=max(
             (each for *_, each in sealed.matrices(inputs)), key=lambda each: each.conceded, default=None
         ),
+        samples=controls.samples(inputs),
     )

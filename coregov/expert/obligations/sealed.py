@@ -38,6 +38,11 @@ def sealed_holdout(inputs: ObligationInputs, result: CheckResult) -> None:
         result.faults.append(
             (f"also scored on the holdout: {', '.join(sorted(others))}", _new_holdout_hint(expert.lane))
         )
+    if inputs.pinned and not others and len(holdout.scorings) > 1:
+        cause = (
+            f"the subject has had {len(holdout.scorings)} attempts on the holdout, and `expert` allows one"
+        )
+        result.faults.append((cause, _new_holdout_hint(expert.lane)))
     result.summary.append(f"{holdout.cases:,} cases, clean; nothing scored but this subject and the baseline")
     # Nothing shows what ran under the baseline's name, so reviewers are told if it was scored repeatedly.
     if (times := sum(party.system is not None for party, _ in holdout.scorings)) > 1:
@@ -92,6 +97,9 @@ def _baseline_shortfall(evidence: Evidence, cases: int) -> str | None:
 
     A baseline with missing rows, or one that hardly answers, would make any subject look good.
     """
+    if evidence.sealed:
+        # Only the cells of the subject's run tell of these rows, and there are none yet.
+        return None
     if evidence.items is None:
         return "the baseline's results are totals, with no row for each case"
     if {item.key for item in evidence.items} != set(map(str, range(cases))):
@@ -122,6 +130,9 @@ def baseline(inputs: ObligationInputs, result: CheckResult) -> None:
     if not usable:
         missing = f"no results of the baseline {registered.label} on the holdout"
         result.add_gap(next(filter(None, shortfalls.values()), missing), step)
+    if inputs.runs("holdout") and any(record.favors and record.body.sealed for record in inputs.baseline):
+        cause = "the baseline's sealed rows haven't been set against the subject's"
+        result.add_gap(cause, f"A key holder runs `coregov holdout restate {lane}`")
     for record, run, matrix in matrices(inputs):
         if matrix.conceded > registered.cap:
             result.add_fault(

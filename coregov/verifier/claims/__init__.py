@@ -12,7 +12,7 @@ from typing import Any, Protocol, cast
 
 from coregov.findings import Finding
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
-from coregov.verifier.records.entries import Action
+from coregov.verifier.records.entries import Action, Assurance
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.proposals import Party, Ratification, Tier
 from coregov.verifier.trust.authority import Authority
@@ -27,7 +27,7 @@ class Requirement:
     """What `require` is asked for. `target` is a domain, LANE/CLASS, or a lane.
 
     `tier` is for a promotion, `action` for a license, and `baseline` (with the name that the user gave it)
-    for a change. `max_age` is in days.
+    for a change. `max_age` is in days, and `assurance` is the least level.
     """
 
     kind: str
@@ -36,6 +36,11 @@ class Requirement:
     action: Action = "propose"
     baseline: tuple[str, Party] | None = None
     max_age: int | None = None
+    assurance: Assurance | None = None
+
+    @property
+    def wants_measured(self) -> bool:
+        return self.assurance in ("measured", "reproduced")
 
 
 class ClaimKind(Protocol):

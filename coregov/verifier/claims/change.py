@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from coregov.findings import Finding, Refused
+from coregov.findings import Finding, Refused, refusal
 from coregov.verifier.claims import Requirement
-from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.split_leaks import split_leaks
 from coregov.verifier.gates.promotion import SCORED_SPLITS, missing_evidence
 from coregov.verifier.gates.splits import validate_splits
-from coregov.verifier.gates.verdict import Judgement, Verdict, judge
+from coregov.verifier.gates.verdict import Judgement, Pair, Verdict, judge
 from coregov.verifier.records.body import short
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Change, Party, Ratification, ScoredSplit
+from coregov.verifier.records.sealed_rows import PairedTable
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
 
@@ -21,7 +23,7 @@ _Runs = Mapping[ScoredSplit, tuple[CountedEvidence, CountedEvidence]]
 
 
 def with_rows(view: EvidenceIndex, lane: str, party: Party, split: str) -> list[CountedEvidence]:
-    return [piece for piece in view.pieces(lane, party, split) if piece.body.rows]
+    return [piece for piece in view.pieces(lane, party, split, baselines=True) if not piece.body.metrics]
 
 
 def no_rows(lane: str, split: str, party: Party) -> Finding:
@@ -42,13 +44,24 @@ def _cited(view: EvidenceIndex, body: Change) -> _Runs:
     return runs
 
 
-def _judge(view: EvidenceIndex, body: Change, runs: _Runs, corrected: bool) -> Judgement:
-    def items(piece: CountedEvidence) -> Sequence[Item]:
-        return (corrected and holdout_validity.credited(view, piece)) or piece.items
-
-    lane = view.registry.lanes[body.lane]
+def _pairs(view: EvidenceIndex, base: CountedEvidence, candidate: CountedEvidence, corrected: bool) -> Pair:
+    before, after = (holdout_validity.unstruck(view, piece) or piece.items for piece in (base, candidate))
     # Dropped cases cost the candidate alone, so that a drop never widens its lead.
-    pairs = {str(split): (base.items, items(candidate)) for split, (base, candidate) in runs.items()}
+    return before, (corrected and holdout_validity.credited(view, candidate)) or after
+
+
+def pairs_of(table: PairedTable, lost: int = 0, gains_first: bool = False) -> Pair:
+    """Items that give the table, once `lost` of the candidate's right answers are taken away."""
+    cells = sorted(table.cells, key=lambda cell: (-cell[1], cell[0] if gains_first else -cell[0]))
+    scores = [(before, after) for before, after, cases in cells for _ in range(cases)]
+    return (
+        [Item(str(row), "correct", score=before) for row, (before, _) in enumerate(scores)],
+        [Item(str(row), "correct", score=after * (row >= lost)) for row, (_, after) in enumerate(scores)],
+    )
+
+
+def verdict_on(lane: Lane, pairs: Mapping[str, Pair], level: float | None) -> Judgement:
+    """`level` is for one side of the holdout's test, which has two."""
     return judge(
         pairs,
         rule=lane.rule,
@@ -56,7 +69,25 @@ def _judge(view: EvidenceIndex, body: Change, runs: _Runs, corrected: bool) -> J
         alpha=lane.alpha,
         margin=lane.margin,
         disjoint=False,
+        stricter={} if level is None else {"holdout": min(2 * level, lane.alpha)},
     )
+
+
+def _judge(view: EvidenceIndex, body: Change, runs: _Runs, corrected: bool) -> Judgement:
+    """Raises Refused. Which sealed rows were dropped isn't known, so `corrected` picks between two extremes."""
+    pairs, level = dict[str, Pair](), None
+    for split, (base, candidate) in runs.items():
+        if not (base.body.sealed or candidate.body.sealed):
+            pairs[split] = _pairs(view, base, candidate, corrected)
+            continue
+        if body.table is None:
+            message = "the holdout's rows are sealed, and the proposal has no table of them"
+            raise refusal("missing-evidence", message, "A key holder runs `coregov propose change`.")
+        pairs[split] = pairs_of(
+            body.table, sealed_runs.unstated_drops(view, candidate, body.table.drops), corrected
+        )
+        level = sealed_runs.level_for(view, candidate)
+    return verdict_on(view.registry.lanes[body.lane], pairs, level)
 
 
 def judgement(view: EvidenceIndex, body: Change) -> Judgement:
@@ -69,7 +100,39 @@ def faults(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
     view.registry.lane(body.lane)
     runs = _cited(view, body)
     yield from _pairing_faults(view, body, runs)
+    yield from _table_faults(view, body, runs)
+    # A holdout that was sealed after the quorum lapses nothing. It only keeps the claim from being used.
+    yield from () if view.claim else _without_the_holdout(view, body)
     yield from _verdict_faults(view, body, runs)
+
+
+def _without_the_holdout(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
+    if (
+        view.is_measured(body.lane)
+        and "holdout" not in body.evidence
+        and view.holdouts.seals.in_service(body.lane)
+    ):
+        hint = (
+            f"Run both on it: `coregov run {body.lane} --split holdout`, and the same with `--baseline REV`. "
+            "Then propose the change, after retracting any proposal that lacks those runs."
+        )
+        yield Finding(
+            "missing-evidence", f"lane {body.lane} has a holdout, and the change isn't shown on it", hint
+        )
+
+
+def _table_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:
+    if not (body.table and "holdout" in runs and (seal := view.seal_of(runs["holdout"][1]))):
+        return
+    sealed = runs["holdout"][1].body.sealed
+    if sealed is None or sealed.baseline:
+        hint = f"Make an attempt with it: `coregov run {body.lane} --split holdout`."
+        yield Finding("missing-evidence", "the subject's run on the holdout is no attempt", hint)
+    if sum(cases for _, _, cases in body.table.cells) != holdout_validity.cases_counted(
+        view, seal, body.table.drops
+    ):
+        message = "the proposal's table isn't of exactly the sealed cases"
+        yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose change`.")
 
 
 def _pairing_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:
@@ -102,7 +165,8 @@ def _other_runs(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[_Run
 
     All have to give the verdict, so that nobody can pick a lucky run or a weak run of the baseline.
     """
-    for split in SCORED_SPLITS:
+    # Sealed rows can be paired only with the key. `propose`, and a key holder's `ratify`, try each pairing.
+    for split in SCORED_SPLITS[:1] if body.table or view.is_measured(body.lane) else SCORED_SPLITS:
         bases = with_rows(view, body.lane, body.baseline, split)
         for candidate in with_rows(view, body.lane, Party(body.subject), split):
             partners = [base for base in bases if view.same_cases(base, candidate)]
@@ -164,6 +228,9 @@ def meets(body: Change, requirement: Requirement) -> bool:
     )
 
 
-def use_faults(view: EvidenceIndex, body: Change, requirement: Requirement) -> list[Finding]:
-    """An accepted change needs nothing more."""
-    return []
+def use_faults(view: EvidenceIndex, body: Change, requirement: Requirement) -> Iterator[Finding]:
+    """Anything beats some commit, so from `measured` up the gate has to say which one it means."""
+    if requirement.baseline is None and (view.is_measured(body.lane) or requirement.wants_measured):
+        message = f"a measured change on {body.lane} is required only against a named baseline"
+        yield Finding("no-baseline", message, "Add `--baseline REV`, such as the revision that is deployed.")
+    yield from _without_the_holdout(view, body)

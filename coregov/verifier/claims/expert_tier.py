@@ -1,18 +1,23 @@
 """The ten obligations of a domain's expert lane, from the records that count."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from coregov.expert.obligations.inputs import CountedRecord, Holdout, ObligationInputs
 from coregov.expert.obligations.judgement import Assessment, judge, none_hold
 from coregov.findings import Refused
-from coregov.verifier.evidence import holdout_validity
-from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence import holdout_validity, sealed_runs
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Party, Promotion, Ratification
+from coregov.verifier.records.sealed_rows import Published
 from coregov.verifier.records.trials import Trial
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
@@ -26,6 +31,10 @@ def no_expert_table(domain: str) -> tuple[str, str]:
         f"the domain {domain} has no `expert` table in the registry",
         f"Add `[domains.{domain}.expert]` with `coregov propose amendment`; docs/own-solver.md shows one.",
     )
+
+
+def _is_pinned(view: EvidenceIndex, lane: str) -> bool:
+    return view.registry.is_pinned(lane) and not view.is_format_1
 
 
 def _bars(view: EvidenceIndex, lane: str, seal: Record[Seal] | None) -> Iterator[tuple[str, str]]:
@@ -47,15 +56,26 @@ def _bars(view: EvidenceIndex, lane: str, seal: Record[Seal] | None) -> Iterator
             holdout_validity.budget_fault(view, seal),
         )
         yield from ((fault.message, fault.hint) for fault in faults if fault)
+        if _is_pinned(view, lane):
+            yield from ((fault.message, fault.hint) for fault in sealed_runs.seal_faults(view, seal))
         if rows := holdouts.leaked(seal):
             yield f"the holdout has leaked, in {rows_in_words(rows)}", fresh
-        if holdouts.drops(seal, view.claim):
+        if not all(drop.body.wrong_gold for drop in holdouts.drops(seal, view.claim)):
             yield "cases of the holdout were dropped after a leak", fresh
         yield from ((f"the holdout is spent: {each}", fresh) for each in holdouts.readings(seal, view.claim))
 
 
 def _scorings(view: EvidenceIndex, seal: Record[Seal], subject: Party) -> Iterator[tuple[Party, str | None]]:
     """Who was scored on the seal's cases, and through what."""
+    if _is_pinned(view, seal.body.lane):
+        # Nothing but an attempt gives anything away, and who made it has to be beyond doubt.
+        attempts = [each.body for each in view.attempts.on(seal, view.claim)]
+        yield from (
+            (each.scored, "run" if each.through == "announce" else each.through)
+            for each in attempts
+            if each.scored
+        )
+        return
     accesses = [each.body for each in view.holdouts.accesses(seal, view.claim)]
     # An announcement comes before a scoring, and doesn't say how that will be done.
     known = [(each.scored, each.through) for each in accesses if each.scored and each.through != "announce"]
@@ -73,19 +93,27 @@ def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -
     seal = view.resting_seal(lane)
     resting = seal.body.case_set if seal else None
 
+    stated = [each.body.published for each in view.pieces(lane, party, "holdout") if each.body.sealed]
+
     def held(of: Party, split: str) -> Iterator[CountedRecord[Evidence]]:
         for piece in view.pieces(lane, of, split):
             under = view.seal_of(piece)
             case_set = under.body.case_set if under else None
             current = split != "holdout" or (under is not None and case_set == resting)
-            yield CountedRecord(
-                piece.id,
-                name(piece.record.signer),
-                view.facts.rows.whole(piece.record).body,
-                piece.favors and current,
-                case_set,
+            body = (
+                _in_the_open(piece, stated) if piece.body.sealed else view.facts.rows.whole(piece.record).body
             )
+            yield CountedRecord(piece.id, name(piece.record.signer), body, piece.favors and current, case_set)
 
+    bars = [*_bars(view, lane, seal)]
+    for piece in (each for each in view.pieces(lane, party, "holdout") if each.body.sealed):
+        if (published := piece.body.published) is None:
+            bars.append((sealed_runs.failed(piece).message, holdout_validity.fresh_cases_hint(lane)))
+        elif sealed_runs.unstated_drops(view, piece, published.drops):
+            bars.append(("cases were dropped after the run on the holdout", sealed_runs.restate_hint(lane)))
+    drops = view.holdouts.bearing_drops(seal, view.claim) if seal else ()
+    cases = holdout_validity.cases_counted(view, seal, drops) if seal else 0
+    adversarial = seal.body.terms.adversarial if seal and seal.body.terms else 0
     scorings = sorted(_scorings(view, seal, party), key=str) if seal else ()
     return ObligationInputs(
         domain,
@@ -93,14 +121,38 @@ def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -
         subject,
         view.registry.lanes[lane],
         expert,
-        Holdout(seal.body.cases if seal else 0, tuple(_bars(view, lane, seal)), tuple(scorings)),
+        Holdout(cases, tuple(bars), tuple(scorings), resting, adversarial),
         evidence=[each for split in ("dev", "public", "holdout") for each in held(party, split)],
         trials=[
             CountedRecord(each.id, name(each.signer), each.body, view.favors(each))
             for each in view.trials(lane, subject)
         ],
         baseline=list(held(Party(system=expert.baseline.system), "holdout")),
+        pinned=_is_pinned(view, lane),
     )
+
+
+def _in_the_open(piece: CountedEvidence, stated: Sequence[Published | None]) -> Evidence:
+    """Sealed rows as far as an attempt's cells tell of them: numbered anew, so that no case is known."""
+    body, published = piece.body, piece.body.published
+    unsealed = partial(replace, body, sealed=None, published=None, restates=None)
+    if body.system:
+        published = next((each for each in stated if each and piece.id in each.baselines), None)
+    if published is None or not published.cells:
+        return unsealed(metrics=dict(piece.metrics), keyed=None) if published and body.source else body
+    cells = [cell for cell in published.cells for _ in range(cell.cases)]
+    column = published.baselines.index(piece.id) if body.system else None
+    outcomes = (cell.outcome if column is None else cell.baselines[column] for cell in cells)
+    # The protocol takes a refusal only with a type and a reason. A holdout's aren't published.
+    items = tuple(
+        Item(str(row), each, refusal="sealed" if each == "refused" else None)
+        for row, each in enumerate(outcomes)
+    )
+    notes = {str(row): cell.note for row, cell in enumerate(cells)}
+    measurement = body.measurement and replace(
+        body.measurement, notes=notes, sealed=body.sealed and body.sealed.digest
+    )
+    return unsealed(items=items, measurement=measurement)
 
 
 def assess(view: EvidenceIndex, domain: str, subject: str) -> Assessment:
@@ -114,7 +166,14 @@ def assess(view: EvidenceIndex, domain: str, subject: str) -> Assessment:
     except Refused as refused:
         return none_hold(refused.findings[0].message, refused.findings[0].hint)
     records: list[CountedRecord[Any]] = [*inputs.evidence, *inputs.trials, *inputs.baseline]
-    key = ("expert", domain, subject, inputs.holdout, *((each.id, each.favors) for each in records))
+    key = (
+        "expert",
+        domain,
+        subject,
+        inputs.pinned,
+        inputs.holdout,
+        *((each.id, each.favors) for each in records),
+    )
     return view.once(key, lambda: judge(inputs))
 
 
@@ -125,7 +184,7 @@ def lacks_replay(
     replayers = {
         authority.name(each.signer)
         for each in given
-        if each.body.replayed and authority.ever_held_holdouts(each.signer)
+        if (each.body.replayed or each.body.reran) and authority.ever_held_holdouts(each.signer)
     }
     return not (replayers if registry.self_ratify else replayers - _sole_witnesses(authority, body))
 

@@ -1,15 +1,19 @@
 """Licenses: a subject's ledger, what it earns, and whether a class may be served."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from coregov.expert.domains import converges
 from coregov.findings import Finding
 from coregov.verifier.claims import Requirement
+from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.split_leaks import split_leaks
-from coregov.verifier.gates.metrics import NO_CLASS
+from coregov.verifier.gates.bounds import FEWEST_CASES
+from coregov.verifier.gates.metrics import NO_CLASS, as_judged
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.gates.reliability import ClassTally, LicenseDecision, license_for, tally
 from coregov.verifier.records.body import short
@@ -92,6 +96,8 @@ def faults(view: EvidenceIndex, body: License) -> Iterator[Finding]:
         if not decided.licensed:
             yield _short_of(body, decided)
             break
+    if view.is_measured(body.lane):
+        yield from _measured_faults(view, body, own)
     yield from mixed_keys(view.pieces(body.lane, party, "practice"))
     yield from split_leaks(view, body.lane, party)
 
@@ -108,33 +114,139 @@ def mixed_keys(pieces: Sequence[CountedEvidence]) -> Iterator[Finding]:
         )
 
 
-def use_faults(view: EvidenceIndex, body: License, requirement: Requirement) -> Iterator[Finding]:
-    """Practice earns a license. Using it also takes the action's θ, and no wrong answer outside practice."""
-    if not (decided := decision(view, body, requirement.action)).licensed:
-        yield _short_of(body, decided)
-    party = Party(body.subject)
-    public = view.pieces(body.lane, party, "public")
-    if not any(piece.favors and _served(piece, body.class_)[0] for piece in public):
-        yield missing_evidence(body.lane, "public", f"the class {body.class_}")
-    for piece in (*public, *view.pieces(body.lane, party, "holdout")):
-        if not _served(piece, body.class_)[1]:
+def _measured_faults(view: EvidenceIndex, body: License, own: ClassTally) -> Iterator[Finding]:
+    """Open cases can be memorized, so the class has to clear θ on the holdout as well."""
+    if (cases := own.committed + own.refused) < FEWEST_CASES:
+        yield sealed_runs.too_few(body.lane, f"the class {body.class_}", cases)
+    cited = view.cited(body.holdout, body.lane, Party(body.subject), "holdout") if body.holdout else None
+    if isinstance(cited, CountedEvidence) and cited.body.sealed and not cited.body.sealed.baseline:
+        yield from holdout_validity.holdout_faults(view, cited)
+        yield from _holdout_shortfalls(view, body, "propose")
+    else:
+        yield cited if isinstance(cited, Finding) else missing_evidence(body.lane, "holdout")
+
+
+def _holdout_shortfalls(view: EvidenceIndex, body: License, action: Action) -> Iterator[Finding]:
+    lane = view.registry.lanes[body.lane]
+    theta = lane.theta.needed(body.class_, action)
+    for piece in view.pieces(body.lane, Party(body.subject), "holdout"):
+        published = piece.body.published
+        if published is None:
+            yield sealed_runs.failed(piece)
+        elif not (
+            published.cleared.get(body.class_, -1) >= theta
+            and published.coverage >= lane.coverage
+            and sealed_runs.stands_for_classes(view, piece, published)
+        ):
             yield Finding(
                 "threshold",
-                f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free "
-                "of wrong answers",
-                "A wrong answer with no `class` counts against every class. Otherwise, "
-                "mend the subject so that "
-                "it refuses what it would get wrong, and earn the license again.",
+                f"the holdout evidence {short(piece.id)} doesn't show that {body.class_} clears the {action} "
+                f"theta of {theta}",
+                f"That takes {FEWEST_CASES} or more sealed cases of the class, and their bound has to reach it. "
+                f"If θ or the drops have changed since: {sealed_runs.restate_hint(body.lane)}",
             )
 
 
-def _served(piece: CountedEvidence, name: str) -> tuple[bool, bool]:
+def earns_serve(view: EvidenceIndex, body: License) -> bool:
+    """Whether the cited practice, and no other, clears the θ of `serve`."""
+    found = (view.cited(each, body.lane, Party(body.subject), "practice") for each in body.evidence)
+    own = tally_of(view, [each for each in found if isinstance(each, CountedEvidence)]).get(body.class_)
+    return own is not None and not body.provisional and decision(view, body, "serve", own).licensed
+
+
+def allows(view: EvidenceIndex, body: License) -> Literal["propose", "serve"]:
+    """The most that ratifying this proposal allows."""
+    return "serve" if body.action != "propose" and earns_serve(view, body) else "propose"
+
+
+def _not_for_serving(body: License) -> Finding:
+    if body.provisional:
+        message = "a provisional license never allows `serve`"
+        hint = f"Check answers against gold, and run `coregov propose license {body.lane}`."
+    else:
+        message = "reviewers ratified this license for `propose`, on practice that hadn't earned `serve`"
+        hint = f"Run `coregov propose license {body.lane}`, and have the new proposal ratified."
+    return Finding("not-accepted", f"{body.lane}/{body.class_}: {message}", hint)
+
+
+def use_faults(view: EvidenceIndex, body: License, requirement: Requirement) -> Iterator[Finding]:
+    """Practice earns a license. Using it also takes the action's θ, and a good record outside practice."""
+    lane, party, action = view.registry.lanes[body.lane], Party(body.subject), requirement.action
+    if not (decided := decision(view, body, action)).licensed:
+        yield _short_of(body, decided)
+    elif action == "serve" and allows(view, body) != "serve":
+        yield _not_for_serving(body)
+    public, holdout = (view.pieces(body.lane, party, split) for split in ("public", "holdout"))
+    shown = [piece for piece in public if piece.favors and _served(view, piece, body.class_)[0]]
+    if not shown:
+        yield from view.uncounted(body.lane, party, "public")[:1]
+        yield missing_evidence(body.lane, "public", f"the class {body.class_}")
+    if view.is_measured(body.lane):
+        yield from _holdout_shortfalls(view, body, action)
+        if shown and (cases := max(piece.metrics["total"] for piece in shown)) < FEWEST_CASES:
+            yield sealed_runs.too_few(body.lane, "public", cases)
+    if lane.zero_wrong:
+        yield from _wrong_answers(view, body, [*public, *holdout])
+        return
+    if view.holdouts.seals.in_service(body.lane) and not any(piece.favors for piece in holdout):
+        yield missing_evidence(body.lane, "holdout")
+    yield from _under_theta(
+        view, body, action, [*public, *(each for each in holdout if not each.body.sealed)]
+    )
+    if any(piece.body.sealed for piece in holdout):
+        yield from _holdout_shortfalls(view, body, action)
+
+
+def _wrong_answers(
+    view: EvidenceIndex, body: License, pieces: Sequence[CountedEvidence]
+) -> Iterator[Finding]:
+    for piece in (each for each in pieces if not _served(view, each, body.class_)[1]):
+        yield Finding(
+            "threshold",
+            f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free of wrong answers",
+            "A wrong answer with no `class` counts against every class. Otherwise, mend the subject so that it "
+            "refuses what it would get wrong, and earn the license again. Or reviewers set `zero_wrong = false`.",
+        )
+
+
+def _under_theta(
+    view: EvidenceIndex, body: License, action: Action, pieces: Sequence[CountedEvidence]
+) -> Iterator[Finding]:
+    lane = view.registry.lanes[body.lane]
+    for piece in pieces:
+        # Totals have no rows to count, so they clear nothing.
+        items = (holdout_validity.credited(view, piece) or piece.items) if piece.body.rows else ()
+        decided = license_for(class_tally(items, body.class_), action, lane.theta, coverage=lane.coverage)
+        if not decided.licensed:
+            message = f"{body.lane}/{body.class_} on {piece.body.split}: {decided.reason}"
+            yield Finding("threshold", message, "Improve the subject, or give a row for each of more cases.")
+
+
+def class_tally(items: Iterable[Item], name: str) -> ClassTally:
+    """A wrong answer with no class could be of any, so it counts against each. So does a dropped case."""
+    counts = Counter(
+        item.outcome
+        for item in items
+        if (item.class_ or NO_CLASS) == name
+        or (not item.class_ and item.outcome not in ("correct", "refused"))
+    )
+    right, refused = counts["correct"], counts["refused"]
+    return ClassTally(name, right, counts.total() - right - refused, refused)
+
+
+def _served(view: EvidenceIndex, piece: CountedEvidence, name: str) -> tuple[bool, bool]:
     """Whether a piece has items of a class, and whether it shows that none of them was wrong.
 
     A wrong answer with no class could be of any, so it counts against each.
     """
+    if piece.body.sealed:
+        published = piece.body.published
+        return False, published is not None and (
+            name in published.clean or not as_judged(piece.metrics)["wrong"]
+        )
     if piece.body.rows is not None:
-        outcomes = {(item.class_ or NO_CLASS, item.outcome) for item in piece.items}
+        items = holdout_validity.unstruck(view, piece) or piece.items
+        outcomes = {(item.class_ or NO_CLASS, item.outcome) for item in items}
         doubted = {outcome for class_, outcome in outcomes if class_ in (name, NO_CLASS)}
         return any(class_ == name for class_, _ in outcomes), doubted <= {"correct", "refused"}
     classes = piece.metrics.get("by_class")

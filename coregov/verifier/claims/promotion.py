@@ -1,14 +1,15 @@
 """Promotions: every lane of a domain meets its shape, on `public` and, above `benchmarked`, on `holdout`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from coregov.findings import Finding
 from coregov.verifier.claims import Requirement
-from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.split_leaks import split_leaks
 from coregov.verifier.gates import promotion as gate
-from coregov.verifier.gates.metrics import derive_metrics
+from coregov.verifier.gates.metrics import as_judged, derive_metrics, with_losses
 from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Domain
 from coregov.verifier.records.envelope import Record
@@ -92,23 +93,46 @@ def _score_faults(
 
 
 def scored_run(view: EvidenceIndex, piece: CountedEvidence) -> gate.ScoredRun:
-    """What a shape is checked against. Among rows an error counts as wrong, so that a crash hides nothing."""
+    """What a shape is checked against."""
 
     def judged(metrics: gate.Metrics) -> gate.Metrics:
-        return {**metrics, "wrong": metrics["wrong"] + metrics["errors"]} if piece.body.rows else metrics
+        return metrics if piece.body.metrics else as_judged(metrics)
 
-    where, corrected = f"{piece.body.lane} on {piece.body.split}", None
+    lane = piece.body.lane
+    where, corrected = f"{lane} on {piece.body.split}", None
+    if piece.body.sealed:
+        return _published_run(view, piece, where)
     if items := holdout_validity.credited(view, piece):
         corrected = gate.ScoredRun(
             f"{where}, with no credit for dropped cases",
             judged(derive_metrics(items)),
-            holdout_validity.fresh_cases_hint(piece.body.lane),
+            holdout_validity.fresh_cases_hint(lane),
         )
     hint = (
         "Improve the subject, and record new evidence. If this evidence is a mistake, a reviewer "
         f"withdraws it: `coregov retract {short(piece.id)} --why TEXT`."
     )
-    return gate.ScoredRun(where, judged(piece.metrics), hint, corrected)
+    left = holdout_validity.unstruck(view, piece)
+    return gate.ScoredRun(where, judged(derive_metrics(left) if left else piece.metrics), hint, corrected)
+
+
+def _published_run(view: EvidenceIndex, piece: CountedEvidence, where: str) -> gate.ScoredRun:
+    published, lane = piece.body.published, piece.body.lane
+    if published is None:
+        return gate.ScoredRun(where, {}, failure=sealed_runs.failed(piece))
+    rules = published.rules if sealed_runs.stands_for_classes(view, piece, published) else ()
+    hint = f"Improve the subject, or seal more cases. {sealed_runs.restate_hint(lane)}"
+    run = gate.ScoredRun(
+        where, as_judged(piece.metrics), hint, None, sealed_runs.level_for(view, piece), rules
+    )
+    if not (lost := sealed_runs.unstated_drops(view, piece, published.drops)):
+        return run
+    corrected = replace(
+        run,
+        where=f"{where}, with each dropped case as a lost right answer",
+        metrics=as_judged(with_losses(piece.metrics, lost)),
+    )
+    return replace(run, corrected=corrected)
 
 
 def shape_faults(view: EvidenceIndex, piece: CountedEvidence) -> list[Finding]:

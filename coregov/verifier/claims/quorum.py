@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
-from coregov.verifier.claims import kind_named
+from coregov.verifier.claims import assurance, kind_named
 from coregov.verifier.evidence.evidence_index import seals_under
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
@@ -71,6 +71,7 @@ def _wants(
         if seal.body.index is None and not any(_audited(authority, each, seal) for each in counted):
             yield f"a key holder's audit of the seal {short(seal.id)}"
     yield from kind_named(body.kind).quorum_lacks(authority, registry, body, counted)
+    yield from assurance.quorum_lacks(authority, body, counted)
 
 
 def _audited(authority: Authority, ratification: Record[Ratification], seal: Record[Seal]) -> bool:

@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Generic, Literal
 
 import msgspec
 
 from coregov.findings import Finding, Refused
-from coregov.verifier.claims import kind_named
+from coregov.verifier.claims import assurance, kind_named
 from coregov.verifier.claims.quorum import Quorum, quorum_of
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.records.entries import Assurance
 from coregov.verifier.records.envelope import B_co, Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import (
@@ -28,7 +30,11 @@ State = Literal["pending", "accepted", "lapsed", "retracted"]
 
 @dataclass(frozen=True)
 class Proposal(Generic[B_co]):
-    """`faults` say why its gate doesn't hold. An amendment is `stale` once its parent is superseded."""
+    """`faults` say why its gate doesn't hold. An amendment is `stale` once its parent is superseded.
+
+    `assurance` is the level that a claim reaches as things stand. `unsandboxed` are its lanes on which
+    reviewers have done without the sandbox, which is said wherever the level is.
+    """
 
     record: Record[B_co]
     state: State
@@ -37,6 +43,12 @@ class Proposal(Generic[B_co]):
     awaited: tuple[str, ...] = ()
     faults: tuple[Finding, ...] = ()
     retractions: tuple[Record[Retraction], ...] = ()
+    assurance: Assurance = "reported"
+    unsandboxed: tuple[str, ...] = ()
+
+    @property
+    def level_in_words(self) -> str:
+        return self.assurance + " with no sandbox" * bool(self.unsandboxed and self.assurance != "reported")
 
     @property
     def id(self) -> str:
@@ -57,12 +69,21 @@ _TOO_LATE = (
 
 def _faults(view: EvidenceIndex, body: ClaimBody) -> list[Finding]:
     found = []
-    try:
-        for fault in kind_named(body.kind).faults(view, body):
-            found.append(fault)
-    except Refused as refused:
-        found += refused.findings
+    for check in (assurance.faults, kind_named(body.kind).faults):
+        try:
+            for fault in check(view, body):
+                found.append(fault)
+        except Refused as refused:
+            found += refused.findings
+    if any(fault.code == "missing-evidence" for fault in found):
+        found = [*why_missing(view, body), *found]
     return list(dict.fromkeys(found))
+
+
+def why_missing(view: EvidenceIndex, body: ClaimBody) -> Iterator[Finding]:
+    """What is wrong with the evidence that there is, on each split where none counts."""
+    for lane, party, split in product(body.subjects, body.parties, ("practice", "public", "holdout")):
+        yield from view.uncounted(lane, party, split)[:1]
 
 
 def row_faults(view: EvidenceIndex, body: ClaimBody) -> Iterator[Finding]:
@@ -117,10 +138,31 @@ def judge(view: EvidenceIndex, record: Record[ClaimBody], blocking: Sequence[Fin
         return Proposal(record, "retracted", stale, quorum, retractions=retractions)
     # Years of claims about earlier code grant nothing here. `require` and `ratify` read the rows of theirs.
     faults = gate_faults(view, body, record.id if quorum.met else None, read_rows=not stale)
-    if not quorum.met:
-        return Proposal(record, "pending", stale, quorum, _awaited(authority, record, quorum), faults)
-    faults = (*blocking, *faults)
-    return Proposal(record, "lapsed" if faults else "accepted", stale, quorum, faults=faults)
+    if quorum.met:
+        faults = (*blocking, *faults)
+    return Proposal(
+        record,
+        "pending" if not quorum.met else "lapsed" if faults else "accepted",
+        stale,
+        quorum,
+        () if quorum.met else _awaited(authority, record, quorum),
+        faults,
+        assurance="reported" if faults else _level(view, record, quorum),
+        unsandboxed=tuple(
+            name for name in body.subjects if (lane := view.registry.lanes.get(name)) and not lane.sandbox
+        ),
+    )
+
+
+def _level(view: EvidenceIndex, record: Record[ClaimBody], quorum: Quorum) -> Assurance:
+    """The level of a claim whose gate holds. It may reach more than its lanes demand."""
+    body = record.body
+    if record.format == 1 or not all(map(view.registry.is_pinned, body.subjects)):
+        return "reported"
+    held_to_it = replace(view.seen_by(body, record.id if quorum.met else None), as_measured=True)
+    if not all(map(view.is_measured, body.subjects)) and _faults(held_to_it, body):
+        return "reported"
+    return "reproduced" if assurance.reproducers(view.authority, body, quorum.ratifications) else "measured"
 
 
 def _awaited(authority: Authority, record: Record[ClaimBody], quorum: Quorum) -> tuple[str, ...]:

@@ -6,15 +6,18 @@ from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
 from coregov.findings import Finding, Refused
+from coregov.verifier.evidence.attempts import Attempts
 from coregov.verifier.evidence.holdout_events import Holdouts
+from coregov.verifier.evidence.measured_runs import on_another_test, original_of, run_faults
 from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.facts import Facts
+from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.proposals import ClaimBody, Party
+from coregov.verifier.records.proposals import ClaimBody, Party, Promotion
 from coregov.verifier.records.rows import CaseList
 from coregov.verifier.records.trials import Trial
 from coregov.verifier.trust.authority import Authority
@@ -44,7 +47,10 @@ class CountedEvidence:
 
     @cached_property
     def metrics(self) -> Mapping[str, Any]:
-        return self.body.rows.counts.metrics() if self.body.rows else self.body.metrics or {}
+        counts = (
+            self.body.rows.counts if self.body.rows else self.body.published and self.body.published.totals
+        )
+        return counts.metrics() if counts else self.body.metrics or {}
 
     @property
     def cases(self) -> CaseList:
@@ -57,16 +63,22 @@ class CountedEvidence:
 
 @dataclass(frozen=True)
 class EvidenceIndex:
-    """With no `body`, this is what a new proposal would see: every withdrawal, and no sparing."""
+    """With no `body`, this is what a new proposal would see: every withdrawal, and no sparing.
+
+    With `as_measured`, every lane is held to the level `measured`, to find out if a claim reaches that.
+    """
 
     facts: Facts
     authority: Authority
     holdouts: Holdouts
     _pieces: Mapping[tuple[str, Party, str], Sequence[CountedEvidence]]
     _withdrawals: Mapping[str, Sequence[Record[Withdrawal]]]
+    # Evidence that counts neither for a claim nor against it, with why.
+    _uncounted: Mapping[tuple[str, Party, str], Sequence[Finding]]
     _memory: dict[Hashable, Any] = field(default_factory=dict)
     body: ClaimBody | None = None
     claim: str | None = None
+    as_measured: bool = False
 
     @classmethod
     def of(cls, facts: Facts, authority: Authority) -> Self:
@@ -80,12 +92,16 @@ class EvidenceIndex:
             ):
                 withdrawals.setdefault(target.id, []).append(withdrawal)
         pieces: dict[tuple[str, Party, str], list[CountedEvidence]] = {}
+        uncounted: dict[tuple[str, Party, str], list[Finding]] = {}
         for record in filter(authority.ever_authorized, authority.records.of(Evidence)):
             body = record.body
+            if faults := why_uncounted(authority, record):
+                uncounted.setdefault((body.lane, body.party, body.split), []).extend(faults)
+                continue
             sound = record.id not in withdrawals and not other_model(authority.registry, body)
             piece = CountedEvidence(record, sound and authority.authorized_now(record), facts.rows)
-            pieces.setdefault((body.lane, Party(body.subject, body.system), body.split), []).append(piece)
-        return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals)
+            pieces.setdefault((body.lane, body.party, body.split), []).append(piece)
+        return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals, uncounted)
 
     def seen_by(self, body: ClaimBody, claim: str | None = None) -> Self:
         """`claim` is the proposal's id, given only once it has its quorum: nothing spares a pending one."""
@@ -93,13 +109,37 @@ class EvidenceIndex:
 
     def with_piece(self, piece: CountedEvidence) -> Self:
         """The index as it would be with evidence that is about to be written."""
-        key = (piece.body.lane, Party(piece.body.subject, piece.body.system), piece.body.split)
+        key = (piece.body.lane, piece.body.party, piece.body.split)
         others = [each for each in self._pieces.get(key, ()) if each.id != piece.id]
         return replace(self, _pieces={**self._pieces, key: [*others, piece]})
 
     @property
     def registry(self) -> Registry:
         return self.authority.registry
+
+    def is_measured(self, lane: str) -> bool:
+        """Whether claims on the lane have to meet the seven conditions."""
+        stated = self.registry.lanes[lane].assurance
+        # `expert` takes all seven. Only a lane that states no level may lack the sandbox and the bound.
+        is_expert = isinstance(self.body, Promotion) and self.body.tier == "expert" and not self.is_format_1
+        if stated == "reported" and is_expert and self.registry.expert_on(lane):
+            return True
+        return self.as_measured or stated in ("measured", "reproduced")
+
+    @property
+    def is_format_1(self) -> bool:
+        """A claim that had its quorum under the first release's rules goes on being judged by them."""
+        return self.claim is not None and self.authority.records.by_id[self.claim].format == 1
+
+    @property
+    def attempts(self) -> Attempts:
+        def everywhere() -> Attempts:
+            other = self.facts.elsewhere
+            if other is None:
+                return Attempts(self.authority, self.holdouts)
+            return Attempts(other.authority, Holdouts(other.authority, self.facts))
+
+        return self.once("attempts", everywhere)
 
     def once(self, key: Hashable, work: Callable[[], _T]) -> _T:
         """Share work between claims. `key` has to hold all that the result depends on."""
@@ -132,9 +172,36 @@ class EvidenceIndex:
             for withdrawal in self.withdrawals(evidence)
         )
 
-    def pieces(self, lane: str, party: Party, split: str) -> list[CountedEvidence]:
-        """All that counts, in order of id. A gate has to hold on each."""
-        return [each for each in self._pieces.get((lane, party, split), ()) if not self._set_aside(each.id)]
+    def pieces(self, lane: str, party: Party, split: str, baselines: bool = False) -> list[CountedEvidence]:
+        """All that counts, in order of id. A gate has to hold on each.
+
+        A revision that was run on the holdout only as a baseline is left out, unless `baselines` is set.
+        """
+        found = [each for each in self._pieces.get((lane, party, split), ()) if not self._set_aside(each.id)]
+        if not any(each.body.sealed for each in found):
+            return found
+        # A restatement takes the place of what it restates, but not for a claim that its drops spare.
+        applying = [each for each in found if each.body.restates and self._applies(each)]
+        restated = {each.body.restates for each in applying}
+        return [
+            each
+            for each in found
+            if each.id not in restated
+            and (each in applying or not each.body.restates)
+            and (baselines or party.system or not (each.body.sealed and each.body.sealed.baseline))
+        ]
+
+    def _applies(self, restatement: CountedEvidence) -> bool:
+        seal, published = self.seal_of(restatement), restatement.body.published
+        original = original_of(self.authority, restatement.record)
+        if not (restatement.favors and seal and published and original) or self.withdrawals(original.id):
+            return False
+        return self.holdouts.bearing_drops(seal, self.claim).keys() >= set(published.drops)
+
+    def uncounted(self, lane: str, party: Party, split: str) -> Sequence[Finding]:
+        """Why the evidence that there is doesn't count, where none does."""
+        key = (lane, party, split)
+        return () if any(each.favors for each in self._pieces.get(key, ())) else self._uncounted.get(key, ())
 
     def trials(self, lane: str, subject: str) -> list[Record[Trial]]:
         """Trials count as evidence does: all against a claim, and for it only those that it `favors`."""
@@ -175,6 +242,10 @@ class EvidenceIndex:
             "Record the evidence again, and make a new proposal.",
         )
 
+    def has_rows(self, record: Record[Evidence]) -> bool:
+        files = layout.row_files(record.body).items() if record.format > 1 else ()
+        return all(self.facts.digests.get(path) == digest for path, digest in files)
+
     def seal_of(self, piece: CountedEvidence) -> Record[Seal] | None:
         return self.authority.records.get(piece.body.seal, Seal)
 
@@ -183,6 +254,8 @@ class EvidenceIndex:
         seals = [self.seal_of(each) for each in (one, other)]
         if len({seal and seal.body.case_set for seal in seals}) > 1:
             return False
+        if one.body.sealed or other.body.sealed:
+            return bool(one.body.sealed and other.body.sealed)
         if one.body.rows and other.body.rows and one.body.rows.cases == other.body.rows.cases:
             return True
         return set(one.cases.keys) == set(other.cases.keys)
@@ -194,6 +267,14 @@ class EvidenceIndex:
             return serving[0] if len(serving) == 1 else None
         seals = seals_under(self.authority, self.body)
         return next((seal for seal in seals if seal.body.lane == lane), None)
+
+
+def why_uncounted(authority: Authority, record: Record[Evidence]) -> list[Finding]:
+    """Why evidence counts neither for a claim nor against it. Only a pinned lane has such evidence."""
+    lane = authority.registry.lanes.get(record.body.lane)
+    if lane and (lane.level != "reported" or on_another_test(lane, record.body)):
+        return list(run_faults(authority, record))
+    return []
 
 
 def other_model(registry: Registry, evidence: Evidence) -> bool:

@@ -82,6 +82,22 @@ class Holdouts:
         drops = self._drops_on(seal.body.case_set)
         return {row for drop, rows in drops if not self.sparing.spares(drop, claim) for row in rows}
 
+    def bearing_drops(self, seal: Record[Seal], claim: str | None = None) -> dict[str, set[int]]:
+        """The rows that each drop takes from this seal, by the drop's id."""
+        drops = self._drops_on(seal.body.case_set)
+        return {drop.id: rows for drop, rows in drops if not self.sparing.spares(drop, claim)}
+
+    def struck(self, seal: Record[Seal], claim: str | None = None) -> set[int]:
+        """The dropped rows whose gold is wrong. Leaving them out can help, so it takes a signer who counts."""
+        return {
+            row
+            for drop, rows in self._drops_on(seal.body.case_set)
+            if drop.body.wrong_gold
+            and self._authority.authorized_now(drop)
+            and not self.sparing.spares(drop, claim)
+            for row in rows
+        }
+
     def drops(self, seal: Record[Seal], claim: str | None = None) -> list[Record[Drop]]:
         """The drops on every seal that shares a case with this one, even of rows that it left out."""
         return [
@@ -155,17 +171,19 @@ class Holdouts:
                 yield f"a key of {owner} opens its cases, and is in git history"
 
     @functools.cached_property
-    def _results(self) -> dict[str, list[Party]]:
+    def _results(self) -> dict[str, list[Record[Evidence]]]:
         found = filter(self._authority.ever_authorized, self._authority.records.of(Evidence))
-        return self._by_case_set(
-            (each.body.seal, Party(each.body.subject, each.body.system)) for each in found
-        )
+        return self._by_case_set((each.body.seal, each) for each in found)
+
+    def results(self, seal: Record[Seal]) -> list[Record[Evidence]]:
+        """All evidence on some of these cases, withdrawn or not."""
+        return self._bearing_on(seal.body.case_set, self._results)
 
     def _find_scored(self, case_set: str) -> set[Party]:
         accessed = {
             each.body.scored for each in self._bearing_on(case_set, self._accesses) if each.body.scored
         }
-        return accessed.union(self._bearing_on(case_set, self._results))
+        return accessed.union(each.body.party for each in self._bearing_on(case_set, self._results))
 
     def scored(self, seal: Record[Seal], claim: str | None = None) -> Set[Party]:
         """The subjects and systems that were scored on these cases.

@@ -1,6 +1,6 @@
 """Whether a holdout can bear a claim: sealed, intact, unread, within its budget, and not leaked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from coregov.findings import Finding, Group
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
@@ -53,7 +53,8 @@ def ciphertext_fault(facts: Facts, seal: Record[Seal], needed: bool) -> Finding 
 def budget_fault(view: EvidenceIndex, seal: Record[Seal], also: Party | None = None) -> Finding | None:
     """`also` is about to be scored."""
     lane = seal.body.lane
-    budget = view.registry.lanes[lane].budget
+    # A pinned lane counts attempts instead, which `sealed_runs` checks.
+    budget = None if seal.body.terms and view.registry.is_pinned(lane) else view.registry.lanes[lane].budget
     # Sparing can only lower the count, so it needs working out only where the full count might not fit.
     if budget is None or len(view.holdouts.scored(seal)) + (also is not None) <= budget:
         return None
@@ -98,7 +99,7 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
             f"See `coregov holdout audit`, then sign for them with `coregov holdout drop {lane} --why TEXT`."
         )
         yield Finding("holdout-leaked", message, hint, group=leak_group(lane))
-    if piece.body.rows is None and holdouts.dropped(seal, view.claim):
+    if piece.body.metrics and holdouts.dropped(seal, view.claim):
         message = f"cases of {lane} were dropped, and aggregate metrics can't be corrected for that"
         yield Finding("holdout-leaked", message, f"Import a row for each case. {again}")
     for reading in holdouts.readings(seal, view.claim):
@@ -130,6 +131,8 @@ def stated_count(metrics: Mapping[str, object]) -> list[object]:
 def _covers(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> bool:
     """Whether the results are of every sealed case and no other, so that no hard case was left out."""
     rows, count = piece.body.rows, seal.body.cases
+    if piece.body.sealed:
+        return _has_all_totals(view, piece, seal)
     if rows is None:
         return all(stated == count for stated in stated_count(piece.body.metrics or {}))
     return rows.counts.total == count and view.once(
@@ -137,15 +140,39 @@ def _covers(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> 
     )
 
 
-def credited(view: EvidenceIndex, piece: CountedEvidence) -> Sequence[Item] | None:
-    """The piece's items once its dropped cases earn nothing, or None if that changes nothing.
+def _has_all_totals(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> bool:
+    if (published := piece.body.published) is None:
+        return True
+    return published.totals.total == cases_counted(view, seal, published.drops)
+
+
+def cases_counted(view: EvidenceIndex, seal: Record[Seal], drops: Iterable[str]) -> int:
+    """The seal's cases, less near copies and those that these drops strike out."""
+    rows = view.holdouts.bearing_drops(seal)
+    struck = view.holdouts.struck(seal) & {row for drop in drops for row in rows.get(drop, ())}
+    return seal.body.cases - len(struck.union(seal.body.terms.copies if seal.body.terms else ()))
+
+
+def bears_on_claim(view: EvidenceIndex, piece: CountedEvidence) -> Record[Seal] | None:
+    """The seal whose drops the piece has to allow for, if any.
 
     Results on a seal that shares no case with the claim's are left alone: once it is retired, all would fail.
     """
     seal, resting = view.seal_of(piece), view.resting_seal(piece.body.lane)
-    if not (piece.body.rows and seal and resting and view.holdouts.shares_cases(resting, seal.id)):
+    return seal if seal and resting and view.holdouts.shares_cases(resting, seal.id) else None
+
+
+def unstruck(view: EvidenceIndex, piece: CountedEvidence) -> Sequence[Item] | None:
+    """The piece's items without those whose gold is wrong, or None if that changes nothing."""
+    seal = view.seal_of(piece)
+    struck = set(map(str, view.holdouts.struck(seal, view.claim))) if seal and piece.body.rows else ()
+    return ([item for item in piece.items if item.key not in struck] or None) if struck else None
+
+
+def credited(view: EvidenceIndex, piece: CountedEvidence) -> Sequence[Item] | None:
+    """The piece's items once its dropped cases earn nothing, or None if that changes nothing."""
+    seal = bears_on_claim(view, piece) if piece.body.rows else None
+    if not (seal and (dropped := set(map(str, view.holdouts.dropped(seal, view.claim))))):
         return None
-    dropped = set(map(str, view.holdouts.dropped(seal, view.claim)))
-    return (
-        [without_credit(item) if item.key in dropped else item for item in piece.items] if dropped else None
-    )
+    items = unstruck(view, piece) or piece.items
+    return [without_credit(item) if item.key in dropped else item for item in items]

@@ -15,9 +15,10 @@ from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.rows import CaseList, Counts, ResultList, Rows
+from coregov.verifier.records.sealed_rows import Ciphertext, SealedRows
 from coregov.verifier.records.trials import Measurement
 
-_List = TypeVar("_List", CaseList, ResultList)
+_List = TypeVar("_List", CaseList, ResultList, Ciphertext)
 # A change compares four runs at once. Keeping many more would make memory grow with history.
 _RUNS_KEPT = 6
 
@@ -68,6 +69,12 @@ class RowStore:
             return CaseList.of(self.whole(record).body.items or ())
         try:
             return self.case_list(record.body.lane, rows.cases)
+        except ValueError as error:
+            raise _unusable(record, error) from None
+
+    def ciphertext(self, record: Record[Evidence], sealed: SealedRows) -> bytes:
+        try:
+            return self._list(Ciphertext, record.body.lane, sealed.file).age.encode()
         except ValueError as error:
             raise _unusable(record, error) from None
 

@@ -6,6 +6,7 @@ from coregov.verifier.facts import Opened
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import CaseIndex, Drop, Seal
 from coregov.verifier.trust.authority import Authority
+from coregov.verifier.trust.rights import rekeyed_by
 
 
 class Seals:
@@ -18,7 +19,7 @@ class Seals:
     """
 
     def __init__(self, authority: Authority, opened: Mapping[str, Opened] | None = None) -> None:
-        records = authority.records
+        records = self._records = authority.records
         self.opened = opened or {}
         self.known = {seal.id: seal for seal in records.of(Seal) if authority.ever_authorized(seal)}
         self.counted = dict.fromkeys(filter(authority.authorized_now, self.known.values())).keys()
@@ -40,13 +41,31 @@ class Seals:
                 if earlier and earlier.body.lane == seal.body.lane and earlier not in replaced:
                     replaced.add(earlier)
                     queue.append(earlier)
+        # A rekey of a seal that other terms have replaced doesn't bring it back.
+        ended = {
+            seal.body.terms
+            for seal in replaced
+            if any(
+                new in self.counted and new.body.terms != seal.body.terms for new in self._replacing[seal.id]
+            )
+        } - {None}
         self._in_service: dict[str, list[Record[Seal]]] = {}
         for seal in self.watched:
-            if seal not in replaced:
+            if seal not in replaced and seal.body.terms not in ended:
                 self._in_service.setdefault(seal.body.lane, []).append(seal)
 
     def of_lane(self, lane: str) -> list[Record[Seal]]:
         return [seal for seal in self.known.values() if seal.body.lane == lane]
+
+    def origin(self, seal: Record[Seal]) -> Record[Seal]:
+        """The seal that first had these cases, before any rekey."""
+        while (earlier := self._records.get(next(iter(seal.body.replaces), None), Seal)) and (
+            earlier.body.terms == seal.body.terms and earlier.body.case_set == seal.body.case_set
+        ):
+            if seal.body.terms and earlier is not rekeyed_by(seal.body, self._records):
+                break
+            seal = earlier
+        return seal
 
     def serves(self, seal: Record[Seal]) -> bool:
         return seal in self.in_service(seal.body.lane)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -74,3 +74,15 @@ def without_credit(item: Item) -> Item:
     if item.outcome in ("correct", "refused"):
         return replace(item, outcome="dropped", score=None, refusal=None)
     return replace(item, score=None)
+
+
+def as_judged(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """The metrics of rows as a shape sees them. An error counts as wrong, so that a crash hides nothing."""
+    return {**metrics, "wrong": metrics["wrong"] + metrics["errors"]}
+
+
+def with_losses(totals: Mapping[str, Any], lost: int) -> dict[str, Any]:
+    """Totals at their worst, after so many unknown cases were dropped. Some shapes reward a refusal."""
+    correct, refused = (max(0, totals[name] - lost) for name in ("correct", "refused"))
+    accuracy = correct / totals["total"]
+    return {**totals, "correct": correct, "passed": correct, "refused": refused, "accuracy": accuracy}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coregov.findings import Finding
-from coregov.verifier.gates.shapes import check_shape
+from coregov.verifier.gates.shapes import RuleResult, check_shape, is_about_classes
 from coregov.verifier.records.canonical import encode, sha256
 from coregov.verifier.records.entries import Shape
 from coregov.verifier.records.proposals import ScoredSplit, Tier
@@ -69,8 +69,8 @@ def missing_evidence(lane: str, split: str, about: str = "this subject") -> Find
     )
 
 
-def shortfalls(where: str, shape: Shape, metrics: Metrics, hint: str) -> list[Finding]:
-    failed = [result for result in check_shape(shape, metrics) if not result.holds]
+def shortfalls(where: str, results: Sequence[RuleResult], metrics: Metrics, hint: str) -> list[Finding]:
+    failed = [result for result in results if not result.holds]
     if any(result.missing for result in failed):
         names = ", ".join(sorted(metrics)[:20])
         hint = (
@@ -84,16 +84,38 @@ def shortfalls(where: str, shape: Shape, metrics: Metrics, hint: str) -> list[Fi
 
 @dataclass(frozen=True)
 class ScoredRun:
-    """Metrics that have to meet a shape. `corrected` is the same run with no credit for dropped cases."""
+    """Metrics that have to meet a shape. `corrected` is the same run with no credit for dropped cases.
+
+    With a `level`, the bars have to hold at that bound. Where the rows are sealed, `metrics` are only the
+    totals, and `class_rules` are the rules about classes that the rows are said to meet. A `failure`
+    stands in place of all that, for a run that published nothing.
+    """
 
     where: str
     metrics: Metrics
     hint: str = "Improve the subject."
     corrected: "ScoredRun | None" = None
+    level: float | None = None
+    class_rules: Sequence[str] | None = None
+    failure: Finding | None = None
+
+    def results(self, shape: Shape) -> list[RuleResult]:
+        results = check_shape(shape, self.metrics, self.level)
+        if (passed := self.class_rules) is None:
+            return results
+        said = {True: "the sealed rows meet it", False: "the sealed rows aren't stated to meet it"}
+        return [
+            RuleResult(each.rule, each.rule in passed, said[each.rule in passed])
+            if is_about_classes(each.rule, shape)
+            else each
+            for each in results
+        ]
 
     def faults(self, shape: Shape) -> list[Finding]:
+        if self.failure:
+            return [self.failure]
         # Both have to pass: under some shapes, taking credit away would help.
-        found = shortfalls(self.where, shape, self.metrics, self.hint)
+        found = shortfalls(self.where, self.results(shape), self.metrics, self.hint)
         return found or (self.corrected.faults(shape) if self.corrected else [])
 
 

@@ -1,5 +1,6 @@
 """Whether an answer is the gold one. The runner scores with this, and `verify` scores again with it."""
 
+from collections.abc import Hashable
 from typing import Literal
 
 from coregov.verifier.gates.numbers import last_number
@@ -20,3 +21,8 @@ def matches(match: Match, answer: str | None, gold: str | None) -> bool:
         return fold(answer) == fold(gold) != ""
     value = last_number(gold)
     return value is not None and (answer == gold or value == last_number(answer))
+
+
+def gold_of(match: Match, gold: str | None) -> Hashable:
+    """Equal for two golds that the same answers match."""
+    return last_number(gold or "") if match == "number" else fold(gold or "")

@@ -4,8 +4,10 @@ import json
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
+from coregov.verifier.gates.bounds import COUNTS, Metrics, bounds_of
 from coregov.verifier.gates.rules import Comparison, Metric, Operand, parse_fallback, parse_rule
 from coregov.verifier.records.entries import Shape
 
@@ -38,6 +40,7 @@ OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
 }
 _Path = tuple[str, ...]
+_Bounds = tuple[Metrics, Metrics]
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,24 @@ class _Missing(_Unusable):
     """The results have no metric of this name."""
 
 
-def check_shape(shape: Shape, metrics: Mapping[str, Any]) -> list[RuleResult]:
-    return [_check_rule(rule, shape.fallback, metrics) for rule in shape.rules]
+def check_shape(shape: Shape, metrics: Metrics, level: float | None = None) -> list[RuleResult]:
+    """With a `level`, a bar has to hold at its one-sided bound too. That takes the metrics of rows."""
+    bounds = None if level is None else bounds_of(metrics, level)
+    return [_check_rule(rule, shape.fallback, metrics, bounds) for rule in shape.rules]
 
 
-def _check_rule(rule: str, fallback: Mapping[str, str], metrics: Mapping[str, Any]) -> RuleResult:
+def is_about_classes(rule: str, shape: Shape) -> bool:
+    """Whether checking a rule takes more than the totals."""
+    named = [metric for comparison in parse_rule(rule) for metric in comparison.metrics]
+    instead = (parse_fallback(text) for each in named if (text := shape.fallback.get(str(each))))
+    return any(len(metric.parts) > 1 for metric in (*named, *chain.from_iterable(instead)))
+
+
+def _check_rule(
+    rule: str, fallback: Mapping[str, str], metrics: Metrics, bounds: _Bounds | None
+) -> RuleResult:
     try:
-        results = [result for part in parse_rule(rule) for result in _compare(part, fallback, metrics)]
+        results = [each for part in parse_rule(rule) for each in _compare(part, fallback, metrics, bounds)]
     except _Unusable as reason:
         return RuleResult(rule, False, str(reason), isinstance(reason, _Missing))
     holds = all(held for held, _ in results)
@@ -74,7 +88,7 @@ def _check_rule(rule: str, fallback: Mapping[str, str], metrics: Mapping[str, An
 
 
 def _compare(
-    comparison: Comparison, fallback: Mapping[str, str], metrics: Mapping[str, Any]
+    comparison: Comparison, fallback: Mapping[str, str], metrics: Metrics, bounds: _Bounds | None
 ) -> Iterator[tuple[bool, str]]:
     sides = (comparison.left, comparison.right)
     wants_truth = any(isinstance(side, bool) for side in sides)
@@ -84,10 +98,55 @@ def _compare(
         for side in sides:
             if isinstance(side, Metric):
                 path = _bound(side, member)
-                side = _typed(path, _value(path, fallback, metrics), wants_truth)
+                side = _typed(path, _value(path, fallback, metrics, metrics), wants_truth)
                 words.append(f"{'.'.join(path)} is {str(side).lower()}")
             values.append(side)
-        yield OPERATORS[comparison.operator](*values), " and ".join(words)
+        holds, said = OPERATORS[comparison.operator](*values), " and ".join(words)
+        if holds and bounds and not _allows_no_miss(comparison, member, metrics):
+            yield _at_the_bound(comparison, member, fallback, bounds, said)
+        else:
+            yield holds, said
+
+
+def _allows_no_miss(comparison: Comparison, member: _Path, metrics: Metrics) -> bool:
+    """Whether it says that some count is 0, or nothing at all.
+
+    No number of cases bounds a rate at 0, so such a rule is judged as it is.
+    """
+    if comparison.operator in ("==", "!="):
+        return True
+    lesser, greater = _in_order(comparison)
+    strict = "=" not in comparison.operator
+    if not isinstance(greater, Metric):
+        if isinstance(lesser, Metric) and lesser.parts[-1] in COUNTS:
+            return greater <= 1 if strict else greater < 1
+        return greater <= 0 or (str(lesser) == "accuracy" and greater >= 1 and not strict)
+    if isinstance(lesser, Metric):
+        return lesser.parts[-1] in ("total", "n") and lesser.parts[:-1] == greater.parts[:-1]
+    if greater.parts[-1] not in COUNTS:
+        return lesser >= 1 or greater.parts[-1] in ("total", "n")
+    own = _lookup(_bound(greater, member)[:-1], metrics)
+    return bool(lesser + strict >= own.get("total", own.get("n")))
+
+
+def _in_order(comparison: Comparison) -> tuple[Operand, Operand]:
+    sides = comparison.left, comparison.right
+    return sides if "<" in comparison.operator else sides[::-1]
+
+
+def _at_the_bound(
+    comparison: Comparison, member: _Path, fallback: Mapping[str, str], bounds: _Bounds, said: str
+) -> tuple[bool, str]:
+    """The side that has to be less is taken at its upper bound, and the other at its lower one."""
+    values = []
+    for side, (own, opposite), word in zip(
+        _in_order(comparison), (bounds[::-1], bounds), ("upper", "lower"), strict=True
+    ):
+        if isinstance(side, Metric):
+            side = _value(_bound(side, member), fallback, own, opposite)
+            said += f", with the {word} bound {side:.4g}"
+        values.append(side)
+    return OPERATORS[comparison.operator.replace(">", "<")](*values), said
 
 
 def _bound(metric: Metric, member: _Path) -> _Path:
@@ -117,7 +176,8 @@ def _lookup(path: _Path, metrics: Mapping[str, Any]) -> Any:
     return value
 
 
-def _value(path: _Path, fallback: Mapping[str, str], metrics: Mapping[str, Any]) -> Any:
+def _value(path: _Path, fallback: Mapping[str, str], metrics: Metrics, divisors: Metrics) -> Any:
+    """`divisors` differ from `metrics` only at a bound, where a ratio takes the opposite bound of its divisor."""
     try:
         return _lookup(path, metrics)
     except _Unusable as missing:
@@ -128,7 +188,8 @@ def _value(path: _Path, fallback: Mapping[str, str], metrics: Mapping[str, Any])
             paths = [_bound(metric, ()) for metric in parse_fallback(instead)]
             if len(paths) == 1:
                 return _lookup(paths[0], metrics)
-            over, under = (_typed(each, _lookup(each, metrics), False) for each in paths)
+            sources = zip(paths, (metrics, divisors), strict=True)
+            over, under = (_typed(each, _lookup(each, source), False) for each, source in sources)
             if under <= 0:
                 raise _Unusable(f"{'.'.join(paths[1])} is {under}")
             return over / under

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from operator import attrgetter, sub
 
@@ -61,6 +61,7 @@ class Judgement:
     reason: str
     rule: VerdictRule
     alpha: float
+    stricter: Mapping[str, float] = field(default_factory=dict, compare=False)
 
     @property
     def passes(self) -> bool:
@@ -134,8 +135,12 @@ def judge(
     alpha: float = 0.05,
     margin: float | None = None,
     disjoint: bool = True,
+    stricter: Mapping[str, float] | None = None,
 ) -> Judgement:
-    """Judge named runs of (baseline, candidate) items. The first run is the primary."""
+    """Judge named runs of (baseline, candidate) items. The first run is the primary.
+
+    `stricter` gives some runs an alpha of their own.
+    """
     check_settings(len(pairs), rule, min_effect, alpha, margin)
     if disjoint:
         validate_splits(
@@ -143,17 +148,21 @@ def judge(
             id_of=lambda name, key: next(item.id or key for item in pairs[name][0] if item.key == key),
         )
     margin = margin if rule == "no-regression" else None
-    runs = tuple(_measure(name, *pair, alpha, margin) for name, pair in pairs.items())
+    runs = tuple(
+        _measure(name, *pair, (stricter or {}).get(name, alpha), margin) for name, pair in pairs.items()
+    )
     if margin is not None:
         verdict = no_regression([(run.low, run.high) for run in runs], margin)
-        return Judgement(verdict, runs, _margin_reason(verdict, runs, margin), rule, alpha)
+        return Judgement(verdict, runs, _margin_reason(verdict, runs, margin), rule, alpha, stricter or {})
     if rule == "decide":
         verdict = decide(runs[0], runs[1] if len(runs) > 1 else None, min_effect)
     else:
         verdict = replicate(runs, min_effect)
     if verdict in (Verdict.KILL, Verdict.ELEVATE):
         runs = tuple(replace(run, needed=None) for run in runs)
-    return Judgement(verdict, runs, _gain_reason(verdict, runs, rule, min_effect), rule, alpha)
+    return Judgement(
+        verdict, runs, _gain_reason(verdict, runs, rule, min_effect), rule, alpha, stricter or {}
+    )
 
 
 def _paired_scores(

@@ -1,17 +1,20 @@
 """The entries of the registry, one type for each section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
-from coregov.verifier.records.body import Name, Text
-from coregov.verifier.records.canonical import Strict
+from coregov.verifier.records.body import Id, Name, Text
+from coregov.verifier.records.canonical import Strict, digest
 from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.items import Share
 
 Scope = Literal["eval", "registry", "holdout"]
 VerdictRule = Literal["decide", "replicate", "no-regression"]
 Action = Literal["practice", "propose", "serve"]
+Assurance = Literal["reported", "measured", "reproduced"]
+LEVELS: tuple[Assurance, ...] = get_args(Assurance)
+OpenSplit = Literal["dev", "public", "practice"]
 Bar = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 Quorum = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Some = msgspec.Meta(min_length=1)
@@ -68,15 +71,26 @@ class Theta(Strict, frozen=True, omit_defaults=False):
         return float(getattr(self, action)) if own is None else own
 
 
+class Pins(Strict, frozen=True):
+    """The test that reviewers fixed: the digest of each split's cases, and git's id of each pinned file."""
+
+    cases: dict[OpenSplit, Id] = {}
+    files: dict[str, str] = {}
+
+
 class Lane(Strict, frozen=True):
-    """One evaluation: what is measured, on which cases, against which shape."""
+    """One evaluation: what is measured, on which cases, against which shape.
+
+    `init` and amendments write `pins`, for a lane from `measured` up and for a domain's expert lane. A lane
+    that has them is run in a sandbox, and its holdout's rows are sealed.
+    """
 
     shape: Name
     subject: Annotated[tuple[Text, ...], Some]
     input: Text = "input"
     answer: Text = "answer"
     match: Literal["exact", "number"] = "exact"
-    cases: dict[Literal["dev", "public", "practice"], Text] = {}
+    cases: dict[OpenSplit, Text] = {}
     run: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
     timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 60.0
@@ -92,6 +106,23 @@ class Lane(Strict, frozen=True):
     margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
     theta: Theta = msgspec.field(default_factory=Theta)
     coverage: Share = 0.0
+    zero_wrong: bool = True
+    assurance: Assurance | None = None
+    pinned: tuple[Text, ...] = ()
+    network: tuple[Text, ...] = ()
+    env: tuple[Text, ...] = ()
+    sandbox: bool = True
+    pins: Pins | None = None
+
+    @property
+    def level(self) -> Assurance:
+        """What its claims have to reach."""
+        return self.assurance or "reported"
+
+    @property
+    def scoring(self) -> str:
+        """The digest of all that turns a reply into an outcome, apart from the cases."""
+        return digest([self.pins.files if self.pins else {}, self.input, self.answer, self.match])
 
 
 class Domain(Strict, frozen=True):

@@ -20,6 +20,10 @@ from coregov.verifier.records.trials import Trial
 FORMAT = 2
 PAYLOAD_TYPE = "application/vnd.coregov+json"
 
+_SINCE_FORMAT_2 = {
+    *("rows", "date", "follows", "dismissed", "sealed", "terms", "attempt"),
+    *("wrong_gold", "action", "holdout", "table", "reran", "nonce"),
+}
 AnyBody = (
     Root
     | Entry
@@ -157,8 +161,8 @@ def parse(path: str, data: bytes) -> Unverified:
 def _foreign_fields(version: int, fields: Mapping[str, Any]) -> set[str]:
     """One type serves both formats, so it has fields that belong to only one of them."""
     if version == 1:
-        return {"rows", "date", "follows", "dismissed"} & fields.keys() - (
-            {"rows"} if fields["kind"] == "drop" else set()
+        return _SINCE_FORMAT_2 & fields.keys() - (
+            {"rows", "nonce"} if fields["kind"] in ("drop", "root") else set()
         )
     return {"items"} & fields.keys() | {"notes", "sealed"} & (fields.get("measurement") or {}).keys()
 

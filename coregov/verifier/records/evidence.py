@@ -7,7 +7,9 @@ import msgspec
 
 from coregov.verifier.records.body import Body, Id, Name, Text
 from coregov.verifier.records.items import Item, Source, Split
+from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.rows import Rows
+from coregov.verifier.records.sealed_rows import Published, SealedRows
 from coregov.verifier.records.trials import Measurement
 
 
@@ -19,6 +21,9 @@ class Evidence(Body, frozen=True, tag="evidence"):
 
     `keyed` says what the items' keys are: digests of their inputs, digests of their ids, or rows of
     `seal`. `again` cites the withdrawals of the same results, which makes this a new record.
+
+    On a pinned lane's holdout the rows are `sealed`, and an attempt that met the bars has what it
+    `published`. Evidence that `restates` another has the same rows, judged by today's drops and bars.
     """
 
     lane: Name
@@ -34,9 +39,20 @@ class Evidence(Body, frozen=True, tag="evidence"):
     again: tuple[Id, ...] = ()
     rows: Rows | None = None
     date: datetime.date | None = None
+    sealed: SealedRows | None = None
+    published: Published | None = None
+    restates: Id | None = None
+
+    @property
+    def party(self) -> Party:
+        return Party(self.subject, self.system)
 
     def __post_init__(self) -> None:
-        for names in (("subject", "system"), ("metrics", "items", "rows"), ("source", "measurement")):
+        for names in (
+            ("subject", "system"),
+            ("metrics", "items", "rows", "sealed"),
+            ("source", "measurement"),
+        ):
             if sum(getattr(self, name) is not None for name in names) != 1:
                 raise ValueError(f"evidence has exactly one of `{'` and `'.join(names)}`")
         has_rows = self.metrics is None
@@ -48,6 +64,10 @@ class Evidence(Body, frozen=True, tag="evidence"):
             raise ValueError("items are keyed by row exactly when they are about a seal")
         if self.measurement is not None and not (has_rows and self.subject):
             raise ValueError("measured evidence has items and a subject")
+        if (self.sealed and not self.seal) or ((self.published or self.restates) and not self.sealed):
+            raise ValueError("sealed rows are of a seal, and only they are published or restated")
+        if self.restates and not self.published:
+            raise ValueError("a restatement publishes totals")
         if self.items is None:
             return
         if len({item.key for item in self.items}) != len(self.items):

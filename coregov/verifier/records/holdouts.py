@@ -4,14 +4,16 @@ Each of them spares the claims that had their quorum before it. `spares` lists s
 may name an earlier event, and all that it spares is spared too: so a claim is listed once, not every night.
 """
 
+from operator import attrgetter
 from typing import Annotated, Literal
-
-import msgspec
 
 from coregov.verifier.records.body import Body, Count, Id, Name, Text
 from coregov.verifier.records.canonical import Strict, digest
-from coregov.verifier.records.entries import Some
+from coregov.verifier.records.entries import Quorum, Some
 from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.sealed_rows import Cases
+
+Through = Literal["run", "exec", "import", "announce", "replay", "trials", "baseline"]
 
 
 class CaseIndex(Strict, frozen=True):
@@ -30,19 +32,34 @@ class CaseIndex(Strict, frozen=True):
         return digest(self.digests)
 
 
+class Terms(Strict, frozen=True):
+    """What a reviewer fixes in sealing a pinned lane's cases. No rekey changes it.
+
+    `content` is a digest of the whole plaintext, salted with the seal's keyring. Rows are encrypted to
+    `rows_key`. `copies` are the rows that nearly repeat an earlier one, and so aren't counted.
+    `adversarial` is how many cases the keyring has for the hidden adversary.
+    """
+
+    content: Id
+    rows_key: Text
+    budget: Quorum
+    copies: tuple[Count, ...] = ()
+    adversarial: Count = 0
+
+
 class Seal(Body, frozen=True, tag="seal"):
     """A ciphertext and its cases. Seals with one `case_set` hold the same inputs in the same order.
 
     The index is public, or else encrypted as `sealed_index`. `inherits` maps other seals to the pairs
     (row here, row there) that are one case by the leak rule. It replaces the seals in `replaces`, and
-    those that they replace.
+    those that they replace. The `keyring` is an age file for the recipients, with the key to the rows.
     """
 
     lane: Name
     ciphertext: Id
     recipients: Annotated[tuple[str, ...], Some]
     input: Text
-    cases: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
+    cases: Cases
     case_set: Id
     index: CaseIndex | None = None
     sealed_index: str | None = None
@@ -51,8 +68,12 @@ class Seal(Body, frozen=True, tag="seal"):
     inherits: dict[Id, tuple[tuple[Count, Count], ...]] = {}
     spares: tuple[Id, ...] = ()
     follows: Id | None = None
+    terms: Terms | None = None
+    keyring: str | None = None
 
     def __post_init__(self) -> None:
+        if (self.terms is None) != (self.keyring is None):
+            raise ValueError("`terms` and `keyring` go together")
         if (self.index is None) == (self.sealed_index is None):
             raise ValueError("a seal has exactly one of `index` and `sealed_index`")
         if self.sealed_index is not None and len(self.sealed_index) < self.cases:
@@ -60,22 +81,46 @@ class Seal(Body, frozen=True, tag="seal"):
         if self.index is not None and not self.is_indexed_by(self.index):
             raise ValueError("the index is not that of the seal's cases")
 
+    @property
+    def distinct(self) -> int:
+        return self.cases - len(set(self.terms.copies if self.terms else ()))
+
+    def rekeys(self, other: "Seal") -> bool:
+        """Whether this is the other seal again, and differs only in who can open it."""
+        fixed = attrgetter("lane", "input", "cases", "case_set", "index", "left_out", "inherits", "terms")
+        return self.terms is not None and bool(fixed(self) == fixed(other))
+
     def is_indexed_by(self, index: CaseIndex) -> bool:
         return len(index.digests) == self.cases and index.case_set == self.case_set
 
 
+class Attempt(Strict, frozen=True):
+    """Its place among the attempts on these cases that its signer knew of, on any ref.
+
+    `after_totals` is how many of the earlier ones may have published their totals.
+    """
+
+    number: Quorum
+    after_totals: Count = 0
+
+
 class Access(Body, frozen=True, tag="access"):
-    """Cases were decrypted, or scored. `turn` rises with each access, so that each is a new record."""
+    """Cases were decrypted, or scored. `turn` rises with each access, so that each is a new record.
+
+    On a pinned lane a scoring is an `attempt`, unless it is a replay, the trials that follow a scoring, or a
+    reviewer's baseline.
+    """
 
     lane: Name
     seal: Id
     purpose: Literal["score", "read"]
     turn: Count
     scored: Party | None = None
-    through: Literal["run", "exec", "import", "announce"] | None = None
+    through: Through | None = None
     why: Text | None = None
     spares: tuple[Id, ...] = ()
     follows: Id | None = None
+    attempt: Attempt | None = None
 
     def __post_init__(self) -> None:
         if (self.purpose == "score") != (self.scored is not None):
@@ -83,7 +128,10 @@ class Access(Body, frozen=True, tag="access"):
 
 
 class Drop(Body, frozen=True, tag="drop"):
-    """`rows` of these seals earn no more credit; the seals that it `retires` lose every row."""
+    """`rows` of these seals earn no more credit; the seals that it `retires` lose every row.
+
+    Rows with `wrong_gold` leave the count altogether.
+    """
 
     lane: Name
     why: Text
@@ -91,6 +139,7 @@ class Drop(Body, frozen=True, tag="drop"):
     retires: tuple[Id, ...] = ()
     spares: tuple[Id, ...] = ()
     follows: Id | None = None
+    wrong_gold: bool = False
 
 
 Event = Seal | Access | Drop

@@ -60,11 +60,12 @@ def is_named_for(path: str, digest: str) -> bool:
     return path.endswith(f"/{digest[:STEM]}.json")
 
 
-def rows_paths(body: Body) -> list[str]:
-    """The files that hold the rows of format 2 evidence."""
-    if isinstance(body, Evidence) and body.rows:
-        return [rows_path(body.lane, digest) for digest in (body.rows.cases, body.rows.results)]
-    return []
+def row_files(body: Body) -> dict[str, str]:
+    """The files that hold the rows of format 2 evidence, each with its digest."""
+    if not isinstance(body, Evidence):
+        return {}
+    digests = [body.rows.cases, body.rows.results] if body.rows else [body.sealed.file] if body.sealed else []
+    return {rows_path(body.lane, digest): digest for digest in digests}
 
 
 def is_ours(path: str) -> bool:

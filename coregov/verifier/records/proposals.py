@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_args
 from coregov.verifier.records.body import Body, Count, Id, Name, Text, short
 from coregov.verifier.records.canonical import Strict
 from coregov.verifier.records.entries import Some
+from coregov.verifier.records.sealed_rows import PairedTable
 
 Tier = Literal["benchmarked", "audit-passed", "expert"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
@@ -77,7 +78,11 @@ class _OnOneLane(Body, frozen=True):
 
 
 class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}):
-    """A class of problems may be served. The numbers are those of the cited practice."""
+    """A class of problems may be served. The numbers are those of the cited practice.
+
+    `action` is the most that reviewers allow by ratifying it. Format 1 has none, and allows what the cited
+    practice earns. From `measured` up it also cites a run on the `holdout`.
+    """
 
     class_: Text
     evidence: Annotated[tuple[Id, ...], Some]
@@ -88,6 +93,8 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
     provisional: bool = False
     covers: tuple[Covered, ...] = ()
     after: tuple[Id, ...] = ()
+    action: Literal["propose", "serve"] | None = None
+    holdout: Id | None = None
 
     @property
     def target(self) -> tuple[str, ...]:
@@ -102,7 +109,7 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
         return f"{self.lane}/{self.class_} is licensed{' provisionally' if self.provisional else ''}"
 
     def cited(self) -> Iterator[str]:
-        return iter(self.evidence)
+        return filter(None, (*self.evidence, self.holdout))
 
 
 class Pair(Strict, frozen=True):
@@ -111,12 +118,13 @@ class Pair(Strict, frozen=True):
 
 
 class Change(_OnOneLane, frozen=True, tag="change"):
-    """This subject beats a baseline, or is no worse."""
+    """This subject beats a baseline, or is no worse. Where the holdout's rows are sealed, it has their `table`."""
 
     baseline: Party
     evidence: Annotated[dict[ScoredSplit, Pair], Some]
     verdict: Literal["ELEVATE", "NOT-WORSE"]
     after: tuple[Id, ...] = ()
+    table: PairedTable | None = None
 
     @property
     def target(self) -> tuple[str, ...]:
@@ -143,12 +151,17 @@ def claim_key(body: ClaimBody) -> Hashable:
 
 
 class Ratification(Body, frozen=True, tag="ratification"):
-    """`replayed`: the signer measured the subject again. `audited`: seals that they opened and audited."""
+    """`audited` are the seals that the signer opened and audited.
+
+    `replayed`: they ran the subject again on all that the claim cites. Where some of that is imported,
+    `reran` lists the rest. Format 1 says `replayed` for both.
+    """
 
     proposal: Id
     replayed: bool = False
     audited: tuple[Id, ...] = ()
     date: datetime.date | None = None
+    reran: tuple[Id, ...] = ()
 
 
 class Retraction(Body, frozen=True, tag="retraction"):

@@ -9,7 +9,7 @@ from coregov.verifier.records.body import Body, Count, Id, Name
 from coregov.verifier.records.canonical import Strict
 from coregov.verifier.records.pack import Pack
 
-Experiment = Literal["surface", "perturbation", "adversarial", "determinism", "provenance"]
+Experiment = Literal["surface", "perturbation", "adversarial", "determinism", "provenance", "controls"]
 Depth = Annotated[int, msgspec.Meta(ge=1, le=limits.TRACE_STEPS)]
 
 
@@ -28,11 +28,22 @@ class Note(Strict, frozen=True):
     resolved: bool = False
 
 
+class Confinement(Strict, frozen=True):
+    """The sandbox of a run: which one it was, and the hosts and variables that it let through."""
+
+    sandbox: Name
+    network: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+
+
 class Measurement(Strict, frozen=True):
     """Marks evidence as measured by coregov. `cases` is the digest of the cases that were run, or their seal.
 
     On an expert lane, `verifier` says what replayed the traces, `notes` has an entry for each item's key,
     and `sealed` is a holdout's answers and traces as an age file for the holdout's recipients.
+
+    On a pinned lane, `scoring` is the lane's at the time, and `confined` is None only if there was no
+    sandbox. `generated` says that cases came from coregov's own generator.
     """
 
     cases: Id
@@ -40,6 +51,9 @@ class Measurement(Strict, frozen=True):
     pack: Pack | None = None
     notes: dict[str, Note] = {}
     sealed: str | None = None
+    scoring: Id | None = None
+    confined: Confinement | None = None
+    generated: bool = False
 
     def __post_init__(self) -> None:
         if (self.verifier is None) != (self.pack is None):
@@ -52,7 +66,7 @@ class Probe(Strict, frozen=True):
     """One generated case. `kind` is its transform or family, and `source` the key of the item that it varies.
 
     `key` is the digest of its input; the `input` itself is kept for a few that failed. A variant of a
-    sealed case has a `kind`, a `source` and an `outcome`, and nothing else.
+    sealed case has a `kind` and an `outcome`, and on a lane that isn't pinned a `source`.
     """
 
     kind: Name
@@ -75,9 +89,10 @@ class Rerun(Strict, frozen=True):
 class Trial(Body, frozen=True, tag="trial"):
     """What one experiment gave, for one subject of a lane.
 
-    It starts from the cases of `split`, whose digest is `cases`; an adversarial trial starts from none.
+    It starts from the cases of `split`, whose digest is `cases`; an open adversarial trial starts from none.
     `generator` says what made the `probes`, and `size` is the registry's minimum that it was planned for.
-    `again` cites the withdrawals of the same results.
+    `again` cites the withdrawals of the same results. `nonce` was drawn once the subject was fixed, and
+    seeds the generator. A trial on the holdout keeps its nonce secret, and has only a digest of it.
     """
 
     lane: Name
@@ -90,9 +105,10 @@ class Trial(Body, frozen=True, tag="trial"):
     runs: tuple[Rerun, ...] = ()
     size: Count = 0
     again: tuple[Id, ...] = ()
+    nonce: Id | None = None
 
     def __post_init__(self) -> None:
-        splits = {"adversarial": (None,), "perturbation": ("dev", "holdout")}.get(
+        splits = {"adversarial": (None, "holdout"), "perturbation": ("dev", "holdout")}.get(
             self.experiment, ("public",)
         )
         if self.split not in splits or (self.split is None) != (self.cases is None):

@@ -20,9 +20,14 @@ from coregov.verifier.trust.rights import objection
 
 
 class Authority:
-    """`history` has parents before children. `state` is the one in force."""
+    """`history` has parents before children. `state` is the one in force.
 
-    def __init__(self, records: RecordIndex, history: Sequence[State], state: State) -> None:
+    Unless `void` is given, it is what the amendments in `history` void.
+    """
+
+    def __init__(
+        self, records: RecordIndex, history: Sequence[State], state: State, void: frozenset[str] | None = None
+    ) -> None:
         self.records = records
         self.history = history
         self.state = state
@@ -31,7 +36,8 @@ class Authority:
         self.amendments = [
             (each, each.record.body) for each in history if isinstance(each.record.body, Amendment)
         ]
-        self.void = frozenset(each for _, amendment in self.amendments for each in amendment.void)
+        voided = frozenset(each for _, amendment in self.amendments for each in amendment.void)
+        self.void = voided if void is None else void
         self._authorized_now: dict[str, bool] = {}
 
     @cached_property
@@ -100,6 +106,10 @@ class Authority:
         """Whether a key has had the `holdout` scope in some state."""
         holders = (state.registry.holders.get(key) for state in self.history)
         return any(member and member.has("holdout") for member in holders)
+
+    def ever_reviewer(self, key: str) -> bool:
+        holders = (state.registry.holders.get(key) for state in self.history)
+        return any(member and member.is_reviewer for member in holders)
 
     def objection(self, key: str, body: Body) -> str | None:
         """Why the registry in force doesn't let this key sign this body."""

@@ -8,6 +8,7 @@ from typing import Any
 from coregov.findings import Finding, Refused
 from coregov.verifier.gates.promotion import unknown_lane
 from coregov.verifier.records.entries import Agent, Domain, Lane, Policy, Reviewer, Shape
+from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.keys import parse_public_key
 from coregov.verifier.records.registry import Entry
 
@@ -83,6 +84,14 @@ class Registry:
 
     def domains_of(self, lane: str) -> list[str]:
         return self._domains_by_lane.get(lane, [])
+
+    def is_pinned(self, lane: str) -> bool:
+        return lane in self.lanes and self.lanes[lane].pins is not None
+
+    def expert_on(self, lane: str) -> Expert | None:
+        """The table of the first domain whose expert lane this is."""
+        tables = (self.domains[name].expert for name in self.domains_of(lane))
+        return next((table for table in tables if table and table.lane == lane), None)
 
     def reviewers_with(self, scope: str) -> list[Member]:
         return [member for member in self.members if member.is_reviewer and member.has(scope)]

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from coregov.findings import Finding
 from coregov.verifier.gates.promotion import unknown_lane
 from coregov.verifier.gates.rules import parse_fallback, parse_rule
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.keys import parse_public_key
 from coregov.verifier.trust.registry import Member, Registry
 from coregov.words import counted
@@ -19,6 +20,8 @@ AGE_RECIPIENT = re.compile(r"age1[02-9ac-hj-np-z]{58}")
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 # A NUL, or a surrogate other than those that stand for the bytes of a name that isn't UTF-8.
 _NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+_HOST_AND_PORT = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?:([0-9]{1,5})")
+_VARIABLE = re.compile(r"(?!COREGOV_|GIT_|SSH_|GPG_|GNUPG|AGE_|SOPS_)[A-Za-z_][A-Za-z0-9_]*")
 _RULE_HINT = "Write it like `0.5 <= accuracy <= 1`. A metric with other signs in its name goes in backticks."
 
 
@@ -28,7 +31,7 @@ def _unsound(message: str, hint: str) -> Finding:
 
 def faults(registry: Registry, compromised: Collection[str] = ()) -> list[Finding]:
     found = [*_names(registry), *_keys(registry, compromised), *_shapes(registry), *_lanes(registry)]
-    return [*found, *_quorums(registry)]
+    return [*found, *path_faults(registry), *_quorums(registry)]
 
 
 def _names(registry: Registry) -> Iterator[Finding]:
@@ -84,6 +87,14 @@ def _paths(owner: str, paths: Iterable[str]) -> Iterator[Finding]:
             yield _unsound(message, "Give paths from the top of the repository.")
 
 
+def path_faults(registry: Registry) -> list[Finding]:
+    """A command checks these before it reads any file that a lane names."""
+    named = {
+        name: (*lane.subject, *lane.cases.values(), *lane.pinned) for name, lane in registry.lanes.items()
+    }
+    return [fault for name, paths in named.items() for fault in _paths(f"lane {name}", paths)]
+
+
 def _lanes(registry: Registry) -> Iterator[Finding]:
     for name, lane in registry.lanes.items():
         if lane.shape not in registry.shapes:
@@ -95,7 +106,7 @@ def _lanes(registry: Registry) -> Iterator[Finding]:
             yield _unsound(
                 f"lane {name} has the rule no-regression and no margin", "Set `margin = 0.02`, say."
             )
-        yield from _paths(f"lane {name}", (*lane.subject, *lane.cases.values()))
+        yield from _assurance(name, lane)
     for name, domain in registry.domains.items():
         yield from (unknown_lane(lane) for lane in domain.lanes if lane not in registry.lanes)
         if len(set(domain.lanes)) != len(domain.lanes):
@@ -108,6 +119,25 @@ def _lanes(registry: Registry) -> Iterator[Finding]:
         if domain.expert and domain.expert.lane not in domain.lanes:
             message = f"the expert lane {domain.expert.lane} is not attached to the domain {name}"
             yield Finding("unknown-lane", message, "Add it to the domain's `lanes`.")
+
+
+def _assurance(name: str, lane: Lane) -> Iterator[Finding]:
+    if lane.level != "reported":
+        lacks = {
+            "has no `run` command": not lane.run,
+            "has an external holdout": lane.holdout == "external",
+            "has no `pins`": lane.pins is None,
+        }
+        for lack in (lack for lack, found in lacks.items() if found):
+            hint = 'coregov has to run it, on cases that it holds. Or set `assurance = "reported"`.'
+            yield _unsound(f"lane {name} is {lane.level}, and {lack}", hint)
+    for host in lane.network:
+        if not ((found := _HOST_AND_PORT.fullmatch(host)) and 0 < int(found[1]) < 1 << 16):
+            hint = 'Give a name or an IPv4 address, and a port: `network = ["api.example.com:443"]`.'
+            yield _unsound(f"`{host[:80]}` in the `network` of lane {name} is not HOST:PORT", hint)
+    for variable in (each for each in lane.env if not _VARIABLE.fullmatch(each)):
+        hint = "Give only its name. Those that could lead to a key or the repository are never passed in."
+        yield _unsound(f"`{variable.partition('=')[0][:80]}` can't be in the `env` of lane {name}", hint)
 
 
 def _ratifiers(registry: Registry, domain: str) -> list[Member]:

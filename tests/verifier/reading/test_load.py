@@ -129,7 +129,7 @@ def test_a_merge_in_progress_may_not_lose_the_other_sides_records():
 
 def test_lost_rows_are_restored_from_the_commit_that_added_them():
     here = Governed()
-    paths = layout.rows_paths(here.sim.evidence("dev").body)
+    paths = list(layout.row_files(here.sim.evidence("dev").body))
     added = here.commit(here.new())
     here.commit({paths[0]: "{}"})
     here.stage({layout.rows_path("sums", NOWHERE): "{}"})

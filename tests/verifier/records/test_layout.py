@@ -34,9 +34,11 @@ def test_only_evidence_with_rows_has_files_of_rows():
     sim = Simulator()
     piece = sim.evidence("public")
     digests = (piece.body.rows.cases, piece.body.rows.results)
-    assert layout.rows_paths(piece.body) == [f"proposals/evidence/sums/rows/{d[:16]}.json" for d in digests]
-    assert layout.rows_paths(sim.evidence("public", {"accuracy": 1}).body) == []
-    assert layout.rows_paths(sim.drop(sim.seal(), [1]).body) == []
+    assert list(layout.row_files(piece.body)) == [
+        f"proposals/evidence/sums/rows/{d[:16]}.json" for d in digests
+    ]
+    assert list(layout.row_files(sim.evidence("public", {"accuracy": 1}).body)) == []
+    assert list(layout.row_files(sim.drop(sim.seal(), [1]).body)) == []
     assert layout.is_named_for(layout.rows_path("sums", NOWHERE), NOWHERE)
     assert not layout.is_named_for(layout.rows_path("sums", NOWHERE), "0" * 15 + "1" * 49)
 

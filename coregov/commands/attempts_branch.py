@@ -1,0 +1,62 @@
+"""The branch on a remote that has every access, so that no attempt can vanish with the branch that made it.
+
+It holds access records alone, at their usual paths. It is only ever added to, and is never merged.
+"""
+
+import tempfile
+from dataclasses import dataclass
+
+from coregov.commands.staging import run_git
+from coregov.findings import bad_input
+from coregov.verifier.git import GitFailed, Repository
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import Access
+
+BRANCH = "coregov-attempts"
+_AUTHOR = {f"GIT_{who}_{what}": "coregov" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+@dataclass(frozen=True)
+class AttemptsBranch:
+    repo: Repository
+    remote: str
+
+    def __post_init__(self) -> None:
+        if self.remote not in self.repo.text("remote").split():
+            raise bad_input(
+                f"there is no remote {self.remote[:80]}", "Name one that `git remote` lists, such as origin."
+            )
+
+    @property
+    def _tracking(self) -> str:
+        return f"refs/remotes/{self.remote}/{BRANCH}"
+
+    def fetch(self) -> str | None:
+        """Its newest commit, if it exists. The fetch isn't forced, so git refuses a branch that was rewritten."""
+        if run_git(self.repo.top, "ls-remote", "--", self.remote, f"refs/heads/{BRANCH}"):
+            refspec = f"refs/heads/{BRANCH}:{self._tracking}"
+            run_git(self.repo.top, "fetch", "--no-tags", "--refmap=", "--", self.remote, refspec)
+        return self.repo.commit_of(self._tracking)
+
+    def push(self, access: Record[Access], onto: str | None) -> bool:
+        """False if somebody else pushed first, so that the attempt has to be counted again."""
+        top = self.repo.top
+        with tempfile.TemporaryDirectory() as folder:
+            env = _AUTHOR | {"GIT_INDEX_FILE": f"{folder}/index"}
+            blob = run_git(top, "hash-object", "-w", "--stdin", input=access.to_bytes())
+            run_git(top, "read-tree", onto or "--empty", env=env)
+            run_git(top, "update-index", "--add", "--cacheinfo", "100644", blob, access.path, env=env)
+            tree = run_git(top, "write-tree", env=env)
+            message = f"Record access to the holdout of {access.body.lane}"
+            commit = run_git(
+                top, "commit-tree", tree, *(["-p", onto] if onto else []), "-m", message, env=env
+            )
+        try:
+            said = run_git(top, "push", "--porcelain", "--", self.remote, f"{commit}:refs/heads/{BRANCH}")
+        except GitFailed:
+            if self.fetch() == onto:
+                raise
+            return False
+        run_git(top, "update-ref", self._tracking, commit)
+        # Two jobs with one key can make the very same commit, and only the one that moved the branch may run.
+        return not any(line.startswith("=") for line in said.splitlines())

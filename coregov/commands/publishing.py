@@ -1,0 +1,218 @@
+"""A key holder's work on sealed rows: publishing an attempt, restating it, and checking what another published."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from coregov.commands import statements
+from coregov.commands.sealed_rows import Opened, RowOpener, seal_rows, untrue
+from coregov.commands.settings import Options
+from coregov.commands.statements import Counting
+from coregov.commands.workspace import Workspace
+from coregov.findings import Refused, refusal
+from coregov.verifier.claims import change as changes
+from coregov.verifier.claims.states import Claim
+from coregov.verifier.evidence import sealed_runs
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import Access, Attempt, Seal
+from coregov.verifier.records.proposals import Change, Pair, Party
+from coregov.verifier.records.sealed_rows import Published
+
+
+def _published(
+    opener: RowOpener, view: EvidenceIndex, seal: Record[Seal], body: Evidence, rows: Opened, place: Attempt
+) -> Published | None:
+    lane, counting = view.registry.lanes[body.lane], Counting.of(view, seal)
+    bound = [view.attempts.level(seal, place, lane.alpha)] if body.measurement else []
+    # A lane that is only pinned for `expert` may do without the bound, and its claims are then `reported`.
+    for level in (*bound, *([None] if lane.level == "reported" else [])):
+        if found := statements.statement(rows.items, counting, lane, view.registry.shapes[lane.shape], level):
+            break
+    else:
+        return None
+    expert = view.registry.expert_on(body.lane)
+    if not (expert and rows.notes):
+        return found
+    pieces = view.pieces(body.lane, Party(system=expert.baseline.system), "holdout")
+    baselines = [
+        each
+        for each in pieces
+        if each.body.sealed and (own := view.seal_of(each)) and own.body.case_set == seal.body.case_set
+    ]
+    cells = statements.cells_of(
+        counting.credited(rows.items), rows.notes, [opener.open(each).items for each in baselines]
+    )
+    return replace(found, cells=cells, baselines=tuple(each.id for each in baselines))
+
+
+def with_sealed_rows(
+    workspace: Workspace, body: Evidence, seal: Record[Seal], access: Record[Access], replies: str | None
+) -> tuple[Evidence, dict[str, bytes]]:
+    """Evidence that has its `items`, as a pinned lane signs it; and the file that goes with it."""
+    view, terms = workspace.evidence, seal.body.terms
+    if terms is None:
+        raise Refused(next(sealed_runs.seal_faults(view, seal)))
+    if body.items is None:
+        message = f"lane {body.lane} is pinned, and totals can't be sealed as a holdout's results have to be"
+        raise refusal("not-measured", message, "Give a row for each case.")
+    baseline = body.system is not None or access.body.through == "baseline"
+    sealed, files = seal_rows(body, terms, access.id, baseline, replies)
+    rows = Opened(body.items, body.measurement.notes if body.measurement else {})
+    place = view.attempts.place(seal, access)
+    published = None if baseline else _published(RowOpener(workspace), view, seal, body, rows, place)
+    measurement = body.measurement and replace(body.measurement, notes={}, sealed=None)
+    return replace(body, items=None, sealed=sealed, published=published, measurement=measurement), files
+
+
+@dataclass(frozen=True)
+class Restated:
+    """`ids` are the new statements. `failing` are the attempts that don't meet the bars as things are."""
+
+    ids: tuple[str, ...]
+    failing: tuple[str, ...]
+
+
+def restate_holdout(lane: str, **options: Unpack[Options]) -> Restated:
+    """Judge the present subject's sealed rows again, by today's drops, bars and baselines. Nothing is run."""
+    workspace = Workspace(**options)
+    with workspace.locked():
+        view, opener = workspace.evidence, RowOpener(workspace)
+        pieces = view.pieces(lane, Party(view.subject(lane)), "holdout")
+        bodies, failing = [], []
+        for piece in (each for each in pieces if each.favors and each.body.sealed and each.body.measurement):
+            rows, seal = opener.open(piece), view.seal_of(piece)
+            assert seal
+            published = _published(
+                opener, view, seal, piece.body, rows, sealed_runs.place_of(view, piece, seal)
+            )
+            if published is None:
+                failing.append(piece)
+            elif published != piece.body.published:
+                bodies.append(
+                    workspace.anew(replace(piece.body, published=published, restates=piece.id, again=()))
+                )
+        if not bodies:
+            message = (
+                f"the present subject has no attempt on the holdout of {lane} that would say anything new"
+            )
+            nothing = refusal("no-change", message, f"`coregov run {lane} --split holdout` makes an attempt.")
+            raise Refused(*map(sealed_runs.failed, failing)) if failing else nothing
+        for body in bodies:
+            workspace.authorize(body)
+        records = list(map(workspace.sign, bodies))
+        workspace.store(records, f"Restate the holdout evidence of {lane}")
+    return Restated(tuple(each.id for each in records), tuple(each.id for each in failing))
+
+
+def _pairings(
+    opener: RowOpener, view: EvidenceIndex, body: Change, drops: Sequence[str] | None
+) -> Iterator[Change]:
+    """The change with each pairing of the two sides' sealed runs, and its table."""
+    for candidate in (
+        each for each in view.pieces(body.lane, Party(body.subject), "holdout") if each.body.sealed
+    ):
+        seal = view.seal_of(candidate)
+        for base in changes.with_rows(view, body.lane, body.baseline, "holdout"):
+            if seal and view.same_cases(base, candidate):
+                table = statements.table_of(
+                    opener.open(base).items, opener.open(candidate).items, Counting.of(view, seal, drops)
+                )
+                yield replace(
+                    body, evidence={**body.evidence, "holdout": Pair(base.id, candidate.id)}, table=table
+                )
+
+
+def _cited_candidate(view: EvidenceIndex, body: Change) -> CountedEvidence | None:
+    pair = body.evidence.get("holdout")
+    record = view.authority.records.get(pair.candidate if pair else None, Evidence)
+    return CountedEvidence(record, True, view.facts.rows) if record and record.body.sealed else None
+
+
+def _refuse_other_verdicts(view: EvidenceIndex, pairings: Sequence[Change]) -> None:
+    for each in pairings:
+        judged = changes.judgement(view, each)
+        if judged.verdict != each.verdict:
+            public = judged.runs[0]
+            message = (
+                f"the verdict is not {each.verdict}. On public the delta is {public.delta:+.4f} (p = {public.p:.3g}); "
+                "nothing is said of the holdout unless the verdict holds"
+            )
+            hint = f"Improve the subject. A reviewer with the key sees more with `coregov show {short(each.evidence['holdout'].candidate)}`."
+            raise refusal("attempt-failed", message, hint)
+
+
+def with_table(workspace: Workspace, body: Change) -> Change:
+    """A drafted change, with the table of its sealed rows. Raises Refused unless every pairing gives its verdict."""
+    view = workspace.evidence
+    if _cited_candidate(view, body) is None:
+        return body
+    pairings = list(_pairings(RowOpener(workspace), view, body, None))
+    _refuse_other_verdicts(view, pairings)
+    return next((each for each in pairings if each.evidence == body.evidence), body)
+
+
+def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvidence, said: Published) -> None:
+    rows, seal = opener.open(piece), view.seal_of(piece)
+    assert seal
+    counting, shape = (
+        Counting.of(view, seal, said.drops),
+        view.registry.shapes[view.registry.lanes[piece.body.lane].shape],
+    )
+    counted = counting.credited(rows.items)
+    if not counted or statements.totals_of(counted) != said.totals:
+        raise untrue(piece.record, "its rows don't give its totals")
+    classes = statements.tallies(counted)
+    if not (
+        set(said.rules) & set(shape.rules)
+        <= set(statements.rules_met(rows.items, counting, shape, said.level))
+        and all(name in classes and not classes[name].wrong for name in said.clean)
+        and all(
+            name in classes and statements.clears(classes[name], theta, said.coverage, said.level)
+            for name, theta in said.cleared.items()
+        )
+    ):
+        raise untrue(piece.record, "its rows don't give what it says of the classes")
+    records = (view.authority.records.get(each, Evidence) for each in said.baselines)
+    baselines = [
+        opener.open(CountedEvidence(each, True, piece.store)).items
+        for each in records
+        if each and each.body.sealed
+    ]
+    if (
+        any(len(each) != len(rows.items) for each in baselines)
+        or statements.cells_of(counted, rows.notes, baselines) != said.cells
+    ):
+        raise untrue(piece.record, "its rows don't give its cells")
+
+
+def derive_again(workspace: Workspace, claim: Claim) -> None:
+    """Raises Refused if this key opens the claim's sealed rows, and they don't give what was published."""
+    body, opener = claim.body, RowOpener(workspace)
+    view = workspace.verification.view(claim)
+    pieces = [
+        each
+        for lane, subject in body.subjects.items()
+        for each in view.pieces(lane, Party(subject), "holdout")
+    ]
+    for piece in pieces:
+        if piece.body.published and piece.body.measurement and opener.can_open(piece):
+            _check_statement(opener, view, piece, piece.body.published)
+    if (
+        isinstance(body, Change)
+        and body.table
+        and (cited := _cited_candidate(view, body))
+        and opener.can_open(cited)
+    ):
+        pairings = list(_pairings(opener, view, body, body.table.drops))
+        if body.table not in [each.table for each in pairings]:
+            raise refusal(
+                "digest-mismatch",
+                "the sealed rows don't give the proposal's table",
+                "Retract it, and propose the change again.",
+            )
+        _refuse_other_verdicts(view, pairings)

@@ -1,0 +1,104 @@
+"""What a reviewer settles in sealing a pinned lane's cases, and what the bars will then take."""
+
+import bisect
+from collections.abc import Iterator, Mapping, Sequence
+
+from coregov.findings import Finding, warning
+from coregov.leaks.copies import containing
+from coregov.measuring.rows import copies_among
+from coregov.verifier.evidence.sealed_runs import too_few
+from coregov.verifier.gates.bounds import DEFAULT_BUDGET, FEWEST_CASES, level_of
+from coregov.verifier.gates.shapes import check_shape, is_about_classes
+from coregov.verifier.records.entries import Lane, Shape
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.items import Case
+from coregov.verifier.trust.registry import Registry
+from coregov.words import counted, rows_in_words
+
+_MORE = 4
+_MOST_CASES = 100_000
+
+
+def budget_of(registry: Registry, lane: str) -> int:
+    return 1 if registry.expert_on(lane) else registry.lanes[lane].budget or DEFAULT_BUDGET
+
+
+def already_open(
+    lane: Lane, cases: Sequence[Case], splits: Mapping[str, Sequence[Case]]
+) -> dict[str, set[int]]:
+    """The rows that give an open case away, by how they do."""
+    others = [case for own in splits.values() for case in own]
+    found = {
+        "holds the whole of an open case": set(
+            containing([case.input for case in cases], [case.input for case in others])
+        )
+    }
+    if lane.pins:
+        copies = copies_among([*others, *cases], lane.match)
+        found["is a near copy of an open case"] = {
+            row - len(others) for row, first in copies.items() if first < len(others) <= row
+        }
+    return {how: rows for how, rows in found.items() if rows}
+
+
+def open_findings(found: Mapping[str, set[int]], hint: str) -> list[Finding]:
+    return [
+        Finding("split-leak", f"each of {rows_in_words(rows)} {how}", hint) for how, rows in found.items()
+    ]
+
+
+def _passes(shape: Shape, correct: int, total: int, level: float) -> bool:
+    """With the rest wrong, or else refused."""
+    counts = {"total": total, "correct": correct, "passed": correct, "accuracy": correct / total}
+    rests = (
+        {"wrong": 0, "refused": 0, "errors": 0} | {rest: total - correct} for rest in ("wrong", "refused")
+    )
+    return any(
+        all(
+            each.holds or is_about_classes(each.rule, shape)
+            for each in check_shape(shape, counts | rest, level)
+        )
+        for rest in rests
+    )
+
+
+def score_needed(shape: Shape, total: int, level: float) -> int | None:
+    """The fewest right answers of `total` that meet the bars at their bound. None if not even all would."""
+    least = bisect.bisect_left(
+        range(total + 1), True, key=lambda correct: _passes(shape, correct, total, level)
+    )
+    return least if least <= total else None
+
+
+def outlook(registry: Registry, seal: Seal) -> tuple[str | None, list[Finding]]:
+    """In words, the score that a first attempt will need; and warnings if none can pass."""
+    if seal.terms is None:
+        return None, []
+    lane, cases = registry.lanes[seal.lane], seal.distinct
+    shape, level = registry.shapes[lane.shape], level_of(lane.alpha, seal.terms.budget, 0)
+    warnings = list(_warnings(seal))
+    budget = f"a budget of {counted(seal.terms.budget, 'attempt')}"
+    if (needed := score_needed(shape, cases, level)) is not None:
+        more = score_needed(shape, _MORE * cases, level) or 0
+        return (
+            f"With {budget}, the bars take {needed:,} of {cases:,} right ({needed / cases:.1%}). "
+            f"With {_MORE * cases:,} cases they would take {more / (_MORE * cases):.1%}."
+        ), warnings
+    sizes = range(cases, max(cases, _MOST_CASES))
+    enough = bisect.bisect_left(sizes, True, key=lambda total: _passes(shape, total, total, level))
+    if enough < len(sizes):
+        message = f"with {budget}, even {cases:,} of {cases:,} right wouldn't meet the bars at their bound"
+        warnings.append(
+            warning(
+                "too-few-cases", message, f"Seal {sizes[enough]:,} cases or more, or lower `budget` first."
+            )
+        )
+    return None, warnings
+
+
+def _warnings(seal: Seal) -> Iterator[Finding]:
+    if seal.distinct < FEWEST_CASES:
+        yield too_few(seal.lane, "holdout", seal.distinct).as_warning()
+    if seal.terms and seal.terms.copies:
+        message = f"each of {rows_in_words(seal.terms.copies)} is a near copy of an earlier row, and won't be counted"
+        yield warning("near-copies", message, "Each kind counts once. See docs/assurance.md.")

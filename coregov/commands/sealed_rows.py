@@ -1,0 +1,143 @@
+"""Encrypting the rows of a run on a pinned lane's holdout, and opening them again with the seal's keyring."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from coregov.commands import access, age
+from coregov.commands.access import Unsealed
+from coregov.commands.workspace import Workspace
+from coregov.expert.domains import depth_of
+from coregov.findings import Refused, refusal
+from coregov.measuring.rows import sealed_classes
+from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.records import canonical, layout
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import Seal, Terms
+from coregov.verifier.records.items import Item, ItemOutcome, Share
+from coregov.verifier.records.sealed_rows import Ciphertext, SealedRows
+from coregov.verifier.records.trials import Note
+
+_OUTCOMES: Mapping[str, ItemOutcome] = {
+    "c": "correct",
+    "w": "wrong",
+    "r": "refused",
+    "e": "error",
+    "u": "unchecked",
+}
+# Room for the salt, a digest and the names of the fields; for a score; and for age's header, whose size varies.
+_FRAME, _SCORE, _HEADER = 256, 25, 2_000
+
+
+class _Plain(msgspec.Struct, frozen=True):
+    """A letter for each row's outcome, and a digit for what its note says of its trace."""
+
+    salt: str
+    outcomes: str
+    traces: str
+    replies: str | None
+    scores: tuple[Share | None, ...]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A run's rows in the order of the seal. `replies` is the digest of an expert subject's answers and traces."""
+
+    items: Sequence[Item]
+    notes: Mapping[str, Note]
+    replies: str | None = None
+
+
+def seal_rows(
+    body: Evidence, terms: Terms, access_id: str, baseline: bool, replies: str | None
+) -> tuple[SealedRows, dict[str, bytes]]:
+    """What the evidence signs of its `items`, and the file that holds them."""
+    items, notes = body.items or (), body.measurement.notes if body.measurement else {}
+    traced = (notes.get(item.key, Note()) for item in items)
+    plain = _Plain(
+        secrets.token_hex(16),
+        "".join(item.outcome[0] for item in items),
+        "".join(str(note.replayed + 2 * note.resolved) for note in traced),
+        replies,
+        tuple(item.score for item in items) if body.source else (),
+    )
+    size = _FRAME + len(items) * (2 + _SCORE * bool(body.source))
+    plaintext = msgspec.json.encode(plain).ljust(size)
+    armored = age.encrypt(plaintext, [terms.rows_key]).decode()
+    padding = _HEADER + 3 * size // 2 - len(canonical.encode(armored))
+    content = canonical.encode(canonical.plain(Ciphertext(armored + " " * padding)))
+    sealed = SealedRows(canonical.sha256(content), canonical.sha256(plaintext), access_id, baseline)
+    return sealed, {layout.rows_path(body.lane, sealed.file): content + b"\n"}
+
+
+def untrue(record: Record[Evidence], how: str) -> Refused:
+    hint = f"A reviewer withdraws it: `coregov retract {short(record.id)} --why TEXT`. Ask its signer why."
+    return refusal(
+        "bad-record", f"the holdout evidence {short(record.id)} is untrue: {how}", hint, record.path
+    )
+
+
+class RowOpener:
+    """Opens sealed rows with this run's key. Each seal is decrypted once, and only in memory."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._unsealed: dict[Terms | None, Unsealed] = {}
+
+    def _mine(self, seal: Record[Seal]) -> Record[Seal] | None:
+        """This seal or a rekey of it, whichever the key opens."""
+        seals, identities = (
+            self._workspace.evidence.holdouts.seals,
+            self._workspace.identities(self._workspace.key_if_any()),
+        )
+        same = (
+            each
+            for each in (*seals.in_service(seal.body.lane), seal, *seals.counted)
+            if each.body.terms == seal.body.terms
+        )
+        return next((each for each in same if identities and identities.among(each.body.recipients)), None)
+
+    def can_open(self, piece: CountedEvidence) -> bool:
+        seal = self._workspace.evidence.seal_of(piece)
+        return bool(piece.body.sealed and seal and seal.body.terms and self._mine(seal))
+
+    def open(self, piece: CountedEvidence) -> Opened:
+        """Raises Refused for the wrong key, or for rows that aren't those that were signed."""
+        record, sealed, seal = piece.record, piece.body.sealed, self._workspace.evidence.seal_of(piece)
+        if sealed is None:
+            return Opened(piece.items, {})
+        if not (seal and seal.body.terms):
+            raise untrue(record, "its seal has no key for rows")
+        if seal.body.terms not in self._unsealed:
+            self._unsealed[seal.body.terms] = access.unseal(
+                self._workspace, seal.body.lane, self._mine(seal) or seal
+            )
+        unsealed = self._unsealed[seal.body.terms]
+        assert unsealed.keyring
+        plaintext = unsealed.keyring.identities.decrypt(piece.store.ciphertext(record, sealed).rstrip(b" "))
+        if plaintext is None or canonical.sha256(plaintext) != sealed.digest:
+            raise untrue(record, "its rows are not those that it names")
+        try:
+            return _rows_of(msgspec.json.decode(plaintext, type=_Plain), unsealed, piece.body)
+        except (ValueError, KeyError):
+            raise untrue(record, "its rows are not one for each sealed case") from None
+
+
+def _rows_of(plain: _Plain, unsealed: Unsealed, body: Evidence) -> Opened:
+    cases = unsealed.cases
+    columns = zip(plain.outcomes, sealed_classes(cases), plain.scores or [None] * len(cases), strict=True)
+    items = [
+        Item(str(row), _OUTCOMES[letter], None, name, score)
+        for row, (letter, name, score) in enumerate(columns)
+    ]
+    if not (body.measurement and body.measurement.verifier):
+        return Opened(items, {})
+    notes = {
+        str(row): Note(depth_of(case), replayed=bool(flags & 1), resolved=bool(flags & 2))
+        for row, (case, flags) in enumerate(zip(cases, map(int, plain.traces), strict=True))
+    }
+    return Opened(items, notes, plain.replies)

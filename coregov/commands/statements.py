@@ -1,0 +1,124 @@
+"""From a holdout's rows to what an attempt publishes. It is pure, so that simulations can play it too."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from coregov.verifier.claims.license import class_tally
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.gates.bounds import FEWEST_CASES, lower_bound
+from coregov.verifier.gates.metrics import NO_CLASS, as_judged, derive_metrics, score_of, without_credit
+from coregov.verifier.gates.reliability import ClassTally
+from coregov.verifier.gates.shapes import check_shape, is_about_classes
+from coregov.verifier.records.entries import Lane, Shape
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.items import Item
+from coregov.verifier.records.rows import Counts
+from coregov.verifier.records.sealed_rows import Cell, PairedTable, Published
+from coregov.verifier.records.trials import Note
+
+
+@dataclass(frozen=True)
+class Counting:
+    """The rows that are `left_out` altogether and those that earn nothing, by key; and the drops that say so."""
+
+    left_out: Set[str] = frozenset()
+    lost: Set[str] = frozenset()
+    drops: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, view: EvidenceIndex, seal: Record[Seal], drops: Iterable[str] | None = None) -> "Counting":
+        """By these drops, or else by all."""
+        bearing = view.holdouts.bearing_drops(seal)
+        chosen = tuple(sorted(bearing if drops is None else drops))
+        lost = {row for drop in chosen for row in bearing.get(drop, ())}
+        left_out = (lost & view.holdouts.struck(seal)).union(
+            seal.body.terms.copies if seal.body.terms else ()
+        )
+        return cls(set(map(str, left_out)), set(map(str, lost)), chosen)
+
+    def kept(self, items: Iterable[Item]) -> list[Item]:
+        return [item for item in items if item.key not in self.left_out]
+
+    def credited(self, items: Iterable[Item]) -> list[Item]:
+        return [without_credit(item) if item.key in self.lost else item for item in self.kept(items)]
+
+
+def tallies(items: Sequence[Item]) -> dict[str, ClassTally]:
+    """Only of classes that are large enough. To speak of a small one would be to speak of its rows."""
+    classes = defaultdict(list)
+    for item in items:
+        classes[item.class_ or NO_CLASS].append(item)
+    unclassed = classes.get(NO_CLASS, [])
+    return {
+        name: class_tally(own if name == NO_CLASS else [*own, *unclassed], name)
+        for name, own in sorted(classes.items())
+        if len(own) >= FEWEST_CASES
+    }
+
+
+def clears(tally: ClassTally, theta: float, coverage: float, level: float | None) -> bool:
+    floor = tally.reliability if level is None else lower_bound(tally.correct, tally.committed, level)
+    return tally.committed > 0 and floor >= theta and tally.coverage >= coverage
+
+
+def rules_met(items: Sequence[Item], counting: Counting, shape: Shape, level: float | None) -> list[str]:
+    """A rule has to hold both with the dropped cases' credit and without: under some, taking it away helps."""
+    versions = [counting.kept(items), *([counting.credited(items)] if counting.lost else [])]
+    results = [check_shape(shape, as_judged(derive_metrics(each)), level) for each in versions if each]
+    return [same[0].rule for same in zip(*results, strict=True) if all(each.holds for each in same)]
+
+
+def totals_of(items: Sequence[Item]) -> Counts:
+    return Counts.of(derive_metrics(items) | {"by_class": {}})
+
+
+def cells_of(
+    items: Sequence[Item], notes: Mapping[str, Note], baselines: Sequence[Sequence[Item]]
+) -> tuple[Cell, ...]:
+    """In an order that says nothing of the rows'. There are none without notes, which only an expert lane has."""
+    theirs = [{item.key: item.outcome for item in each} for each in baselines]
+    counts = Counter(
+        (item.outcome, notes[item.key], tuple(each[item.key] for each in theirs)) for item in items if notes
+    )
+    return tuple(
+        Cell(cases, *alike) for alike, cases in sorted(counts.items(), key=lambda each: repr(each[0]))
+    )
+
+
+def statement(
+    items: Sequence[Item], counting: Counting, lane: Lane, shape: Shape, level: float | None
+) -> Published | None:
+    """What these rows publish, or None if they don't meet the bars."""
+    if len(rules_met(items, counting, shape, level)) < len(shape.rules):
+        return None
+    counted = counting.credited(items)
+    classes = tallies(counted)
+    cleared = {
+        name: max(thetas)
+        for name, tally in classes.items()
+        if (
+            thetas := [
+                each
+                for each in (lane.theta.needed(name, "propose"), lane.theta.needed(name, "serve"))
+                if clears(tally, each, lane.coverage, level)
+            ]
+        )
+    }
+    return Published(
+        totals_of(counted),
+        level,
+        tuple(rule for rule in shape.rules if is_about_classes(rule, shape)),
+        cleared,
+        lane.coverage,
+        tuple(name for name, tally in classes.items() if not tally.wrong),
+        counting.drops,
+    )
+
+
+def table_of(baseline: Sequence[Item], candidate: Sequence[Item], counting: Counting) -> PairedTable:
+    """Dropped cases cost the candidate alone, so that a drop never widens its lead."""
+    before = {item.key: score_of(item) for item in baseline}
+    counts = Counter((before[item.key], score_of(item)) for item in counting.credited(candidate))
+    return PairedTable(tuple((*scores, cases) for scores, cases in sorted(counts.items())), counting.drops)

@@ -1,0 +1,229 @@
+"""What a reader should know of a claim beside its scores: where they came from, and how the holdout was used."""
+
+from collections.abc import Iterator, Sequence
+
+from coregov.commands import registry_edits
+from coregov.commands.caveats import caveats
+from coregov.render.blocks import Block, Line, Table
+from coregov.verifier.claims.states import Claim
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex, seals_under
+from coregov.verifier.gates.metrics import as_judged
+from coregov.verifier.gates.shapes import check_shape
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence, Withdrawal
+from coregov.verifier.records.holdouts import Seal
+from coregov.verifier.records.proposals import License, Party, Promotion, Retraction
+from coregov.verifier.trust.authority import Authority
+from coregov.words import counted, listed, rows_in_words
+
+
+def origin(evidence: Evidence) -> str:
+    source = evidence.source
+    if source is None:
+        confined = evidence.measurement and evidence.measurement.confined
+        return f"measured by coregov, in {confined.sandbox}" if confined else "measured by coregov"
+    how = "scored under holdout exec, from" if source.executed else "imported from"
+    return " ".join(filter(None, (how, source.format, source.version, source.model and f"({source.model})")))
+
+
+def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
+    """Where the evidence came from, how the holdouts were used, and what happened to the bars."""
+    authority, body = view.authority, claim.body
+    for lane, subject in body.subjects.items():
+        when = "as it is now" if view.facts.subjects.get(lane) == subject else "as it was before it changed"
+        yield (
+            f"On {lane} it is about {', '.join(view.registry.lanes[lane].subject)} {when} (subject "
+            f"{short(subject)})."
+        )
+    cited = authority.records.cited_by(body)
+    yield Table(
+        ("evidence", "lane", "split", "about", "origin", "signed by", "on"),
+        [
+            (
+                short(each.id),
+                e.lane,
+                e.split,
+                str(Party(e.subject, e.system)),
+                origin(e),
+                authority.name(each.signer),
+                str(e.date or "no date"),
+            )
+            for each in cited
+            for e in [each.body]
+        ],
+    )
+    yield from (Line(doubt, "warn") for each in cited for doubt in caveats(view, each))
+    domain = (
+        view.registry.domains.get(body.domain)
+        if isinstance(body, Promotion) and body.tier == "expert"
+        else None
+    )
+    if domain and domain.expert and domain.expert.baseline.stand_in:
+        yield Line(f"Its baseline is {domain.expert.baseline.label}.", "warn")
+    for lane in sorted(
+        {each.body.lane for each in cited if each.body.split == "holdout" and not each.body.seal}
+    ):
+        yield Line(
+            f"The holdout of {lane} is external: somebody else keeps it, and history wasn't searched for it.",
+            "warn",
+        )
+    yield from _about_lanes(view, claim)
+    seals = seals_under(authority, body)
+    for seal in seals:
+        yield from holdout_lines(view, seal)
+        yield from _earlier_subjects(view, seal, body.subjects.get(seal.body.lane))
+    if seals and (unread := view.facts.audit.not_read):
+        yield Line(
+            f"The audit couldn't read {counted(len(unread), 'thing')} in history, such as {unread[0].path}.",
+            "warn",
+        )
+    for earlier in filter(None, map(authority.records.by_id.get, body.after)):
+        if isinstance(earlier.body, Retraction | Withdrawal):
+            what = (
+                "It follows a retraction"
+                if isinstance(earlier.body, Retraction)
+                else f"It sets aside the evidence {short(earlier.body.evidence)}, withdrawn"
+            )
+            yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
+    yield from _amended_bars(view, claim)
+
+
+def _about_lanes(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
+    body = claim.body
+    if isinstance(body, Promotion) and body.tier == "benchmarked":
+        yield Line("Its cases were open, so the subject may have been fitted to them.", "warn")
+    for name in body.subjects:
+        lane = view.registry.lanes[name]
+        if lane.pins and not lane.sandbox:
+            yield Line(
+                f"Reviewers registered `sandbox = false` for {name}, so coregov didn't confine the subject.",
+                "warn",
+            )
+        elif lane.pins and lane.network:
+            yield Line(
+                f"On {name} the subject may reach {', '.join(lane.network)}, which sees the cases.", "warn"
+            )
+        if isinstance(body, License) and not lane.zero_wrong:
+            yield Line(
+                f"Lane {name} has `zero_wrong = false`, so the license allows some wrong answers.", "warn"
+            )
+
+
+def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) -> Iterator[Block]:
+    """The other subjects that were tried on this lane's holdouts, this one or another, and didn't pass."""
+    lane, passed, failed = seal.body.lane, set[str](), set[str]()
+    shape = view.registry.shapes[view.registry.lanes[lane].shape]
+    for record in filter(view.authority.ever_authorized, view.authority.records.of(Evidence)):
+        body = record.body
+        if (
+            (body.lane, body.split) == (lane, "holdout")
+            and body.subject
+            and not (body.sealed and body.sealed.baseline)
+        ):
+            metrics = CountedEvidence(record, False, view.facts.rows).metrics
+            holds = (
+                bool(body.published)
+                if body.sealed
+                else all(
+                    each.holds for each in check_shape(shape, metrics if body.metrics else as_judged(metrics))
+                )
+            )
+            (passed if holds else failed).add(body.subject)
+    tried = {each.body.scored.subject or "" for each in view.attempts.on(seal) if each.body.scored}
+    for subjects, what in (
+        (failed, "failed on the holdout"),
+        (tried - passed - failed - {""}, "left no result here"),
+    ):
+        if others := sorted(map(short, subjects - {own})):
+            yield Line(f"  {counted(len(others), 'other subject')} {what}: {listed(others)}.", "warn")
+
+
+def _sealing(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
+    seals, name = view.holdouts.seals, view.authority.name
+    origin = seals.origin(seal)
+    yield f"  Sealed by {name(origin.signer)}{'' if view.authority.ever_reviewer(origin.signer) else ', an agent'}."
+    earlier, queue = dict[str, str](), [origin]
+    for later in queue:
+        for each in filter(None, (view.authority.records.get(older, Seal) for older in later.body.replaces)):
+            if each not in queue:
+                queue.append(each)
+                first = seals.origin(each)
+                earlier[first.id] = (
+                    f"{short(first.id)} ({counted(first.body.cases, 'case')}, by {name(first.signer)})"
+                )
+    if earlier:
+        yield Line(
+            f"  It replaced {counted(len(earlier), 'seal')}: {listed(list(earlier.values()))}.", "warn"
+        )
+    if seal.body.terms:
+        yield f"  Attempts, on every ref here: {len(view.attempts.on(seal))} of {view.attempts.budget(seal)}."
+        if copies := seal.body.terms.copies:
+            yield f"  Not counted, as near copies of other cases: {len(copies):,}."
+
+
+def holdout_lines(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
+    holdouts, body = view.holdouts, seal.body
+    holders = {view.authority.owners.get(key, "an unregistered key") for key in holdouts.recipients(seal)}
+    scored = holdouts.scored(seal)
+    systems = sum(party.system is not None for party in scored)
+    yield (
+        f"The holdout of {body.lane} has {body.cases:,} sealed cases, "
+        f"which {', '.join(sorted(holders))} can decrypt."
+    )
+    yield (
+        f"  Scored on them: {counted(len(scored) - systems, 'subject')} and "
+        f"{counted(systems, 'other system')}, "
+        f"in {counted(len(holdouts.accesses(seal)), 'access', 'accesses')}."
+    )
+    yield from _sealing(view, seal)
+    struck = holdouts.struck(seal, view.claim)
+    dropped, costly = holdouts.dropped(seal) - struck, holdouts.dropped(seal, view.claim) - struck
+    index = holdouts.seals.index(seal)
+    blind = index.fingerprints.count("") if index else 0
+    notes = [
+        body.left_out and f"Left out at sealing, having leaked: {counted(body.left_out, 'case')}.",
+        *(
+            f"{view.authority.name(drop.signer)} struck out {rows_in_words(rows)}, for wrong gold: {drop.body.why}"
+            for drop in holdouts.drops(seal, view.claim)
+            if drop.body.wrong_gold and (rows := holdouts.bearing_drops(seal).get(drop.id, set()) & struck)
+        ),
+        costly and f"Dropped, and earning no credit: {counted(len(costly), 'case')}.",
+        dropped - costly
+        and f"Dropped after this claim had its quorum: {counted(len(dropped - costly), 'case')}.",
+        blind and f"{counted(blind, 'case')} can't be searched for in history.",
+        body.index is None and "Its fingerprints are sealed, so only a key holder can audit it.",
+        *(f"{reading}." for reading in holdouts.readings(seal)),
+    ]
+    yield from (Line(f"  {note}", "warn") for note in notes if note)
+
+
+def _amended_bars(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
+    lanes = claim.body.subjects
+    labels = {
+        "policy",
+        *(f"lanes.{lane}" for lane in lanes),
+        *(f"shapes.{view.registry.lanes[n].shape}" for n in lanes),
+    }
+    labels |= {f"domains.{claim.body.domain}"} if isinstance(claim.body, Promotion) else set()
+    lines = [
+        line for label, line in view.once("amended", lambda: _bar_history(view.authority)) if label in labels
+    ]
+    yield from lines or [Line("Its bars haven't been amended since they were registered.")]
+
+
+def _bar_history(authority: Authority) -> Sequence[tuple[str, Line]]:
+    states, lines = {state.id: state for state in authority.history}, []
+    for state, amendment in authority.amendments:
+        for before in (states[parent].registry for parent in amendment.parents):
+            said = f"Amendment {short(state.id)} ({amendment.why})"
+            weaker = list(registry_edits.weakenings(before, state.registry))
+            lines += [(label, Line(f"{said} weakened {label}: {words}", "warn")) for label, words in weaker]
+            lines += [
+                (label, Line(f"{said} changed {words}"))
+                for label in sorted(before.entries.keys() & state.registry.entries.keys())
+                for words in registry_edits.differences(
+                    label, before.entries[label].value, state.registry.entries[label].value
+                )
+            ]
+    return list(dict.fromkeys(lines))

@@ -1,0 +1,130 @@
+"""Judging a run whose rows are sealed, from what it published: the fourth and fifth conditions."""
+
+from collections.abc import Iterable, Iterator
+
+from coregov.findings import Finding
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.holdout_validity import bears_on_claim, fresh_cases_hint
+from coregov.verifier.gates.bounds import FEWEST_CASES
+from coregov.verifier.records.body import short
+from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import Access, Attempt, Seal
+from coregov.verifier.records.sealed_rows import Published
+from coregov.words import counted
+
+
+def restate_hint(lane: str) -> str:
+    return f"A key holder judges its rows again with `coregov holdout restate {lane}`."
+
+
+def failed(piece: CountedEvidence) -> Finding:
+    lane = piece.body.lane
+    hint = (
+        f"Improve the subject, and make another attempt. A reviewer with the key sees more with `coregov show "
+        f"{short(piece.id)}`. If the bars or the drops have changed since: {restate_hint(lane)}"
+    )
+    return Finding("attempt-failed", f"{lane} on holdout: the attempt {short(piece.id)} failed", hint)
+
+
+def place_of(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> Attempt:
+    access = view.authority.records.get(piece.body.sealed.access if piece.body.sealed else None, Access)
+    return view.attempts.place(seal, access, view.claim) if access else view.attempts.next(seal)
+
+
+def level_for(view: EvidenceIndex, piece: CountedEvidence) -> float | None:
+    """The level of the bound that this run has to meet, or None if it is judged as it is."""
+    seal, lane = view.seal_of(piece), piece.body.lane
+    if not (seal and view.is_measured(lane)):
+        return None
+    return view.attempts.level(seal, place_of(view, piece, seal), view.registry.lanes[lane].alpha)
+
+
+def unstated_drops(view: EvidenceIndex, piece: CountedEvidence, stated: Iterable[str]) -> int:
+    """How many counted cases were dropped, but not by the drops that a statement went by."""
+    if (seal := bears_on_claim(view, piece)) is None:
+        return 0
+    rows = view.holdouts.bearing_drops(seal)
+    known = {row for drop in stated for row in rows.get(drop, ())}.union(
+        seal.body.terms.copies if seal.body.terms else ()
+    )
+    return len(view.holdouts.dropped(seal, view.claim) - known)
+
+
+def stands_for_classes(view: EvidenceIndex, piece: CountedEvidence, published: Published) -> bool:
+    """What it says of the classes can't be corrected without the key, so it has to be as strict as is due."""
+    level = level_for(view, piece)
+    strict_enough = level is None or (published.level is not None and published.level <= level)
+    return strict_enough and not unstated_drops(view, piece, published.drops)
+
+
+def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
+    """What keeps these cases from bearing a measured claim, whoever is scored on them."""
+    lane, origin = seal.body.lane, view.holdouts.seals.origin(seal)
+    again = f"A reviewer seals them: `coregov holdout seal {lane} FILE`."
+    if seal.body.terms is None:
+        hint = f"{again} One who holds the key can run `coregov holdout rekey {lane}` instead."
+        yield Finding("holdout-unsealed", f"the cases of {lane} were sealed before the lane was pinned", hint)
+    elif not (view.authority.ever_reviewer(origin.signer) and view.authority.authorized_now(origin)):
+        yield Finding("not-authorized", f"no reviewer who counts sealed the cases of {lane}", again)
+    if seal.body.distinct < FEWEST_CASES:
+        yield too_few(lane, "holdout", seal.body.distinct)
+    if exposed := _published_rows(view, seal):
+        message = f"the evidence {short(exposed.id)} has published rows of cases in the holdout of {lane}"
+        yield Finding("rows-published", message, fresh_cases_hint(lane), exposed.path)
+    for reading in view.attempts.holdouts.readings(seal, view.claim):
+        yield Finding(
+            "holdout-accessed", f"the holdout of {lane} is spent: {reading}", fresh_cases_hint(lane)
+        )
+
+
+def too_few(lane: str, where: str, cases: int) -> Finding:
+    message = f"{lane} has {counted(cases, 'distinct case')} in {where}, and {FEWEST_CASES} are needed"
+    hint = "Near copies count as one. Gather more cases, and have a reviewer pin or seal them."
+    return Finding("too-few-cases", message, hint)
+
+
+def _published_rows(view: EvidenceIndex, seal: Record[Seal]) -> Record[Evidence] | None:
+    """Whether a case was right, beside what the subject said, is that case's answer."""
+    holdouts = view.attempts.holdouts
+    scored = holdouts.scored(seal, view.claim)
+    on_a_seal = (each for each in holdouts.results(seal) if each.body.rows and each.body.party in scored)
+    return next(on_a_seal, None) or view.once(("published", seal.id), lambda: _in_other_splits(view, seal))
+
+
+def _in_other_splits(view: EvidenceIndex, seal: Record[Seal]) -> Record[Evidence] | None:
+    index, dropped = view.holdouts.seals.index(seal), view.holdouts.dropped(seal)
+    held = {digest for row, digest in enumerate(index.digests if index else ()) if row not in dropped}
+    lists = {
+        each.body.rows.cases: each
+        for each in filter(view.authority.ever_authorized, view.authority.records.of(Evidence))
+        # The rows of withdrawn evidence may be lost, and then nobody learns anything from them.
+        if each.body.keyed == "input" and each.body.rows and view.has_rows(each)
+    }
+    return next(
+        (each for each in lists.values() if not held.isdisjoint(view.facts.rows.cases(each).keys)), None
+    )
+
+
+def over_budget(view: EvidenceIndex, seal: Record[Seal], place: Attempt) -> Finding | None:
+    lane, budget = seal.body.lane, view.attempts.budget(seal)
+    if place.number <= budget:
+        return None
+    message = f"this is attempt {place.number} on the holdout of {lane}, counting every ref, and its budget is {budget}"
+    return Finding("over-budget", message, fresh_cases_hint(lane))
+
+
+def attempt_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Finding]:
+    """Whether a run is an attempt that was paid for, and the only result of that attempt."""
+    seal, sealed = view.seal_of(piece), piece.body.sealed
+    if not (seal and sealed and seal.body.terms) or sealed.baseline:
+        return
+    yield from filter(None, [over_budget(view, seal, place_of(view, piece, seal))])
+    results = (each.body.sealed for each in view.attempts.holdouts.results(seal))
+    if any(other and other.access == sealed.access and other != sealed for other in results):
+        message = f"the holdout evidence {short(piece.id)} shares its access record with another run"
+        yield Finding(
+            "over-budget",
+            message,
+            f"Make an attempt of its own: `coregov run {seal.body.lane} --split holdout`.",
+        )

@@ -1,0 +1,83 @@
+"""What a pinned lane records of a run on its holdout. The rows are encrypted, since they give answers away."""
+
+from typing import Annotated
+
+import msgspec
+
+from coregov import limits
+from coregov.verifier.records.body import Count, Id
+from coregov.verifier.records.canonical import Strict
+from coregov.verifier.records.items import ItemOutcome, Share
+from coregov.verifier.records.rows import Counts
+from coregov.verifier.records.trials import Note
+
+Cases = Annotated[int, msgspec.Meta(ge=1, le=limits.SEALED_CASES)]
+
+
+class SealedRows(Strict, frozen=True):
+    """`file` is the digest of a Ciphertext among the files of rows, and `digest` that of its salted content.
+
+    `access` is the record that was written before the run. A `baseline` is there only to be compared with.
+    """
+
+    file: Id
+    digest: Id
+    access: Id
+    baseline: bool = False
+
+
+class Ciphertext(Strict, frozen=True):
+    """An age file for the seal's `rows_key`. Its size doesn't depend on the results."""
+
+    age: str
+
+
+class Cell(Strict, frozen=True):
+    """So many cases of an expert lane came out alike. `baselines` has an outcome for each run of one."""
+
+    cases: Cases
+    outcome: ItemOutcome
+    note: Note
+    baselines: tuple[ItemOutcome, ...] = ()
+
+
+class Published(Strict, frozen=True):
+    """All that an attempt which met the bars gives away. `totals` are as they stand after `drops`.
+
+    Of the classes it says only what they passed, at the bound of `level` if there is one: the shape's
+    `rules` about them; the highest of the lane's θ that each `cleared`, at the lane's `coverage`; and which
+    are `clean` of wrong answers. An expert lane adds `cells`, beside the runs in `baselines`.
+    """
+
+    totals: Counts
+    level: Share | None = None
+    rules: tuple[str, ...] = ()
+    cleared: dict[str, Share] = {}
+    coverage: Share = 0.0
+    clean: tuple[str, ...] = ()
+    drops: tuple[Id, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    baselines: tuple[Id, ...] = ()
+
+    def __post_init__(self) -> None:
+        totals = self.totals
+        parts = totals.correct + totals.wrong + totals.refused + totals.errors + totals.dropped
+        if totals.by_class or totals.total > limits.SEALED_CASES or parts != totals.total:
+            raise ValueError("the totals add up, and are of no class")
+        if self.cells and (
+            sum(cell.cases for cell in self.cells) != totals.total
+            or sum(cell.cases for cell in self.cells if cell.outcome == "correct") != totals.correct
+            or {len(cell.baselines) for cell in self.cells} != {len(self.baselines)}
+        ):
+            raise ValueError("the cells give the totals, and have an outcome for each baseline")
+
+
+class PairedTable(Strict, frozen=True):
+    """How many sealed cases had each pair of scores, the baseline's first, as they stand after `drops`."""
+
+    cells: Annotated[tuple[tuple[Share, Share, Count], ...], msgspec.Meta(min_length=1)]
+    drops: tuple[Id, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < sum(cases for _, _, cases in self.cells) <= limits.SEALED_CASES:
+            raise ValueError("the table has no cases, or more than any seal")
