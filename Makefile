@@ -46,7 +46,7 @@ test-harnesses: .venv-harnesses/installed
 
 bench: compiled
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	for name in size verify years audit rows runner; do $(BIN)/python bench/$$name.py || exit 1; done
+	for name in size verify years audit rows runner sandbox copies attempts; do $(BIN)/python bench/$$name.py || exit 1; done
 
 .PHONY: schemas
 schemas: .venv/installed

@@ -12,7 +12,7 @@ from coregov.commands import propose as verbs
 from coregov.commands import ratify as ratifying
 from coregov.commands import retract as retracting
 from coregov.render.blocks import Block, Line, heading
-from coregov.render.claims import awaited_words, state_words
+from coregov.render.claims import awaited_words, level_words, state_words
 from coregov.render.records import effect_blocks, effect_data, title_of
 from coregov.render.results import verdict_blocks, verdict_data
 from coregov.verifier.records.body import short
@@ -150,6 +150,7 @@ def ratify(**options: Any) -> Reply:
     text: list[Block] = []
     for each in ratified.proposals:
         awaits = f" It awaits {awaited}." if (awaited := awaited_words(each)) else ""
+        awaits += f" Its level is {level}." if (level := level_words(each)) else ""
         text.append(
             Line(f"Ratified {short(each.id)} ({title_of(each)}): {state_words(each)}.{awaits}", "good")
         )

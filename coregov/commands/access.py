@@ -15,6 +15,7 @@ from coregov.commands.workspace import Workspace
 from coregov.findings import Refused, refusal
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.git import Repository
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
@@ -63,13 +64,17 @@ def unseal(workspace: Workspace, lane: str, seal: Record[Seal] | None = None) ->
     seal = seal or seal_in_service(workspace, lane)
     if fault := holdout_validity.ciphertext_fault(workspace.verification.facts, seal, needed=True):
         raise Refused(fault)
-    identities = identities_for(workspace, seal)
-    ciphertext = (workspace.repo.top / layout.ciphertext_path(seal.body)).read_bytes()
-    answer = workspace.evidence.registry.lane(lane).answer
-    plaintext = decrypted(seal, ciphertext, identities)
-    return Unsealed(
-        seal, plaintext, cases_in(seal, plaintext, answer), open_keyring(seal, identities, plaintext)
-    )
+    return opened_with(workspace.repo, workspace.evidence, seal, identities_for(workspace, seal))
+
+
+def opened_with(
+    repo: Repository, view: EvidenceIndex, seal: Record[Seal], identities: Identities
+) -> Unsealed:
+    if fault := holdout_validity.ciphertext_fault(view.facts, seal, needed=True):
+        raise Refused(fault)
+    plaintext = decrypted(seal, (repo.top / layout.ciphertext_path(seal.body)).read_bytes(), identities)
+    cases = cases_in(seal, plaintext, view.registry.lane(seal.body.lane).answer)
+    return Unsealed(seal, plaintext, cases, open_keyring(seal, identities, plaintext))
 
 
 def _turn(view: EvidenceIndex, lane: str) -> int:

@@ -64,7 +64,7 @@ def with_sealed_rows(
     sealed, files = seal_rows(body, terms, access.id, baseline, replies)
     rows = Opened(body.items, body.measurement.notes if body.measurement else {})
     place = view.attempts.place(seal, access)
-    published = None if baseline else _published(RowOpener(workspace), view, seal, body, rows, place)
+    published = None if baseline else _published(RowOpener.of(workspace), view, seal, body, rows, place)
     measurement = body.measurement and replace(body.measurement, notes={}, sealed=None)
     return replace(body, items=None, sealed=sealed, published=published, measurement=measurement), files
 
@@ -81,7 +81,7 @@ def restate_holdout(lane: str, **options: Unpack[Options]) -> Restated:
     """Judge the present subject's sealed rows again, by today's drops, bars and baselines. Nothing is run."""
     workspace = Workspace(**options)
     with workspace.locked():
-        view, opener = workspace.evidence, RowOpener(workspace)
+        view, opener = workspace.evidence, RowOpener.of(workspace)
         pieces = view.pieces(lane, Party(view.subject(lane)), "holdout")
         bodies, failing = [], []
         for piece in (each for each in pieces if each.favors and each.body.sealed and each.body.measurement):
@@ -151,7 +151,7 @@ def with_table(workspace: Workspace, body: Change) -> Change:
     view = workspace.evidence
     if _cited_candidate(view, body) is None:
         return body
-    pairings = list(_pairings(RowOpener(workspace), view, body, None))
+    pairings = list(_pairings(RowOpener.of(workspace), view, body, None))
     _refuse_other_verdicts(view, pairings)
     return next((each for each in pairings if each.evidence == body.evidence), body)
 
@@ -192,7 +192,7 @@ def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvide
 
 def derive_again(workspace: Workspace, claim: Claim) -> None:
     """Raises Refused if this key opens the claim's sealed rows, and they don't give what was published."""
-    body, opener = claim.body, RowOpener(workspace)
+    body, opener = claim.body, RowOpener.of(workspace)
     view = workspace.verification.view(claim)
     pieces = [
         each

@@ -13,9 +13,8 @@ from coregov.commands.subject_files import commit_with
 from coregov.findings import Refused
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.evaluate import Verification, evaluate
-from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.gates.reliability import ClassTally
-from coregov.verifier.git import Repository
 from coregov.verifier.load import Checkout
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.entries import Lane
@@ -70,7 +69,8 @@ class Shown:
 
 def show(name: str, **options: Unpack[Options]) -> Shown:
     """A record by its id, or a domain's best claim."""
-    verification = checked(**options)
+    settings = Settings(**options)
+    verification = governed(evaluate(settings.facts(Checkout())))
     domain = verification.evidence.registry.domains.get(name)
     record: Record[Body]
     if domain is None:
@@ -80,7 +80,7 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
     else:
         tier: Tier = "expert" if domain.expert else "audit-passed"
         return Shown(verification, None, draft_promotion(verification.evidence, name, tier))
-    repo, lanes = Repository.discover(options.get("directory", ".")), verification.evidence.registry.lanes
+    repo, lanes = settings.repo, verification.evidence.registry.lanes
     measured = record.body.subjects if isinstance(record.body, ClaimBody) else {}
     commits = {
         lane: commit_with(repo, lanes[lane], subject) for lane, subject in measured.items() if lane in lanes
@@ -94,22 +94,23 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
         if isinstance(body, Evidence) and body.sealed
         else None
     )
-    opened = _opened(sealed, options) if sealed else ()
+    opened = _opened(settings, verification.evidence, sealed) if sealed else ()
     return Shown(verification, _whole(verification, record), None, commits, notes, opened)
 
 
-def _opened(record: Record[Evidence], options: Options) -> Sequence[Item]:
+def _opened(settings: Settings, view: EvidenceIndex, record: Record[Evidence]) -> Sequence[Item]:
     """An agent with the key is shown no more than anyone else, since it may be the subject's author."""
     from coregov.commands.sealed_rows import RowOpener
-    from coregov.commands.workspace import Workspace
 
-    key = Settings(**options).key_if_any()
-    if key is None:
+    key = settings.key_if_any()
+    member = view.registry.holders.get(key.public.id) if key else None
+    if not (member and member.is_reviewer):
         return ()
-    workspace = Workspace(**options)
-    member, opener = workspace.evidence.registry.holders.get(key.public.id), RowOpener(workspace)
-    piece = CountedEvidence(record, True, workspace.evidence.facts.rows)
-    return opener.open(piece).items if member and member.is_reviewer and opener.can_open(piece) else ()
+    opener, piece = (
+        RowOpener(settings.repo, view, settings.identities(key)),
+        CountedEvidence(record, True, view.facts.rows),
+    )
+    return opener.open(piece).items if opener.can_open(piece) else ()
 
 
 def export(record_id: str, **options: Unpack[Options]) -> dict[str, Any]:

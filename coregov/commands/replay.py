@@ -143,7 +143,7 @@ class _Again:
 
     def _compare_sealed(self, record: Record[Evidence], measured: Measured) -> None:
         """Which rows differ, or how many, would be news about the holdout."""
-        before = RowOpener(self.workspace).open(
+        before = RowOpener.of(self.workspace).open(
             CountedEvidence(record, True, self.workspace.evidence.facts.rows)
         )
         same = [item.outcome for item in before.items] == [item.outcome for item in measured.items]

@@ -10,6 +10,7 @@ from coregov.verifier.records.entries import SECTIONS
 from coregov.verifier.records.envelope import FORMAT, AnyBody
 from coregov.verifier.records.registry import Entry, Root
 from coregov.verifier.records.rows import CaseList, ResultList
+from coregov.verifier.records.sealed_rows import Ciphertext
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
@@ -44,5 +45,5 @@ def record() -> dict[str, Any]:
 
 
 def rows() -> dict[str, Any]:
-    (cases, results), types = msgspec.json.schema_components([CaseList, ResultList])
-    return {**_DIALECT, "title": "coregov file of rows", "anyOf": [cases, results], "$defs": types}
+    kinds, types = msgspec.json.schema_components([CaseList, ResultList, Ciphertext])
+    return {**_DIALECT, "title": "coregov file of rows", "anyOf": list(kinds), "$defs": types}

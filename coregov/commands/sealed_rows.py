@@ -8,11 +8,13 @@ import msgspec
 
 from coregov.commands import access, age
 from coregov.commands.access import Unsealed
+from coregov.commands.age import Identities
 from coregov.commands.workspace import Workspace
 from coregov.expert.domains import depth_of
 from coregov.findings import Refused, refusal
 from coregov.measuring.rows import sealed_classes
-from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.git import Repository
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
@@ -82,39 +84,43 @@ def untrue(record: Record[Evidence], how: str) -> Refused:
 
 
 class RowOpener:
-    """Opens sealed rows with this run's key. Each seal is decrypted once, and only in memory."""
+    """Opens sealed rows with some identities. Each seal is decrypted once, and only in memory."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._unsealed: dict[Terms | None, Unsealed] = {}
+    def __init__(self, repo: Repository, view: EvidenceIndex, identities: Identities | None) -> None:
+        self._repo, self._view, self._identities = repo, view, identities or Identities({})
+        self._unsealed: dict[Terms, Unsealed] = {}
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "RowOpener":
+        return cls(workspace.repo, workspace.evidence, workspace.identities(workspace.key))
 
     def _mine(self, seal: Record[Seal]) -> Record[Seal] | None:
-        """This seal or a rekey of it, whichever the key opens."""
-        seals, identities = (
-            self._workspace.evidence.holdouts.seals,
-            self._workspace.identities(self._workspace.key_if_any()),
-        )
+        """This seal or a rekey of it, whichever the identities open."""
+        seals = self._view.holdouts.seals
         same = (
             each
             for each in (*seals.in_service(seal.body.lane), seal, *seals.counted)
             if each.body.terms == seal.body.terms
         )
-        return next((each for each in same if identities and identities.among(each.body.recipients)), None)
+        return next((each for each in same if self._identities.among(each.body.recipients)), None)
 
     def can_open(self, piece: CountedEvidence) -> bool:
-        seal = self._workspace.evidence.seal_of(piece)
+        seal = self._view.seal_of(piece)
         return bool(piece.body.sealed and seal and seal.body.terms and self._mine(seal))
 
     def open(self, piece: CountedEvidence) -> Opened:
         """Raises Refused for the wrong key, or for rows that aren't those that were signed."""
-        record, sealed, seal = piece.record, piece.body.sealed, self._workspace.evidence.seal_of(piece)
+        record, sealed, seal = piece.record, piece.body.sealed, self._view.seal_of(piece)
         if sealed is None:
             return Opened(piece.items, {})
         if not (seal and seal.body.terms):
             raise untrue(record, "its seal has no key for rows")
+        if (mine := self._mine(seal)) is None:
+            message = f"the rows of {short(record.id)} are sealed, and this key doesn't open them"
+            raise refusal("wrong-key", message, "Have someone with the `holdout` scope run this command.")
         if seal.body.terms not in self._unsealed:
-            self._unsealed[seal.body.terms] = access.unseal(
-                self._workspace, seal.body.lane, self._mine(seal) or seal
+            self._unsealed[seal.body.terms] = access.opened_with(
+                self._repo, self._view, mine, self._identities
             )
         unsealed = self._unsealed[seal.body.terms]
         assert unsealed.keyring

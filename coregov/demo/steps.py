@@ -110,7 +110,10 @@ class Example:
         self.holdout = _rows(secrets.token_hex(16), SIZES["holdout"])
         with scratch(self.top) as private:
             _write_rows(private.folder / "holdout.jsonl", self.holdout)
-            return seal.seal_holdout(LANE, private.folder / "holdout.jsonl", **self.as_(MEASURER))
+            # Once in some hundreds of draws, a problem is an open one with other names.
+            return seal.seal_holdout(
+                LANE, private.folder / "holdout.jsonl", drop_leaked=True, **self.as_(MEASURER)
+            )
 
     def practise(self) -> Recorded:
         return run.run(LANE, split="practice", **self.as_(MEASURER))

@@ -1,7 +1,8 @@
 """Cases that are nearly one another: much the same words, and the same answer.
 
 Words that most cases with other answers have too, such as an instruction's or a template's, are left out.
-Two cases are then near copies if at least 70% of the words that are left, over both, are in each.
+Two cases are then near copies if at least 70% of the words that are left, over both, are in each;
+unless each has two numbers that the other lacks.
 docs/assurance.md has the rates that this gives.
 """
 
@@ -75,7 +76,10 @@ def _earlier_alike(sets: Sequence[frozenset[str]]) -> Iterator[list[int]]:
 
 
 def _is_near(one: frozenset[str], other: frozenset[str]) -> bool:
-    return 2 * len(one & other) >= _SHARED * (len(one) + len(other))
+    if 2 * len(one & other) < _SHARED * (len(one) + len(other)):
+        return False
+    # Long stories from one template share most of their words, and now and then an answer.
+    return min(sum(map(str.isdigit, own)) for own in (one - other, other - one)) < 2
 
 
 def near_copies(texts: Sequence[str], answers: Sequence[Hashable]) -> dict[int, int]:

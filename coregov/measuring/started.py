@@ -60,13 +60,7 @@ class Started:
             self.stop()
 
 
-def start(
-    command: Sequence[str],
-    folder: Path,
-    environment: Mapping[str, str],
-    hidden: bool,
-    keep_open: Sequence[int] = (),
-) -> Started:
+def start(command: Sequence[str], folder: Path, environment: Mapping[str, str], hidden: bool) -> Started:
     """In a process group of its own, all of which is killed when it is stopped."""
     process = subprocess.Popen(
         command,
@@ -77,7 +71,6 @@ def start(
         stderr=subprocess.DEVNULL if hidden else subprocess.PIPE,
         bufsize=0,
         start_new_session=True,
-        pass_fds=keep_open,
     )
 
     def kill() -> None:

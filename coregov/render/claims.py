@@ -35,8 +35,13 @@ def state_words(proposal: Proposal[Any]) -> str:
     """The state, with the marks that go wherever a proposal is shown."""
     stale = "superseded" if proposal.record.kind == "amendment" else "stale"
     marks = [stale] * proposal.stale + ["self-ratified"] * proposal.quorum.self_ratified
-    has_level = proposal.record.kind != "amendment" and proposal.state != "retracted" and not proposal.faults
-    return ", ".join([proposal.state, *marks, *[proposal.level_in_words] * has_level])
+    return ", ".join([proposal.state, *marks])
+
+
+def level_words(proposal: Proposal[Any]) -> str:
+    """Empty for an amendment, and for a claim that doesn't hold."""
+    holds = proposal.record.kind != "amendment" and proposal.state != "retracted" and not proposal.faults
+    return proposal.level_in_words if holds else ""
 
 
 def awaited_words(proposal: Proposal[Any]) -> str:
@@ -92,7 +97,7 @@ def claim_blocks(verification: Verification, claim: Claim) -> Iterator[Block]:
     view, body = verification.view(claim), claim.body
     yield heading(f"{claim.record.kind.capitalize()} {short(claim.id)}: {body.title}")
     yield from signature_blocks(view.authority, claim)
-    if claim.state != "retracted" and not claim.faults:
+    if level_words(claim):
         yield f"Level: {claim.level_in_words}. {_LEVELS[claim.assurance]}"
     if all(lane in view.registry.lanes for lane in body.subjects):
         # Rows that can't be read are among the claim's faults, above.

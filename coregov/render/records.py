@@ -14,6 +14,7 @@ from coregov.render.claims import (
     awaited_words,
     claim_blocks,
     claim_data,
+    level_words,
     signature_blocks,
     state_words,
 )
@@ -195,13 +196,10 @@ def status_data(verification: Verification) -> dict[str, Any]:
     best = {name: verification.highest(name) for name in verification.evidence.registry.domains}
     return {
         "domains": {
-            name: {
-                "tier": claim.body.tier if claim else "none",
-                "stale": bool(claim and claim.stale),
-                "assurance": claim.assurance if claim else None,
-            }
+            name: {"tier": claim.body.tier if claim else "none", "stale": bool(claim and claim.stale)}
             for name, claim in best.items()
         },
+        "assurance": {name: claim.assurance if claim else None for name, claim in best.items()},
         "proposals": [proposal_data(verification, proposal) for proposal in verification.proposals],
     }
 
@@ -234,10 +232,12 @@ def status_blocks(verification: Verification, everything: bool = False) -> Itera
     best = {name: verification.highest(name) for name in verification.evidence.registry.domains}
     if best:
         rows = [
-            (name, c.body.tier, state_words(c), short(c.id)) if c else (name, "none", "", "")
+            (name, c.body.tier, state_words(c), short(c.id), level_words(c))
+            if c
+            else (name, "none", "", "", "")
             for name, c in best.items()
         ]
-        yield Table(("domain", "tier", "state", "claim"), rows)
+        yield Table(("domain", "tier", "state", "claim", "level"), rows)
         yield ""
     proposals = sorted(
         verification.proposals if everything else _current(verification),
@@ -245,9 +245,16 @@ def status_blocks(verification: Verification, everything: bool = False) -> Itera
     )
     if proposals:
         yield Table(
-            ("id", "kind", "what", "state", "awaits"),
+            ("id", "kind", "what", "state", "level", "awaits"),
             [
-                (short(each.id), each.record.kind, title_of(each)[:70], state_words(each), _awaits(each))
+                (
+                    short(each.id),
+                    each.record.kind,
+                    title_of(each)[:70],
+                    state_words(each),
+                    level_words(each),
+                    _awaits(each),
+                )
                 for each in proposals
             ],
         )

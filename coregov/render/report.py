@@ -165,12 +165,13 @@ def claim_table(verification: Verification, some: Sequence[Claim]) -> Table:
         (
             claim.body.title,
             claims.state_words(claim),
+            claims.level_words(claim),
             worth(verification, claim),
             ", ".join(claim.quorum.people) or "nobody yet",
         )
         for claim in some
     ]
-    return Table(("Claim", "State", "What it is worth", "Ratified by"), rows)
+    return Table(("Claim", "State", "Level", "What it is worth", "Ratified by"), rows)
 
 
 def _folded(parts: Sequence[Part], noun: str) -> list[Part]:
@@ -282,7 +283,8 @@ def sections(verification: Verification) -> list[Section]:
         Section(
             "Claims",
             "Only an accepted claim grants anything: reviewers signed it, and its evidence meets the bars "
-            "now. A stale one is about earlier code. Imported results are their signer's word.",
+            "now. A stale one is about earlier code. A reported one is its signer's word; coregov ran a measured "
+            "one on a test that reviewers fixed; and a ratifier ran a reproduced one again.",
             list(_claims(verification, every)),
         ),
         Section(

@@ -19,8 +19,11 @@
    has its quorum, is unretracted, and fails its gate.
 8. Find a claim that meets the requirement (`require`). Its proposal counts, its subjects are the code to
    be shipped, no retraction closes it, it has its quorum, and its gate holds under the registry in force.
-9. Check that it can be used. No other ref of the clone has a retraction of it (`other_refs`). The rows that it cites give the counts that were signed. A license clears
-   the action's bar, with no wrong answer. With `--max-age`, the evidence is no older than that.
+   It reaches the level of each of its lanes (`claims.assurance`).
+9. Check that it can be used. No other ref of the clone has a retraction of it (`other_refs`). The rows that
+   it cites give the counts that were signed. A license allows the action, and clears its bar. From `measured`
+   up, no file under the subject is untracked, and a change has a named baseline. With `--max-age`, the
+   evidence is no older than that. With `--assurance`, the claim has that level, and there is a pin.
 
 Three invariants run through these.
 

@@ -306,12 +306,6 @@ def test_commit_says_when_earlier_records_are_left_staged(scored):
     assert scored.by("bob", "ratify", "--commit").codes("warning") == {"uncommitted"}
 
 
-def test_require_on_an_old_checkout_warns_of_a_retraction_since(accepted):
-    accepted.by("bob", "retract", accepted.claim, "--why", "Doubts", "--commit")
-    accepted.git("checkout", "--quiet", "HEAD~1")
-    assert "main is ahead" in accepted("require", "math").finding("retracted")["message"]
-
-
 def test_a_squash_merge_is_judged_with_its_own_code_and_may_bring_a_fork(started):
     started.git("checkout", "--quiet", "-b", "work")
     started.write("solver/solve.py", "VERSION = 2\n")

@@ -33,7 +33,9 @@ def test_the_obligations_bear_on_expert_and_on_no_lower_tier():
     for sim, failing in ((Simulator(), TEN), (experts(), TEN[1:])):
         scored(sim)
         assert gate_faults(sim.view, sim.draft("audit-passed")) == ()
-        assert codes(gate_faults(sim.view, sim.draft("expert"))) == failing
+        assert codes(gate_faults(sim.view, sim.draft("expert"))) == failing + ["test-changed"] * (
+            failing != TEN
+        )
 
 
 def test_a_claim_that_leaves_out_the_expert_lane_meets_none():

@@ -304,8 +304,8 @@ def test_withdrawing_the_gold_that_contradicts_an_answer_does_not_revive_a_licen
     assert sim.state(claim) == SHORT
 
 
-@pytest.mark.parametrize(("gold", "faults"), [("270", []), ("1", WRONG)])
-def test_withdrawn_gold_bears_on_serving_only_if_it_contradicts(gold, faults):
+@pytest.mark.parametrize(("gold", "faults"), [("270", ["not-accepted"]), ("1", WRONG)])
+def test_withdrawn_gold_bears_on_the_theta_of_serving_only_if_it_contradicts(gold, faults):
     sim = Simulator({"lanes.sums": {"theta": {"propose": 0.1, "serve": 0.6}}})
     sim.evidence("practice", convergent("correct", range(20, 30)) + convergent("unchecked", [30]))
     claim = sim.accept(draft(sim, True))

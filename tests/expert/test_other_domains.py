@@ -64,7 +64,14 @@ def test_a_second_domain_earns_expert_through_its_own_commands(tmp_path):
 
     result = team.prove(status=0)
     assert [each["number"] for each in result["obligations"] if not each["recomputed"]] == [2, 3, 5, 8, 9, 10]
-    team.propose("expert")
+    shown = team.run("show", team.propose("expert")).out
+    for sample in (
+        "rejected this altered trace",
+        "rejected this swapped trace",
+        "a variant by",
+        "the adversary's",
+    ):
+        assert sample in shown
 
     # The command is what judges the traces: these leave out their first step.
     team.write("solver/subject.py", LOGICIAN.replace('"trace": trace', '"trace": trace[1:] or trace'))

@@ -10,11 +10,14 @@ from support.solvers import example_cases
 
 import coregov
 from coregov.commands.drafts import draft_promotion
+from coregov.measuring.protocol import Answer, Declined
+from coregov.verifier.records import canonical
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import Ratification
 from coregov.verifier.records.trials import Trial
 
 pytestmark = pytest.mark.flow
+HIDDEN_TRIALS = ["the perturbation trial on holdout", "the adversarial trial on holdout"]
 
 
 def on_record(team, kind, **fields):
@@ -38,10 +41,10 @@ def swap(team, record, body):
 
 def test_prove_runs_each_thing_once_and_the_holdout_last(proved, monkeypatch):
     assert [each["holds"] for each in proved.first["obligations"]] == [True] * 10
-    assert proved.first["ran"][-3:] == [
+    assert proved.first["ran"][-4:] == [
         "the adversarial trial",
         "the holdout run",
-        "the perturbation trial on holdout",
+        *HIDDEN_TRIALS,
     ]
     monkeypatch.setattr("coregov.measuring.program.run_jobs", lambda *_: pytest.fail("a process was started"))
     again = proved.prove(status=0)
@@ -60,12 +63,15 @@ def test_nothing_of_the_holdout_is_in_a_record_or_the_output(proved):
     )
     assert not any(case["input"][:60] in written for case in example_cases("holdout"))
     (evidence,) = (each for each in proved.stored("evidence", split="holdout") if "measurement" in each)
-    (trial,) = proved.stored("trial", split="holdout")
-    assert {name for item in evidence["items"] for name in item} == {"key", "outcome", "class", "refusal"}
-    notes = evidence["measurement"]["notes"].values()
-    assert {name for note in notes for name in note} == {"depth", "replayed", "resolved"}
-    assert {name for probe in trial["probes"] for name in probe} == {"kind", "outcome", "source"}
-    assert evidence["measurement"]["sealed"].startswith("-----BEGIN AGE ENCRYPTED FILE-----")
+    assert "items" not in evidence and "notes" not in evidence["measurement"]
+    assert {name for cell in evidence["published"]["cells"] for name in cell["note"]} == {
+        "depth",
+        "replayed",
+        "resolved",
+    }
+    for trial in proved.stored("trial", split="holdout"):
+        probes = [(probe.pop("kind"), probe.pop("outcome"), probe) for probe in trial["probes"]]
+        assert probes == sorted(probes) and not any(rest for _, _, rest in probes)
 
 
 def test_expert_takes_a_replay_by_a_key_holder(proved):
@@ -80,10 +86,13 @@ def test_expert_takes_a_replay_by_a_key_holder(proved):
     shown = clone.run("show", "math").out
     assert len(re.findall(r" holds +(recomputed|attested by ci)", shown)) == 10
     assert "naive (a stand-in, not a frontier model)" in shown
-    # A later scoring spares the accepted claim, and bars a new one.
+    assert "coregov's own generator" in shown
+    assert clone("show", "math")["assurance"] == "reproduced"
+    # Another system's rows are sealed, so they tell nobody anything. A second attempt is refused.
     proved.add_baseline(system="another model")
+    assert proved.prove(status=0)["ran"] == []
+    assert proved.by("ci", "run", "sums", "--split", "holdout", status=1).codes() == {"over-budget"}
     assert proved.state(claim) == "accepted"
-    assert broken(proved.prove()) == [1]
 
 
 def test_a_hand_signed_pass_over_failing_rows_is_refused(proved):
@@ -107,41 +116,78 @@ def test_a_hand_signed_pass_over_failing_rows_is_refused(proved):
     assert proved.state(claim.id) == "lapsed"
 
 
-def test_a_replay_catches_what_only_the_measurer_attests(proved):
+def test_a_key_holder_derives_the_cells_again(proved):
     record = measured(proved, "holdout")
-    row = next(item.key for item in record.body.items if item.outcome == "refused")
-    items = tuple(
-        replace(each, outcome="correct", refusal=None) if each.key == row else each
-        for each in record.body.items
-    )
-    notes = record.body.measurement.notes
-    notes = notes | {row: replace(notes[row], replayed=True, resolved=True)}
-    swap(
-        proved,
-        record,
-        replace(record.body, items=items, measurement=replace(record.body.measurement, notes=notes)),
-    )
+    first, *rest = record.body.published.cells
+    cells = (replace(first, baselines=("error",)), *rest)
+    swap(proved, record, replace(record.body, published=replace(record.body.published, cells=cells)))
     claim = proved.propose("expert")
-    refused = proved.by("bob", "ratify", claim, "--replay", status=1).finding("replay-differs")
-    assert f"row {row} was correct, and is refused" in refused["message"]
+    assert "cells" in proved.by("bob", "ratify", claim, "--replay", status=1).finding("bad-record")["message"]
     assert not proved.stored("ratification")
-    assert proved.runs_on_holdout() == 2
 
 
-def test_a_replay_opens_the_sealed_traces(proved):
-    record = measured(proved, "holdout")
-    assert proved.by("bob", "replay", record.id[:10])["ids"] == [record.id]
-    forged = proved.forge(
-        "ci", replace(record.body, measurement=replace(record.body.measurement, sealed="nothing"))
+def test_a_replay_catches_traces_that_are_not_the_subjects(team, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "coregov.expert.laboratory.canonical.plain",
+            lambda value, plain=canonical.plain: (
+                [] if isinstance(value, list) and isinstance(value[0], Answer | Declined) else plain(value)
+            ),
+        )
+        lie = team.by("ci", "run", "sums", "--split", "holdout")["id"]
+    assert "sealed rows" in team.by("bob", "replay", lie, status=1).finding("replay-differs")["message"]
+
+
+def test_each_run_of_a_generator_has_a_nonce_of_its_own(proved, prepared, tmp_path):
+    team = prepared.copy(tmp_path / "again")
+    team.prove(status=0)
+    ours, theirs = (
+        {each.body.nonce for each in on_record(one, Trial) if each.body.generator} for one in (proved, team)
     )
-    assert (
-        "sealed with it"
-        in proved.by("bob", "replay", forged.id, status=1).finding("replay-differs")["message"]
+    assert None not in ours and not ours & theirs
+    first, second = (
+        on_record(one, Trial, experiment="adversarial", split=None)[0].body.probes for one in (proved, team)
     )
+    assert not {probe.key for probe in first} & {probe.key for probe in second}
+
+
+def test_a_run_on_the_holdout_leaves_prove_only_the_trials(team):
+    team.by("ci", "run", "sums", "--split", "holdout")
+    assert team.prove(status=0)["ran"][-3:] == ["the adversarial trial", *HIDDEN_TRIALS]
+    assert team.runs_on_holdout() == 1
+
+
+@pytest.mark.parametrize(("answer", "status"), [("15", 0), (None, 1)])
+def test_reviewers_seal_cases_of_their_own_for_the_adversary(team, answer, status):
+    own = [{"input": "Ada has 12 figs. Ada buys 3 figs. How many figs does Ada have now?", "answer": answer}]
+    cases = example_cases("a second holdout")
+    team.seal(cases, "--adversarial", team.beside(own))
+    team.add_baseline([{"input": case["input"], "correct": False} for case in cases])
+    result = team.prove(status=status)
+    assert broken(result) == [8] * status
+    assert ("reviewers.own 1" in result.out) == bool(status)
+    assert "Ada has 12 figs" not in result.out + "".join(
+        each.read_text() for each in team.path.glob("*/**/*.json")
+    )
+
+
+def test_a_baseline_that_comes_after_the_run_takes_a_restatement(proved):
+    proved.add_baseline([{"input": case["input"], "correct": False} for case in example_cases("holdout")])
+    assert "holdout restate sums" in proved.prove().finding("obligation-7")["hint"]
+    proved.by("ci", "holdout", "restate", "sums")
+    assert proved.prove(status=0)["ran"] == []
+
+
+def test_with_no_sandbox_a_lane_that_states_no_level_is_reported(team, monkeypatch):
+    monkeypatch.setenv("COREGOV_SANDBOX", "none")
+    assert "no-sandbox" in team.prove(status=0).codes("warning")
+    team.by("bob", "ratify", team.propose("expert"), "--replay")
+    assert team("require", "math", "--tier", "expert")["assurance"] == "reported"
+    assert team("require", "math", "--assurance", "measured", status=1).codes() == {"low-assurance"}
 
 
 def test_anyone_can_replay_a_public_record(proved):
-    (trial,) = on_record(proved, Trial, experiment="adversarial")
+    (trial,) = on_record(proved, Trial, experiment="adversarial", split=None)
     forged = proved.forge("ci", replace(trial.body, probes=trial.body.probes[1:]))
     public = measured(proved, "public")
     assert [proved("replay", each.id)["ids"] for each in (trial, public)] == [[trial.id], [public.id]]
@@ -151,7 +197,7 @@ def test_anyone_can_replay_a_public_record(proved):
     proved.cheat("def reply(text):\n    return NO\n")
     assert proved("replay", public.id)["ids"] == [public.id]
     proved.write_rows("public.jsonl", example_cases("public")[1:])
-    assert "cases have changed" in proved("replay", public.id, status=1).finding("replay-differs")["message"]
+    assert proved("replay", public.id, status=1).codes() == {"test-changed"}
 
 
 def test_a_failed_trial_stays_until_it_is_withdrawn(proved):
@@ -167,7 +213,7 @@ def test_a_failed_trial_stays_until_it_is_withdrawn(proved):
 
 def test_a_tighter_registry_has_prove_run_what_it_now_lacks(proved):
     proved.amend(DOMAIN + "minimum = { adversarial = 100 }\n")
-    assert proved.prove(status=0)["ran"] == ["the adversarial trial"]
+    assert proved.prove(status=0)["ran"] == ["the adversarial trial", HIDDEN_TRIALS[1]]
     file = proved.registry_file(DOMAIN.replace("epsilon = 0.1", "epsilon = 0.2"))
     refused = proved.by("alice", "propose", "amendment", file, "--why", "Looser", status=2)
     assert "epsilon" in refused.finding("bad-input")["message"]
@@ -179,7 +225,6 @@ def test_a_tighter_registry_has_prove_run_what_it_now_lacks(proved):
         ("leak", "has leaked"),
         ("drop", "were dropped"),
         ("read", "opened its cases"),
-        ("import", "outside `coregov run`"),
     ],
 )
 def test_what_spoils_the_holdout(proved, event, cause):
@@ -190,10 +235,6 @@ def test_what_spoils_the_holdout(proved, event, cause):
         proved.by("alice", "holdout", "drop", "sums", "--why", "It was pasted")
     if event == "read":
         proved.by("alice", "holdout", "open", "sums", "--why", "Curiosity")
-    if event == "import":
-        proved.add(
-            "holdout", [{"input": case["input"], "correct": True} for case in example_cases("holdout")]
-        )
     assert cause in proved.prove().finding("obligation-1")["message"]
 
 
@@ -206,7 +247,7 @@ def test_the_holdout_waits_for_the_baseline_and_for_a_key_holder(proved):
     )
     assert proved.prove(by="carol").codes() == {"wrong-key"}
     assert proved.runs_on_holdout() == 1
-    assert proved.prove(status=0)["ran"] == ["the holdout run", "the perturbation trial on holdout"]
+    assert proved.prove(status=0)["ran"] == ["the holdout run", *HIDDEN_TRIALS]
 
 
 def test_a_later_key_holder_can_replay_the_holdout(proved):

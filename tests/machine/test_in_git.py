@@ -30,8 +30,13 @@ STORIES = {
     ),
     "practice earns a license, and then takes it away": (
         ["license", "license to serve"],
-        [("practice", 1, 12, "even"), ("propose", "license", "even"), ("ratify",)],
-        [SCORES[0], ("practice", 2, 12, "even"), ("practice", 2, 1, "even", "wrong")],
+        [("practice", 1, 12, "even"), ("propose", "license", "even"), ("ratify",), SCORES[0]],
+        [
+            ("practice", 2, 12, "even"),
+            ("propose", "license", "even"),
+            ("ratify",),
+            ("practice", 2, 1, "even", "wrong"),
+        ],
         "threshold",
     ),
     "a change holds against its own baseline, until the budget is cut": (

@@ -69,7 +69,7 @@ class Experts(Team):
             {"input": case["input"], "correct": str(guess(case["input"])) == case["answer"]}
             for case in example_cases("holdout")
         ]
-        self.add("holdout", rows, "--system", system)
+        self.add("holdout", rows, "--system", system, by="alice")
         self.commit("Score the baseline")
         return self
 
@@ -89,7 +89,7 @@ class Experts(Team):
         return [each for each in payloads if all(each.get(name) == value for name, value in wanted)]
 
     def runs_on_holdout(self):
-        return len(self.stored("access", through="run"))
+        return sum(len(self.stored("access", through=each)) for each in ("run", "replay"))
 
 
 def broken(result):

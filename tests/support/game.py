@@ -197,7 +197,10 @@ class Game:
             self._check_retractions()
         self.counts.update(f"verify fails: {why}" for why in view.errors)
         for name in names:
-            claims, met_by = view.require(REQUIREMENTS[name]), self.driver.require(REQUIREMENTS[name])
+            claims, met_by = (
+                view.require(REQUIREMENTS[name], self.other),
+                self.driver.require(REQUIREMENTS[name]),
+            )
             assert met_by in ({each.id for each in claims} or {None}), (
                 f"`require` of {name} gives {met_by}, and the model {[each.id for each in claims]}"
             )

@@ -6,6 +6,7 @@ Only what reads or writes the repository is replaced, in `without_git`.
 import contextlib
 import datetime
 import functools
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
 
@@ -23,6 +24,7 @@ from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.evidence.seals import Seals
 from coregov.verifier.facts import Facts, RemovedRecord
 from coregov.verifier.load import Checkout
+from coregov.verifier.other_refs import with_other_records
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.require import decide
 from coregov.verifier.trust import establish as establishing
@@ -84,6 +86,10 @@ class MemoryDriver(Driver, MemoryGit):
 
     def require(self, wanted):
         verification, target = self.verification(), wanted.target
+        if self.other and (here := verification.facts.trust.authority):
+            found = {each.id: each for each in self.other.ever.values() if each.id not in here.records.by_id}
+            beyond = with_other_records(verification.facts, dict.fromkeys(found.values(), "c" * 40))
+            verification = Verification(replace(verification.facts, elsewhere=beyond))
         try:
             if wanted.kind == "promotion":
                 asked = "math", target, "propose", None
@@ -105,6 +111,10 @@ class MemoryDriver(Driver, MemoryGit):
 
     def must_have_work_tree(self):
         pass
+
+    def text(self, *arguments):
+        assert arguments == ("remote",)
+        return ""
 
     def commit_of(self, name):
         return name if name == "v1" else None
@@ -204,7 +214,7 @@ def without_git():
         (staging, "keep_out", _nothing),
         (trees, "files_at", _files_at),
         (trees, "must_be_commit", lambda repo, name: name),
-        (subjects, "subjects_at", lambda repo, commit, lanes: {"sums": _subject(commit)}),
+        (subjects, "subjects_at", lambda repo, commit, lanes: dict.fromkeys(lanes, _subject(commit))),
         (subjects, "stray_files", _nothing),
         (seal, "read_history", _nothing),
         (seal, "audit", lambda *_: Audit()),

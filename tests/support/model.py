@@ -27,15 +27,19 @@ class View(Trust):
         super().__init__(branch.records, pin)
         self.branch = branch
 
-    def require(self, wanted):
-        """The claims that meet a requirement. It passes if there is one."""
+    def require(self, wanted, other=None):
+        """The claims that meet a requirement. It passes if there is one. `other` is the clone's other branch."""
         if self.errors:
             return set()
-        return {
+        met = {
             claim
             for claim, state in self.states.items()
             if state == "accepted" and claim.subject == self.branch.code and self._meets(claim, wanted)
         }
+        if not (met and other):
+            return met
+        both = View(replace(self.branch, records=self.records | other.records | other.committed), self.pin)
+        return {claim for claim in met if not both.retracted(claim)}
 
     def _meets(self, claim, wanted):
         if claim.kind != wanted.kind:
@@ -242,7 +246,7 @@ class Gate:
         return (
             any(self._favors(each) and each.among(each.cases, name) for each in public)
             and not any(each.among(each.wrong, name) for each in public + holdout)
-            and self._reliability() >= self.lane.theta[action]
+            and min(self._reliability(), self._reliability(self.claim.cites)) >= self.lane.theta[action]
         )
 
 

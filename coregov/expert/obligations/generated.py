@@ -220,7 +220,8 @@ def adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
     for record, can_suffice in _generated_trials(inputs, result, "adversarial"):
         if failures := _describe_failures(inputs, record.body, ["correct", "refused"], "adversarial cases"):
             result.add_fault(failures, record)
-        if can_suffice and record.body.split == "holdout" and record.body.cases == inputs.holdout.case_set:
+        on_these_cases = record.body.split == "holdout" and record.body.cases == inputs.holdout.case_set
+        if can_suffice and on_these_cases and record.body.size >= minimum.adversarial:
             hidden.append(_hidden_shortfall(inputs, record.body))
         if not can_suffice or record.body.split == "holdout":
             continue

@@ -130,7 +130,8 @@ def baseline(inputs: ObligationInputs, result: CheckResult) -> None:
     if not usable:
         missing = f"no results of the baseline {registered.label} on the holdout"
         result.add_gap(next(filter(None, shortfalls.values()), missing), step)
-    if inputs.runs("holdout") and any(record.favors and record.body.sealed for record in inputs.baseline):
+    scored = any(run.favors for run in inputs.runs("holdout"))
+    if scored and any(record.favors and record.body.sealed for record in inputs.baseline):
         cause = "the baseline's sealed rows haven't been set against the subject's"
         result.add_gap(cause, f"A key holder runs `coregov holdout restate {lane}`")
     for record, run, matrix in matrices(inputs):

@@ -35,4 +35,4 @@ def start(
     hosts = policy.writable[0] / "hosts"
     hosts.write_text(relay.hosts_file(policy.network))
     inner = [program, *_CONFINED, "--share-net", *files, "--ro-bind", str(hosts), "/etc/hosts", *rest]
-    return relay.start(program, inner, policy, environment, hidden)
+    return started.start([*relay.entering(tuple(policy.network)), *inner], policy.folder, environment, hidden)

@@ -1,37 +1,31 @@
-"""`listeners.py DESCRIPTOR ADDRESS:PORT,... COMMAND...`, which `relay` runs in an empty network.
+"""`listeners.py ADDRESS:PORT...`, which `relay` runs in an empty network.
 
-It listens on each address, sends the sockets out through the descriptor, and becomes the command. It uses
-the socket module's C part alone, since the rest takes longer to import than a sandbox may take to start.
+It listens on each address, and sends its two namespaces and those sockets out through standard input.
 """
 
-import _socket
 import fcntl
 import os
+import socket
 import struct
 import sys
 
-_SET_INTERFACE_ADDRESS = 0x8916
+# From netdevice(7).
+_SET_INTERFACE_FLAGS, _SET_INTERFACE_ADDRESS, _UP = 0x8914, 0x8916, 1
 
 
-def _listener(number: int, address: str, port: int) -> _socket.socket:
-    listener = _socket.socket()
+def _listener(number: int, target: str) -> int:
+    address, port = target.split(":")
+    listener = socket.socket()
+    fcntl.ioctl(listener, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
     if not address.startswith("127."):
-        request = struct.pack("16sH2x4s16x", b"lo:%d" % number, _socket.AF_INET, _socket.inet_aton(address))
-        fcntl.ioctl(listener.fileno(), _SET_INTERFACE_ADDRESS, request)
-    listener.bind((address, port))
-    listener.listen(128)
-    return listener
-
-
-def main(descriptor: str, targets: str, *command: str) -> None:
-    pairs = (target.split(":") for target in targets.split(","))
-    listeners = [_listener(number, address, int(port)) for number, (address, port) in enumerate(pairs)]
-    descriptors = struct.pack(f"{len(listeners)}i", *(each.fileno() for each in listeners))
-    channel = _socket.socket(fileno=int(descriptor))
-    channel.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
-    channel.close()
-    os.execv(command[0], command)
+        request = struct.pack("16sH2x4s16x", b"lo:%d" % number, socket.AF_INET, socket.inet_aton(address))
+        fcntl.ioctl(listener, _SET_INTERFACE_ADDRESS, request)
+    listener.bind((address, int(port)))
+    listener.listen()
+    return listener.detach()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    namespaces = [os.open(f"/proc/self/ns/{kind}", os.O_RDONLY) for kind in ("user", "net")]
+    listeners = [_listener(number, target) for number, target in enumerate(sys.argv[1:])]
+    socket.send_fds(socket.socket(fileno=0), [b"."], [*namespaces, *listeners])

@@ -5,19 +5,18 @@ that arrives on one is passed on to its host from here.
 """
 
 import contextlib
+import functools
 import ipaddress
+import os
+import shutil
 import socket
+import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from coregov.measuring import started
-from coregov.measuring.sandbox.policy import Policy
-
-_OWN_NETWORK = ("--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--cap-add", "ALL")
 _FIRST_STAND_IN = ipaddress.IPv4Address("127.83.0.1")
-_START_SECONDS = 30
 
 
 def _addresses(network: Sequence[str]) -> dict[str, str]:
@@ -53,41 +52,37 @@ def _pass_on(inside: socket.socket, host: str, port: int) -> None:
 
 
 def _serve(listener: socket.socket, host: str, port: int) -> None:
-    # Shutting the listener down ends this.
-    with contextlib.suppress(OSError):
-        while True:
+    while True:
+        with contextlib.suppress(ConnectionError):
             _in_background(_pass_on, listener.accept()[0], host, port)
 
 
-def start(
-    bubblewrap: str, command: Sequence[str], policy: Policy, environment: Mapping[str, str], hidden: bool
-) -> started.Started:
-    inside = _addresses(policy.network)
-    pairs = [(host, int(port)) for host, _, port in (each.rpartition(":") for each in policy.network)]
+@functools.cache
+def entering(network: tuple[str, ...]) -> list[str]:
+    """The words that start a command in a network with only these hosts. Raises OSError if it can't be made.
+
+    It is made once, and lasts as long as this process.
+    """
+    unshare, nsenter = shutil.which("unshare"), shutil.which("nsenter")
+    if not (unshare and nsenter):
+        raise OSError(0, "`network` under bubblewrap needs `unshare` and `nsenter`, which util-linux has")
+    inside = _addresses(network)
+    pairs = [(host, int(port)) for host, _, port in (each.rpartition(":") for each in network)]
     targets = {f"{inside[host]}:{port}": (host, port) for host, port in pairs}
     ours, theirs = socket.socketpair()
-    with ours:
-        with theirs:
-            helper = [
-                sys.executable,
-                "-I",
-                "-S",
-                str(Path(__file__).with_name("listeners.py")),
-                str(theirs.fileno()),
-            ]
-            outer = [bubblewrap, *_OWN_NETWORK, "--die-with-parent", "--dev-bind", "/", "/", "--"]
-            words = [*outer, *helper, ",".join(targets), *command]
-            process = started.start(words, policy.folder, environment, hidden, [theirs.fileno()])
-        ours.settimeout(_START_SECONDS)
-        try:
-            descriptors = socket.recv_fds(ours, 1, len(targets))[1]
-            if len(descriptors) != len(targets):
-                raise OSError(0, "bubblewrap couldn't set up a network for the lane's hosts")
-        except OSError:
-            process.stop()
-            raise
-    for descriptor, target in zip(descriptors, targets.values(), strict=True):
-        listener = process.endings.enter_context(socket.socket(fileno=descriptor))
-        process.endings.callback(listener.shutdown, socket.SHUT_RDWR)
-        _in_background(_serve, listener, *target)
-    return process
+    with ours, theirs:
+        helper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("listeners.py")), *targets]
+        done = subprocess.run(
+            [unshare, "--map-root-user", "--net", "--", *helper], stdin=theirs.fileno(), capture_output=True
+        )
+        if done.returncode:
+            raise OSError(
+                0, f"no network could be made for its hosts: {done.stderr.decode(errors='replace')[-200:]}"
+            )
+        user, net, *listeners = socket.recv_fds(ours, 1, 2 + len(targets))[1]
+    for descriptor in (user, net, *listeners):
+        os.set_inheritable(descriptor, False)
+    for descriptor, target in zip(listeners, targets.values(), strict=True):
+        _in_background(_serve, socket.socket(fileno=descriptor), *target)
+    held = f"/proc/{os.getpid()}/fd"
+    return [nsenter, "--preserve-credentials", f"--user={held}/{user}", f"--net={held}/{net}", "--"]

@@ -7,6 +7,7 @@ from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.split_leaks import split_leaks
+from coregov.verifier.gates.bounds import two_sided
 from coregov.verifier.gates.promotion import SCORED_SPLITS, missing_evidence
 from coregov.verifier.gates.splits import validate_splits
 from coregov.verifier.gates.verdict import Judgement, Pair, Verdict, judge
@@ -61,7 +62,6 @@ def pairs_of(table: PairedTable, lost: int = 0, gains_first: bool = False) -> Pa
 
 
 def verdict_on(lane: Lane, pairs: Mapping[str, Pair], level: float | None) -> Judgement:
-    """`level` is for one side of the holdout's test, which has two."""
     return judge(
         pairs,
         rule=lane.rule,
@@ -69,7 +69,7 @@ def verdict_on(lane: Lane, pairs: Mapping[str, Pair], level: float | None) -> Ju
         alpha=lane.alpha,
         margin=lane.margin,
         disjoint=False,
-        stricter={} if level is None else {"holdout": min(2 * level, lane.alpha)},
+        stricter={} if level is None else {"holdout": two_sided(level, lane.alpha)},
     )
 
 

@@ -29,6 +29,11 @@ def level_of(alpha: float, budget: int, after_totals: int) -> float:
     return math.ldexp(alpha / budget, -min(after_totals, 2_000))
 
 
+def two_sided(level: float, alpha: float) -> float:
+    """The alpha of a change's test, which has two sides, given the level of one."""
+    return min(2 * level, alpha)
+
+
 def _upper_tail(successes: int, trials: int, rate: float) -> float:
     """The chance of so many successes or more. Weights are relative to the likeliest count's."""
     odds, likeliest = rate / (1 - rate), int((trials + 1) * rate)

@@ -113,13 +113,14 @@ def test_a_lane_has_no_present_subject_while_a_file_of_its_own_is_changed():
     assert present["sums"].message.endswith("in lib/a and 1 more")
 
 
-def test_a_submodule_is_its_commit_and_only_a_search_for_stray_files_looks_inside():
+def test_an_edit_inside_a_submodule_leaves_the_lane_with_no_subject():
     tiny = Tiny({"a": "text"})
     tiny.git("clone", "--quiet", ".", "module")
     tiny.submodule("module", tiny.first)
     head = tiny.commit()
-    tiny.write({"module/a": "other"})
     assert isinstance(subjects.present_subjects(tiny.repo, head, lanes("module"))["sums"], str)
+    tiny.write({"module/a": "other"})
+    assert subjects.present_subjects(tiny.repo, head, lanes("module"))["sums"].path == "module"
     assert subjects.stray_files(tiny.repo, ["module"]).path == "module"
 
 

@@ -39,18 +39,3 @@ def test_a_revision_has_to_be_a_commit():
     assert trees.must_be_commit(tiny.repo, "main") == tiny.first
     with pytest.raises(BadInput, match="absent is not a commit"):
         trees.must_be_commit(tiny.repo, "absent")
-
-
-def test_a_branch_that_is_ahead_with_another_version_of_a_file():
-    tiny = Tiny()
-    repo = tiny.repo
-    assert trees.branch_ahead_with(repo, "a") is None
-    first = tiny.commit({"a": "1", "b": "1", "c": "1"})
-    tiny.git("update-ref", "refs/remotes/origin/next", tiny.commit({"a": "2", "b": None, "d": "1"}))
-    tiny.git("reset", "--hard", first)
-    assert [trees.branch_ahead_with(repo, path) for path in "abcd"] == [
-        "origin/next",
-        None,
-        None,
-        "origin/next",
-    ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from unittest import mock
 
 import pytest
@@ -10,8 +11,8 @@ from support.tiny import Link, Tiny
 from coregov.verifier.work_tree import uncommitted
 
 
-def differing(tiny, under=(), untracked=False, submodules=False):
-    return uncommitted(tiny.repo, under, untracked=untracked, submodules=submodules)
+def differing(tiny, under=(), untracked=False, ignored=False):
+    return uncommitted(tiny.repo, under, untracked=untracked, ignored=ignored)
 
 
 def pointer(content):
@@ -57,7 +58,7 @@ def test_a_file_that_git_was_told_to_overlook_is_looked_at(marks):
     changes = {"a\tb": "other", "now a link": Link("text"), "turned": Link("away"), "now a file": "text"}
     tiny.write(changes | {"deleted": None, "module/file": ""})
     missed = [] if "--skip-worktree" in marks else ["deleted"]
-    assert differing(tiny) == dict.fromkeys([*changes, "two\nlines", *missed], True)
+    assert differing(tiny) == dict.fromkeys([*changes, "two\nlines", "module", *missed], True)
 
 
 def test_a_file_that_a_sparse_checkout_leaves_out_is_not_changed():
@@ -97,10 +98,47 @@ def test_only_the_users_own_filters_run(scope, name, runs):
         assert differing(tiny) == ({} if runs else {"a": True, "marked": True})
 
 
-def test_the_inside_of_a_submodule_is_looked_at_only_on_request():
-    tiny = Tiny({"a": "text"})
+def with_a_submodule():
+    tiny = Tiny({"a": "text", ".gitignore": "*.bin"})
     tiny.git("clone", "--quiet", ".", "module")
     tiny.submodule("module", tiny.first)
     tiny.commit()
+    return tiny
+
+
+def test_a_submodule_stands_for_what_is_inside_it():
+    tiny = with_a_submodule()
+    tiny.write({"module/__pycache__/a.pyc": "", "module/weights.bin": ""})
+    assert differing(tiny, untracked=True) == {}
+    assert differing(tiny, untracked=True, ignored=True) == {"module": False}
+    tiny.write({"module/new": ""})
+    assert (differing(tiny), differing(tiny, untracked=True)) == ({}, {"module": False})
     tiny.write({"module/a": "other"})
-    assert (differing(tiny), differing(tiny, submodules=True)) == ({}, {"module": True})
+    assert differing(tiny) == differing(tiny, untracked=True) == {"module": True}
+
+
+def test_a_submodules_own_settings_hide_nothing_and_run_nothing(monkeypatch):
+    tiny = with_a_submodule()
+    tiny.write({"module/a": "TEXT", "module/.git/info/attributes": "a filter=own"})
+    tiny.git("-C", "module", "config", "filter.own.clean", "touch ran; tr A-Z a-z")
+    tiny.git("-C", "module", "config", "core.worktree", tiny.top)
+    monkeypatch.setenv("GIT_INDEX_FILE", str(tiny.top / ".git" / "index"))
+    assert differing(tiny) == {"module": True}
+    assert not list(tiny.top.rglob("ran"))
+
+
+def test_a_submodule_that_is_not_checked_out_is_unchanged_only_while_it_is_empty():
+    tiny = with_a_submodule()
+    shutil.rmtree(tiny.top / "module")
+    assert differing(tiny) == {"module": True}
+    (tiny.top / "module").mkdir()
+    assert differing(tiny) == {}
+    tiny.write({"module/a": "other"})
+    assert differing(tiny) == {"module": True}
+
+
+def test_ignored_files_are_listed_only_on_request():
+    tiny = Tiny({".gitignore": "*.bin\nout/"})
+    tiny.write({"in/weights.bin": "", "out/a": ""})
+    assert differing(tiny, untracked=True) == {}
+    assert differing(tiny, untracked=True, ignored=True) == {"in/weights.bin": False, "out/a": False}
