@@ -109,7 +109,7 @@ def main() -> None:
         ((name, f"{hits:,} of {count:,}", f"{hits / count:.1%}") for name, hits, count in found),
     )
     rows = []
-    for count in (10_000, 100_000):
+    for count in (30_000, 100_000, 300_000):
         cases, seconds = recombined(test, count), []
         texts = [text for text, _ in cases]
         for work, arguments in ((among, [cases]), (containing, [texts[: count // 2], texts[count // 2 :]])):

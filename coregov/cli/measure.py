@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coregov.cli.evidence import recorded_reply
-from coregov.cli.options import next_step, signs, split_choice, workers_option
+from coregov.cli.options import next_step, push_option, signs, split_choice, workers_option
 from coregov.cli.reply import Reply, replies
 from coregov.commands import prove as proving
 from coregov.commands import replay as replaying
@@ -16,18 +16,12 @@ from coregov.render.obligations import obligation_blocks
 from coregov.verifier.records.body import short
 from coregov.verifier.records.canonical import plain
 
-_push_option = click.option(
-    "--push",
-    metavar="REMOTE",
-    help="Push the holdout's access record to the branch coregov-attempts before running.",
-)
-
 
 @click.command()
 @click.argument("lane")
 @click.option("--split", type=split_choice, required=True, help="Which cases to run.")
 @click.option("--baseline", metavar="REV", help="Run this revision in the subject's place, to compare with.")
-@_push_option
+@push_option
 @workers_option
 @replies
 @signs
@@ -38,7 +32,7 @@ def run(lane: str, **options: Any) -> Reply:
 
 @click.command()
 @click.argument("domain")
-@_push_option
+@push_option
 @workers_option
 @replies
 @signs

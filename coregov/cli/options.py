@@ -37,6 +37,9 @@ workers_option = click.option(
     metavar="N",
     help="Run N processes of the subject at once.",
 )
+push_option = click.option(
+    "--push", metavar="REMOTE", help="First push the holdout's access record to the branch coregov-attempts."
+)
 tier_choice = click.Choice(["benchmarked", "audit-passed", "expert"], case_sensitive=False)
 level_choice = click.Choice(["reported", "measured", "reproduced"], case_sensitive=False)
 split_choice = click.Choice(["dev", "public", "holdout", "practice"], case_sensitive=False)

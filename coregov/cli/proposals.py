@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import next_step, signs, tier_choice, why_option, workers_option
+from coregov.cli.options import next_step, push_option, signs, tier_choice, why_option, workers_option
 from coregov.cli.reply import Reply, replies
 from coregov.commands import amend
 from coregov.commands import propose as verbs
@@ -98,6 +98,7 @@ def license_(lane: str, **options: Any) -> Reply:
 @click.option(
     "--baseline", metavar="REV|SYSTEM", required=True, help="An earlier revision, or another system."
 )
+@push_option
 @replies
 @signs
 def change(lane: str, **options: Any) -> Reply:

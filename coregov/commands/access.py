@@ -140,9 +140,26 @@ def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Thr
     return body
 
 
+def _check_replay(view: EvidenceIndex, seal: Record[Seal], body: Access, signer: str) -> None:
+    """A subject can answer otherwise each time, and then "the same again" tells its author a case's answer."""
+    is_reviewer = view.authority.ever_reviewer
+    if is_reviewer(signer) or seal.body.terms is None:
+        return
+    passed = any(
+        each.body.published and each.body.party == body.scored for each in view.holdouts.results(seal)
+    )
+    replays = (each for each in view.attempts.holdouts.accesses(seal) if not is_reviewer(each.signer))
+    if not passed or any(
+        (each.body.through, each.body.scored) == ("replay", body.scored) for each in replays
+    ):
+        message = "on a pinned lane's holdout, an agent may replay only an attempt that passed, and only once"
+        raise refusal("not-authorized", message, "Have a reviewer with the `holdout` scope replay it.")
+
+
 def _counted(view: EvidenceIndex, seal: Record[Seal], body: Access, signer: str) -> Access:
     """The access with its place among the attempts, if it is one. Raises Refused past the budget."""
     if body.through == "replay":
+        _check_replay(view, seal, body, signer)
         return body
     if seal.body.terms is None:
         raise Refused(next(sealed_runs.seal_faults(view, seal)))

@@ -227,7 +227,10 @@ def _without(keys: Collection[str], values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _void(verification: Verification, edit: Edit) -> tuple[str, ...]:
-    records = [find(verification.authority.records, prefix, "record") for prefix in edit.void]
+    # The use of a holdout counts from any ref, so it can be voided there too.
+    elsewhere = verification.facts.elsewhere
+    known = (elsewhere.authority if elsewhere else verification.authority).records
+    records = [find(known, prefix, "record") for prefix in edit.void]
     states = {state.id for state in verification.authority.history}
     for record in records:
         if record.id in states or (isinstance(record.body, Ratification) and record.body.proposal in states):

@@ -16,9 +16,10 @@ def revision_named(repo: Repository, name: str) -> str | None:
     """The commit that a name means. Raises Refused where it is plainly a revision, and doesn't mean just one."""
     # git takes a tag before a branch of the same name, and whoever can push can make a tag.
     refs = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
-    if len({*map(repo.commit_of, refs)} - {None}) > 1:
+    commits = {ref: commit for ref in refs if (commit := repo.commit_of(ref))}
+    if len(set(commits.values())) > 1:
         message = f"the baseline {name} is the name of more than one ref"
-        raise refusal("no-baseline", message, f"Give its whole name, such as {refs[1]}.")
+        raise refusal("no-baseline", message, f"Give its whole name: {' or '.join(commits)}.")
     if commit := repo.commit_of(name):
         return commit
     # A clone may lack a revision that others have, and a system still mustn't stand in for it.

@@ -55,17 +55,11 @@ def draft_licenses(view: EvidenceIndex, lane: str, provisional: bool = False) ->
     pieces = [piece for piece in view.pieces(lane, Party(subject), "practice") if piece.favors]
     evidence = tuple(piece.id for piece in pieces)
     after = tuple(sorted(view.withdrawals_about([lane], [Party(subject)])))
-    holdout = best_evidence(view, lane, Party(subject), "holdout") if view.is_measured(lane) else None
+    runs = (best_evidence(view, lane, Party(subject), split) for split in ("holdout", "public"))
+    holdout, public = (each.id if each and view.is_measured(lane) else None for each in runs)
     drafts = (
         License(
-            lane,
-            subject,
-            name,
-            evidence,
-            *license.numbers_of(own, provisional),
-            after,
-            None,
-            holdout.id if holdout else None,
+            lane, subject, name, evidence, *license.numbers_of(own, provisional), after, None, holdout, public
         )
         for name, own in license.tally_of(view, pieces).items()
     )

@@ -125,16 +125,23 @@ def propose_license(
         return _offer(workspace, _earned(workspace.verification, drafts, lacks), lacks)
 
 
-def propose_change(lane: str, *, baseline: str, **options: Unpack[Options]) -> Proposed:
-    """`baseline` is a revision, or else a system that has evidence on the lane."""
+def propose_change(
+    lane: str, *, baseline: str, push: str | None = None, **options: Unpack[Options]
+) -> Proposed:
+    """`baseline` is a revision, or else a system that has evidence on the lane.
+
+    `push` is a remote that is told first, if the proposal shows the score of an attempt that had none published.
+    """
     with _sound_and_locked(options) as workspace:
         view = workspace.sound().evidence
         body = draft_change(view, lane, baseline_named(workspace.repo, view, lane, baseline))
         workspace.authorize(body)
         if view.registry.is_pinned(lane):
-            from coregov.commands.publishing import with_table
+            from coregov.commands import publishing
 
-            body = with_table(workspace, body)
+            body = publishing.with_table(workspace, body)
+            publishing.record_comparing(workspace, body, push)
+            view = workspace.sound().evidence
         judgement, lacks = changes.judgement(view, body), list[Finding]()
         earned = _earned(workspace.verification, [body], lacks)
         if not earned:

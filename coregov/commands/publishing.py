@@ -6,7 +6,7 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
-from coregov.commands import statements
+from coregov.commands import access, statements
 from coregov.commands.sealed_rows import Opened, RowOpener, seal_rows, untrue
 from coregov.commands.settings import Options
 from coregov.commands.statements import Counting
@@ -51,7 +51,7 @@ def _published(
 
 
 def with_sealed_rows(
-    workspace: Workspace, body: Evidence, seal: Record[Seal], access: Record[Access], replies: str | None
+    workspace: Workspace, body: Evidence, seal: Record[Seal], used: Record[Access], replies: str | None
 ) -> tuple[Evidence, dict[str, bytes]]:
     """Evidence that has its `items`, as a pinned lane signs it; and the file that goes with it."""
     view, terms = workspace.evidence, seal.body.terms
@@ -60,10 +60,10 @@ def with_sealed_rows(
     if body.items is None:
         message = f"lane {body.lane} is pinned, and totals can't be sealed as a holdout's results have to be"
         raise refusal("not-measured", message, "Give a row for each case.")
-    baseline = body.system is not None or access.body.through == "baseline"
-    sealed, files = seal_rows(body, terms, access.id, baseline, replies)
+    baseline = body.system is not None or used.body.through == "baseline"
+    sealed, files = seal_rows(body, terms, used.id, baseline, replies)
     rows = Opened(body.items, body.measurement.notes if body.measurement else {})
-    place = view.attempts.place(seal, access)
+    place = view.attempts.place(seal, used)
     published = None if baseline else _published(RowOpener.of(workspace), view, seal, body, rows, place)
     measurement = body.measurement and replace(body.measurement, notes={}, sealed=None)
     return replace(body, items=None, sealed=sealed, published=published, measurement=measurement), files
@@ -156,6 +156,17 @@ def with_table(workspace: Workspace, body: Change) -> Change:
     return next((each for each in pairings if each.evidence == body.evidence), body)
 
 
+def record_comparing(workspace: Workspace, body: Change, push: str | None) -> None:
+    """A table shows both sides' scores, even if its proposal is then thrown away. Later bounds allow for that."""
+    for record in workspace.evidence.authority.records.cited_by(body) if body.table else ():
+        view, seal = workspace.evidence, workspace.evidence.authority.records.get(record.body.seal, Seal)
+        if seal and record.body.sealed and not record.body.published:
+            own = [each for each in view.holdouts.accesses(seal) if each.body.scored == record.body.party]
+            tried = any(view.attempts.is_attempt(each.body, each.signer) for each in own)
+            if tried and not any(each.body.through == "compare" for each in own):
+                access.record_scoring(workspace, seal, record.body.party, "compare", push)
+
+
 def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvidence, said: Published) -> None:
     rows, seal = opener.open(piece), view.seal_of(piece)
     assert seal
@@ -199,7 +210,8 @@ def derive_again(workspace: Workspace, claim: Claim) -> None:
         for lane, subject in body.subjects.items()
         for each in view.pieces(lane, Party(subject), "holdout")
     ]
-    for piece in pieces:
+    pieces += [CountedEvidence(each, True, view.facts.rows) for each in view.authority.records.cited_by(body)]
+    for piece in {each.id: each for each in pieces}.values():
         if piece.body.published and piece.body.measurement and opener.can_open(piece):
             _check_statement(opener, view, piece, piece.body.published)
     if (

@@ -141,7 +141,9 @@ def open_split(workspace: Workspace, lane: str, split: Split) -> Cases:
     return Cases(split, cases, rows.cases_digest(cases))
 
 
-def _check_before_an_attempt(workspace: Workspace, lab: Laboratory, opened: access.Unsealed) -> None:
+def _check_before_an_attempt(
+    workspace: Workspace, lab: Laboratory, opened: access.Unsealed, through: Through
+) -> None:
     """Refuse now whatever would keep the result from counting. A failed attempt never says why it failed."""
     from coregov.commands import seal_terms
 
@@ -164,6 +166,8 @@ def _check_before_an_attempt(workspace: Workspace, lab: Laboratory, opened: acce
         faults.append(
             Finding("wrong-key", message, "Sign with the key of someone who has the `holdout` scope.")
         )
+    if through == "run" and not faults:
+        faults += seal_terms.sure_to_fail(view, opened.seal, lab.subject)
     if faults:
         raise Refused(*faults)
     tried = rows.requests_for(next(iter(splits.values()), [])[:_TRIED_FIRST])
@@ -184,7 +188,7 @@ def spend_holdout(
     opened = access.unseal(workspace, lab.name, seal)
     cases = rows.distinct(opened.cases, "holdout", lab.lane.match)
     if lab.lane.pins and through != "replay":
-        _check_before_an_attempt(workspace, lab, opened)
+        _check_before_an_attempt(workspace, lab, opened, through)
     used = access.record_scoring(
         workspace, opened.seal, Party(lab.subject), through if lab.lane.pins else "run", push
     )

@@ -6,17 +6,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from coregov.findings import Finding, warning
 from coregov.leaks.copies import containing
 from coregov.measuring.rows import copies_among
-from coregov.verifier.evidence.sealed_runs import too_few
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.sealed_runs import over_budget, too_few
 from coregov.verifier.gates.bounds import DEFAULT_BUDGET, FEWEST_CASES, level_of
+from coregov.verifier.gates.metrics import as_judged
 from coregov.verifier.gates.shapes import check_shape, is_about_classes
 from coregov.verifier.records.entries import Lane, Shape
+from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Case
+from coregov.verifier.records.proposals import Party
 from coregov.verifier.trust.registry import Registry
 from coregov.words import counted, rows_in_words
 
 _MORE = 4
 _MOST_CASES = 100_000
+_SCORES_TRIED = 100
+_AS_RATES = "A count is bounded as a rate, so write a bar such as `wrong <= 2` as one on `accuracy`."
 
 
 def budget_of(registry: Registry, lane: str) -> int:
@@ -86,14 +92,47 @@ def outlook(registry: Registry, seal: Seal) -> tuple[str | None, list[Finding]]:
         ), warnings
     sizes = range(cases, max(cases, _MOST_CASES))
     enough = bisect.bisect_left(sizes, True, key=lambda total: _passes(shape, total, total, level))
-    if enough < len(sizes):
-        message = f"with {budget}, even {cases:,} of {cases:,} right wouldn't meet the bars at their bound"
-        warnings.append(
-            warning(
-                "too-few-cases", message, f"Seal {sizes[enough]:,} cases or more, or lower `budget` first."
-            )
+    if not can_be_met(shape, cases, level):
+        message = f"with {budget}, no score on {cases:,} cases would meet the bars at their bound"
+        more_cases = (
+            f"Seal {sizes[enough]:,} cases or more, or lower `budget` first."
+            if enough < len(sizes)
+            else _AS_RATES
         )
+        warnings.append(warning("too-few-cases", message, more_cases))
     return None, warnings
+
+
+def can_be_met(shape: Shape, total: int, level: float) -> bool:
+    """A shape may have an upper bar too, so this tries scores from none to all."""
+    return any(
+        _passes(shape, total * step // _SCORES_TRIED, total, level) for step in range(_SCORES_TRIED, -1, -1)
+    )
+
+
+def sure_to_fail(view: EvidenceIndex, seal: Record[Seal], subject: str) -> Iterator[Finding]:
+    """Why the next attempt would fail whatever the subject does, or if it does as well as it did before."""
+    name, lane = seal.body.lane, view.registry.lanes[seal.body.lane]
+    place, shape = view.attempts.next(seal), view.registry.shapes[lane.shape]
+    if lane.level == "reported" or seal.body.distinct < FEWEST_CASES or over_budget(view, seal, place):
+        return
+    level = view.attempts.level(seal, place, lane.alpha)
+    if not can_be_met(shape, seal.body.distinct, level):
+        message = f"at attempt {place.number}, no score on {seal.body.distinct:,} cases would meet the bars of {name} at their bound"
+        yield Finding("too-few-cases", message, f"Seal more cases. {_AS_RATES}")
+    for piece in view.pieces(name, Party(subject), "holdout"):
+        results = (
+            check_shape(shape, as_judged(piece.metrics), level)
+            if piece.body.published and piece.body.seal == seal.id
+            else ()
+        )
+        if not all(each.holds or is_about_classes(each.rule, shape) for each in results):
+            message = (
+                "this subject has passed, and the same score would fail the next attempt's stricter bound"
+            )
+            yield Finding(
+                "too-few-cases", message, "Use that attempt, or seal new cases to measure it again."
+            )
 
 
 def _warnings(seal: Seal) -> Iterator[Finding]:

@@ -30,7 +30,10 @@ _IN_A_SANDBOX = "It runs in a sandbox: docs/sandbox.md says what it may read, wr
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to make a program. `export` fills an empty folder with its files; `pack` is one of them."""
+    """How to make a program. `export` fills an empty folder with its files; `pack` is one of them.
+
+    `pinned` are files and folders that the build has to leave as they are.
+    """
 
     name: str
     export: Export
@@ -39,6 +42,7 @@ class Recipe:
     timeout: float = 60.0
     pack: str | None = None
     sandbox: Sandbox | None = None
+    pinned: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ class Program:
 
     def build(self) -> None:
         command = resolved(self.recipe.build)
-        seconds = self.recipe.timeout * limits.BUILD_TIMEOUTS
+        seconds, before = self.recipe.timeout * limits.BUILD_TIMEOUTS, self._pinned_content()
         with self._starting(command):
             status, output = self._start(command, False, True, self._variables).finish(seconds)
         if status != 0:
@@ -162,6 +166,18 @@ class Program:
             why = slow if status is None else f"ended with status {status}"
             message = f"the build of {self.recipe.name} {why}: {_excerpt(output) or 'no output'}"
             raise self._failure(message, "Mend the build, commit, and run again.", output)
+        if changed := before.items() ^ self._pinned_content().items():
+            message = f"the build of {self.recipe.name} changed {min(changed)[0]}, which is pinned"
+            raise refusal("test-changed", message, "Have the build write its output somewhere else.")
+
+    def _pinned_content(self) -> dict[str, bytes]:
+        tops = (self.folder / path for path in self.recipe.pinned)
+        paths = (each for top in tops for each in (top, *top.rglob("*")) if os.path.lexists(each))
+        return {
+            str(path.relative_to(self.folder)): os.fsencode(path.resolve())
+            + (path.read_bytes() if path.is_file() else b"")
+            for path in paths
+        }
 
 
 @contextmanager

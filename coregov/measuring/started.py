@@ -60,7 +60,13 @@ class Started:
             self.stop()
 
 
-def start(command: Sequence[str], folder: Path, environment: Mapping[str, str], hidden: bool) -> Started:
+def start(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    hidden: bool,
+    keep_open: Sequence[int] = (),
+) -> Started:
     """In a process group of its own, all of which is killed when it is stopped."""
     process = subprocess.Popen(
         command,
@@ -71,6 +77,7 @@ def start(command: Sequence[str], folder: Path, environment: Mapping[str, str], 
         stderr=subprocess.DEVNULL if hidden else subprocess.PIPE,
         bufsize=0,
         start_new_session=True,
+        pass_fds=keep_open,
     )
 
     def kill() -> None:

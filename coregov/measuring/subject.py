@@ -36,8 +36,9 @@ class SubjectRunner(ExitStack):
     ) -> None:
         super().__init__()
         self.name, self.lane, self.subject, self.salt, self.workers = name, lane, subject, salt, workers
+        pinned = (*lane.pinned, *lane.pins.files) if lane.pins else ()
         self.recipe = Recipe(
-            f"the subject of {name}", export, lane.run, lane.build, lane.timeout, pack, sandbox
+            f"the subject of {name}", export, lane.run, lane.build, lane.timeout, pack, sandbox, pinned
         )
         self._denied: list[str] = []
         self._failures: Counter[tuple[Split, str]] = Counter()

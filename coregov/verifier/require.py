@@ -94,6 +94,9 @@ def _in_use(
     view, body = verification.view(claim), claim.body
     found = [*_retracted_elsewhere(view, claim.record), *_use_faults(view, body, requirement, today)]
     held = assurance.held_lanes(view, body)
+    beyond_its_lanes = claim.assurance != "reported" and not all(map(view.is_measured, body.subjects))
+    if beyond_its_lanes and _use_faults(replace(view, as_measured=True), body, requirement, today):
+        claim = replace(claim, assurance="reported")
     for lane in body.subjects:
         strict = lane in held or claim.assurance != "reported"
         if stray := untracked(view.registry.lanes[lane].subject, strict):
@@ -102,7 +105,7 @@ def _in_use(
             found.append(
                 Finding("untracked", message, hint, stray.path, "error" if lane in held else "warning")
             )
-            claim = replace(claim, assurance="reported")
+            claim = claim if lane in held else replace(claim, assurance="reported")
     if LEVELS.index(claim.assurance) < LEVELS.index(requirement.assurance or "reported"):
         message = f"`{body.title}` ({short(claim.id)}) is {claim.assurance}, and not {requirement.assurance}"
         hint = (

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 from support.forge import TOP, Job, load, remote_of, run_program
+from support.measured import Measuring, lane
 from support.team import HOLDOUT
 
 from coregov.findings import Finding
@@ -91,14 +92,15 @@ def sealed(started):
     return started
 
 
-def holdout_job(team, remote, name, records=None):
+def holdout_job(team, remote, name, records=None, file="holdout.yml"):
     """Run a job of holdout.yml, and give it with the result of its last step."""
-    workflow = load("docs/ci/holdout.yml")
+    workflow = load(f"docs/ci/{file}")
     job = Job(
         remote, name, {"vars.COREGOV_TRUST": team.root, "secrets.HOLDOUT_KEY": team.key("ci").read_text()}
     )
     job.environment |= job.filled(workflow["env"])
     job.environment |= {"SEEN": str(team.home / "seen.json"), "REMOTE": str(remote.path)}
+    job.environment |= {"GITHUB_RUN_ID": "1", "GITHUB_RUN_ATTEMPT": "1"}
     job.action(team.root, only="Get the full history")
     (job.temp / "coregov").unlink()
     if records:
@@ -135,6 +137,19 @@ def test_the_access_is_pushed_before_a_harness_that_has_no_key_runs(sealed):
     assert "20" in sealed.run("show", evidence.stem).out
 
 
+@pytest.mark.flow
+def test_a_measured_lane_is_attempted_in_ci_and_each_job_is_counted(tmp_path):
+    team = Measuring(tmp_path).prepare(lane(budget=1))
+    remote = remote_of(team)
+    job, done = holdout_job(team, remote, "measure", file="measured.yml")
+    assert done.status == 0, done.err
+    shutil.rmtree(job.path.parent)
+    assert "over-budget" in holdout_job(team, remote, "measure", file="measured.yml")[1].err
+    team.git("pull", "--quiet", remote.path, "measured/1-1")
+    team.by("carol", "ratify")
+    assert team("require", "math", "--assurance", "measured")["assurance"] == "measured"
+
+
 def test_nothing_is_scored_unless_the_push_succeeds_and_the_scoring_job_cannot_push(sealed):
     remote = remote_of(sealed)
     remote.write("hooks/pre-receive", "#!/bin/sh\nexit 1\n").chmod(0o755)
@@ -148,7 +163,7 @@ def test_nothing_is_scored_unless_the_push_succeeds_and_the_scoring_job_cannot_p
 def test_actionlint_accepts_the_workflows_and_the_actions_steps(repo):
     action = load("action.yml")
     repo.write("action/action.yml", (TOP / "action.yml").read_bytes())
-    for name in ("verify.yml", "holdout.yml"):
+    for name in ("verify.yml", "holdout.yml", "measured.yml"):
         text = (TOP / "docs/ci" / name).read_text().replace("OWNER/coregov@COMMIT", "./action")
         repo.write(f".github/workflows/{name}", text)
     # actionlint reads only an action's inputs, so its steps are checked as those of a workflow.

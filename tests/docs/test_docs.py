@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 import pytest
+from support.measured import Measuring, sums
 from support.shell import COREGOV
 from support.team import HOLDOUT, PUBLIC, results
 
@@ -122,3 +123,12 @@ def test_links_lead_somewhere(file):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_a_lone_maintainer_gets_a_measured_claim_with_no_file_written_by_hand(tmp_path):
+    team = Measuring(tmp_path)
+    team.git("init", "--quiet")
+    team.write_rows("public.jsonl", sums("public")), team.write_rows("../holdout.jsonl", sums("holdout"))
+    team.solver("a + b")
+    output = bash(blocks("docs/assurance.md", "sh")[0], team.path)
+    assert re.search(r"Holds: sums is audit-passed \(\w+, measured, self-ratified\)", output)

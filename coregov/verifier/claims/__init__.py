@@ -38,10 +38,6 @@ class Requirement:
     max_age: int | None = None
     assurance: Assurance | None = None
 
-    @property
-    def wants_measured(self) -> bool:
-        return self.assurance in ("measured", "reproduced")
-
 
 class ClaimKind(Protocol):
     """`body` is always of the kind's own type."""

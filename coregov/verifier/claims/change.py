@@ -107,11 +107,9 @@ def faults(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
 
 
 def _without_the_holdout(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
-    if (
-        view.is_measured(body.lane)
-        and "holdout" not in body.evidence
-        and view.holdouts.seals.in_service(body.lane)
-    ):
+    """A seal that was retired counts here too, or retiring it would be a way round."""
+    was_sealed = any(seal.body.lane == body.lane for seal in view.holdouts.seals.counted)
+    if view.is_measured(body.lane) and "holdout" not in body.evidence and was_sealed:
         hint = (
             f"Run both on it: `coregov run {body.lane} --split holdout`, and the same with `--baseline REV`. "
             "Then propose the change, after retracting any proposal that lacks those runs."
@@ -122,12 +120,13 @@ def _without_the_holdout(view: EvidenceIndex, body: Change) -> Iterator[Finding]
 
 
 def _table_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:
-    if not (body.table and "holdout" in runs and (seal := view.seal_of(runs["holdout"][1]))):
+    if body.table is None:
         return
-    sealed = runs["holdout"][1].body.sealed
-    if sealed is None or sealed.baseline:
-        hint = f"Make an attempt with it: `coregov run {body.lane} --split holdout`."
-        yield Finding("missing-evidence", "the subject's run on the holdout is no attempt", hint)
+    candidate = runs["holdout"][1] if "holdout" in runs else None
+    seal, sealed = (view.seal_of(candidate), candidate.body.sealed) if candidate else (None, None)
+    if not (seal and sealed) or sealed.baseline:
+        hint = f"Make one with `coregov run {body.lane} --split holdout`, and propose the change again."
+        raise refusal("missing-evidence", "the proposal's table is of no attempt on the holdout", hint)
     if sum(cases for _, _, cases in body.table.cells) != holdout_validity.cases_counted(
         view, seal, body.table.drops
     ):
@@ -165,8 +164,10 @@ def _other_runs(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[_Run
 
     All have to give the verdict, so that nobody can pick a lucky run or a weak run of the baseline.
     """
-    # Sealed rows can be paired only with the key. `propose`, and a key holder's `ratify`, try each pairing.
-    for split in SCORED_SPLITS[:1] if body.table or view.is_measured(body.lane) else SCORED_SPLITS:
+    for split in SCORED_SPLITS:
+        if split == "holdout" and (body.table or view.is_measured(body.lane)):
+            # Sealed rows can be paired only with the key. `propose`, and a key holder's `ratify`, do that.
+            continue
         bases = with_rows(view, body.lane, body.baseline, split)
         for candidate in with_rows(view, body.lane, Party(body.subject), split):
             partners = [base for base in bases if view.same_cases(base, candidate)]
@@ -230,7 +231,7 @@ def meets(body: Change, requirement: Requirement) -> bool:
 
 def use_faults(view: EvidenceIndex, body: Change, requirement: Requirement) -> Iterator[Finding]:
     """Anything beats some commit, so from `measured` up the gate has to say which one it means."""
-    if requirement.baseline is None and (view.is_measured(body.lane) or requirement.wants_measured):
+    if requirement.baseline is None and view.is_measured(body.lane):
         message = f"a measured change on {body.lane} is required only against a named baseline"
         yield Finding("no-baseline", message, "Add `--baseline REV`, such as the revision that is deployed.")
     yield from _without_the_holdout(view, body)

@@ -118,6 +118,11 @@ def _measured_faults(view: EvidenceIndex, body: License, own: ClassTally) -> Ite
     """Open cases can be memorized, so the class has to clear θ on the holdout as well."""
     if (cases := own.committed + own.refused) < FEWEST_CASES:
         yield sealed_runs.too_few(body.lane, f"the class {body.class_}", cases)
+    if body.public:
+        public = view.cited(body.public, body.lane, Party(body.subject), "public")
+        yield from [public] if isinstance(public, Finding) else ()
+    elif view.registry.lanes[body.lane].level == "reproduced":
+        yield missing_evidence(body.lane, "public")
     cited = view.cited(body.holdout, body.lane, Party(body.subject), "holdout") if body.holdout else None
     if isinstance(cited, CountedEvidence) and cited.body.sealed and not cited.body.sealed.baseline:
         yield from holdout_validity.holdout_faults(view, cited)
@@ -129,7 +134,10 @@ def _measured_faults(view: EvidenceIndex, body: License, own: ClassTally) -> Ite
 def _holdout_shortfalls(view: EvidenceIndex, body: License, action: Action) -> Iterator[Finding]:
     lane = view.registry.lanes[body.lane]
     theta = lane.theta.needed(body.class_, action)
-    for piece in view.pieces(body.lane, Party(body.subject), "holdout"):
+    pieces = view.pieces(body.lane, Party(body.subject), "holdout")
+    if not pieces:
+        yield missing_evidence(body.lane, "holdout")
+    for piece in pieces:
         published = piece.body.published
         if published is None:
             yield sealed_runs.failed(piece)

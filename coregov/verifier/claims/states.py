@@ -17,6 +17,8 @@ from coregov.verifier.records.envelope import B_co, Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import (
     ClaimBody,
+    License,
+    Party,
     Retraction,
     claim_key,
 )
@@ -162,7 +164,18 @@ def _level(view: EvidenceIndex, record: Record[ClaimBody], quorum: Quorum) -> As
     held_to_it = replace(view.seen_by(body, record.id if quorum.met else None), as_measured=True)
     if not all(map(view.is_measured, body.subjects)) and _faults(held_to_it, body):
         return "reported"
-    return "reproduced" if assurance.reproducers(view.authority, body, quorum.ratifications) else "measured"
+    runs = (
+        each for lane, own in body.subjects.items() for each in held_to_it.pieces(lane, Party(own), "holdout")
+    )
+    # Using a license takes a run on `public`, which nobody has replayed unless the license cites it.
+    uncited = isinstance(body, License) and not body.public
+    if (
+        uncited
+        or any(map(held_to_it.is_unchecked, runs))
+        or not assurance.reproducers(view.authority, body, quorum.ratifications)
+    ):
+        return "measured"
+    return "reproduced"
 
 
 def _awaited(authority: Authority, record: Record[ClaimBody], quorum: Quorum) -> tuple[str, ...]:

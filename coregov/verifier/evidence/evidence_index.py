@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 from coregov.findings import Finding, Refused
 from coregov.verifier.evidence.attempts import Attempts
 from coregov.verifier.evidence.holdout_events import Holdouts
-from coregov.verifier.evidence.measured_runs import on_another_test, original_of, run_faults
+from coregov.verifier.evidence.measured_runs import on_another_test, original_of, restated_by, run_faults
 from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.facts import Facts
 from coregov.verifier.records import layout
@@ -98,7 +98,10 @@ class EvidenceIndex:
             if faults := why_uncounted(authority, record):
                 uncounted.setdefault((body.lane, body.party, body.split), []).extend(faults)
                 continue
-            sound = record.id not in withdrawals and not other_model(authority.registry, body)
+            # A restatement falls with the run that it restates.
+            original = original_of(authority, record)
+            sound = original is not None and withdrawals.keys().isdisjoint((record.id, original.id))
+            sound = sound and not other_model(authority.registry, body)
             piece = CountedEvidence(record, sound and authority.authorized_now(record), facts.rows)
             pieces.setdefault((body.lane, body.party, body.split), []).append(piece)
         return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals, uncounted)
@@ -182,7 +185,7 @@ class EvidenceIndex:
             return found
         # A restatement takes the place of what it restates, but not for a claim that its drops spare.
         applying = [each for each in found if each.body.restates and self._applies(each)]
-        restated = {each.body.restates for each in applying}
+        restated = {earlier.id for each in applying for earlier in restated_by(self.authority, each.record)}
         return [
             each
             for each in found
@@ -193,10 +196,20 @@ class EvidenceIndex:
 
     def _applies(self, restatement: CountedEvidence) -> bool:
         seal, published = self.seal_of(restatement), restatement.body.published
-        original = original_of(self.authority, restatement.record)
-        if not (restatement.favors and seal and published and original) or self.withdrawals(original.id):
+        if not (restatement.favors and seal and published):
+            return False
+        lane = self.registry.lanes.get(restatement.body.lane)
+        if lane and lane.level == "reproduced" and self.is_unchecked(restatement):
             return False
         return self.holdouts.bearing_drops(seal, self.claim).keys() >= set(published.drops)
+
+    def is_unchecked(self, piece: CountedEvidence) -> bool:
+        """Whether it is a restatement that came after the proposal, and is only its measurer's word or an agent's."""
+        original = original_of(self.authority, piece.record)
+        if self.body is None or original is None or not piece.body.restates or piece.id in self.body.cited():
+            return False
+        signer, name = piece.record.signer, self.authority.name
+        return not self.authority.ever_reviewer(signer) or name(signer) == name(original.signer)
 
     def uncounted(self, lane: str, party: Party, split: str) -> Sequence[Finding]:
         """Why the evidence that there is doesn't count, where none does."""

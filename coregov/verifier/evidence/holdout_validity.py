@@ -78,6 +78,8 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
         "Score the subject on the seal in service, and add that: "
         f"`coregov evidence add {lane} FILE --split holdout`."
     )
+    if view.registry.is_pinned(lane):
+        again = f"Run the subject on the seal in service: `coregov run {lane} --split holdout`."
     if seal is None or seal.body.lane != lane or not view.authority.authorized_now(seal):
         message = f"the holdout evidence {short(piece.id)} is about no seal that counts"
         yield service_fault(lane, serving) or Finding("holdout-unsealed", message, again)

@@ -1,6 +1,7 @@
 """What keeps one piece of evidence from counting as measured: the first three of the seven conditions."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from coregov.findings import Finding
 from coregov.verifier.records.body import short
@@ -9,6 +10,8 @@ from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, Seal
 from coregov.verifier.trust.authority import Authority
+
+_OF_THE_RUN = attrgetter("lane", "subject", "system", "seal", "sealed", "measurement", "source")
 
 
 def on_another_test(lane: Lane, evidence: Evidence) -> bool:
@@ -43,15 +46,18 @@ def run_faults(authority: Authority, record: Record[Evidence]) -> Iterator[Findi
         yield Finding("not-measured", f"{named} {why}", again)
 
 
+def restated_by(authority: Authority, record: Record[Evidence]) -> Iterator[Record[Evidence]]:
+    """The statements whose place this one takes, the newest first."""
+    while earlier := authority.records.get(record.body.restates, Evidence):
+        yield earlier
+        record = earlier
+
+
 def original_of(authority: Authority, record: Record[Evidence]) -> Record[Evidence] | None:
     """The evidence of the run itself. None if a restatement changes more than what is published."""
-    while record.body.restates:
-        earlier = authority.records.get(record.body.restates, Evidence)
-        kept = ("lane", "subject", "system", "seal", "sealed", "measurement", "source")
-        if earlier is None or any(getattr(earlier.body, name) != getattr(record.body, name) for name in kept):
-            return None
-        record = earlier
-    return record
+    *_, first = chain = [record, *restated_by(authority, record)]
+    same = all(_OF_THE_RUN(each.body) == _OF_THE_RUN(first.body) for each in chain[:-1])
+    return first if same and not first.body.restates else None
 
 
 def _unaccounted(authority: Authority, record: Record[Evidence]) -> str | None:
@@ -61,8 +67,6 @@ def _unaccounted(authority: Authority, record: Record[Evidence]) -> str | None:
     original = original_of(authority, record)
     if original is None or not authority.authorized_now(original):
         return "restates no run that counts"
-    if not authority.ever_held_holdouts(record.signer):
-        return "is signed by someone who has no key to the seal"
     measurer = authority.name(original.signer)
     if measurer not in map(authority.owners.get, seal.body.recipients):
         return f"is signed by {measurer}, who is no recipient of the seal"

@@ -72,7 +72,13 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
     if exposed := _published_rows(view, seal):
         message = f"the evidence {short(exposed.id)} has published rows of cases in the holdout of {lane}"
         yield Finding("rows-published", message, fresh_cases_hint(lane), exposed.path)
-    for reading in view.attempts.holdouts.readings(seal, view.claim):
+    # Anyone may sign that they read the cases. From another ref, that counts only if they could have.
+    for access in view.attempts.holdouts.accesses(seal, view.claim):
+        elsewhere = view.facts.elsewhere and view.facts.elsewhere.commits.get(access.id)
+        if elsewhere and access.body.purpose == "read" and view.attempts.held_the_key(access.signer):
+            message = f"the holdout of {lane} is spent: the reading {short(access.id)} is in commit {short(elsewhere)}, on another ref"
+            yield Finding("holdout-accessed", message, fresh_cases_hint(lane))
+    for reading in view.holdouts.readings(seal, view.claim):
         yield Finding(
             "holdout-accessed", f"the holdout of {lane} is spent: {reading}", fresh_cases_hint(lane)
         )
@@ -120,11 +126,11 @@ def attempt_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
     if not (seal and sealed and seal.body.terms) or sealed.baseline:
         return
     yield from filter(None, [over_budget(view, seal, place_of(view, piece, seal))])
-    results = (each.body.sealed for each in view.attempts.holdouts.results(seal))
-    if any(other and other.access == sealed.access and other != sealed for other in results):
-        message = f"the holdout evidence {short(piece.id)} shares its access record with another run"
-        yield Finding(
-            "over-budget",
-            message,
-            f"Make an attempt of its own: `coregov run {seal.body.lane} --split holdout`.",
-        )
+    access = view.authority.records.get(sealed.access, Access)
+    for other in view.attempts.results_of(seal, [access] if access else []):
+        if other.body.sealed != sealed:
+            message = (
+                f"the holdout evidence {short(piece.id)} shares its access record with {short(other.id)}"
+            )
+            hint = "Make an attempt of its own, or have an amendment void the one that is untrue."
+            yield Finding("over-budget", message, hint, other.path)

@@ -9,6 +9,12 @@ from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.rights import rekeyed_by
 
 
+def _may_drop(authority: Authority, drop: Record[Drop]) -> bool:
+    """An agent could drop before its lane was pinned, and that gives it no say over a later seal."""
+    seals = (authority.records.get(each, Seal) for each in (*drop.body.rows, *drop.body.retires))
+    return authority.ever_reviewer(drop.signer) or not any(seal and seal.body.terms for seal in seals)
+
+
 class Seals:
     """Each of these sets lies within the one before.
 
@@ -23,7 +29,11 @@ class Seals:
         self.opened = opened or {}
         self.known = {seal.id: seal for seal in records.of(Seal) if authority.ever_authorized(seal)}
         self.counted = dict.fromkeys(filter(authority.authorized_now, self.known.values())).keys()
-        self.drops = list(filter(authority.ever_authorized, records.of(Drop)))
+        self.drops = [
+            drop
+            for drop in records.of(Drop)
+            if authority.ever_authorized(drop) and _may_drop(authority, drop)
+        ]
         # A drop still bears on the cases of a seal that an amendment has voided.
         retired = (records.get(each, Seal) for drop in self.drops for each in drop.body.retires)
         self.retired = {seal.body.case_set for seal in retired if seal}

@@ -64,7 +64,7 @@ def missing_evidence(lane: str, split: str, about: str = "this subject") -> Find
     return Finding(
         "missing-evidence",
         f"lane {lane} has no {split} evidence for {about}",
-        f"Import results with `coregov evidence add {lane} FILE --split {split}`, "
+        f"Import results with `coregov evidence add {lane} FILE --split {split}`, if the lane is `reported`; "
         f"or measure with `coregov run {lane} --split {split}`.",
     )
 

@@ -13,7 +13,7 @@ from coregov.verifier.records.entries import Quorum, Some
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.sealed_rows import Cases
 
-Through = Literal["run", "exec", "import", "announce", "replay", "trials", "baseline"]
+Through = Literal["run", "exec", "import", "announce", "replay", "trials", "baseline", "compare"]
 
 
 class CaseIndex(Strict, frozen=True):
@@ -108,7 +108,7 @@ class Access(Body, frozen=True, tag="access"):
     """Cases were decrypted, or scored. `turn` rises with each access, so that each is a new record.
 
     On a pinned lane a scoring is an `attempt`, unless it is a replay, the trials that follow a scoring, or a
-    reviewer's baseline.
+    reviewer's baseline. `compare` says that a change's table is about to give a subject's score away.
     """
 
     lane: Name

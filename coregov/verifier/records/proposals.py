@@ -81,7 +81,7 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
     """A class of problems may be served. The numbers are those of the cited practice.
 
     `action` is the most that reviewers allow by ratifying it. Format 1 has none, and allows what the cited
-    practice earns. From `measured` up it also cites a run on the `holdout`.
+    practice earns. From `measured` up it also cites a run on the `holdout`, and one on `public` if there is one.
     """
 
     class_: Text
@@ -95,6 +95,7 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
     after: tuple[Id, ...] = ()
     action: Literal["propose", "serve"] | None = None
     holdout: Id | None = None
+    public: Id | None = None
 
     @property
     def target(self) -> tuple[str, ...]:
@@ -109,7 +110,7 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
         return f"{self.lane}/{self.class_} is licensed{' provisionally' if self.provisional else ''}"
 
     def cited(self) -> Iterator[str]:
-        return filter(None, (*self.evidence, self.holdout))
+        return filter(None, (*self.evidence, self.public, self.holdout))
 
 
 class Pair(Strict, frozen=True):

@@ -42,6 +42,8 @@ def _on_a_pinned_lane(registry: Registry, member: Member, body: Body, index: Rec
     match body:
         case Change() if body.table and not member.has("holdout"):
             return f"{member.name} lacks the `holdout` scope, and so can't have compared the sealed rows"
+        case Evidence() if body.restates and not member.has("holdout"):
+            return f"{member.name} lacks the `holdout` scope, and so can't have read the sealed rows"
         case _ if member.is_reviewer:
             return None
         case Drop(wrong_gold=True):
