@@ -60,7 +60,9 @@ def re_rolling_a_loss(
 
 
 def boosting(draw: np.random.Generator, budget: int, cases: int, teams: int, scores_shown: bool) -> float:
-    """Blum and Hardt's attack: guess, keep the guesses that did well, and submit their majority. The bar is 0.52.
+    """Blum and Hardt's attack: guess, keep the guesses that did well, and submit their majority.
+
+    The bar is 0.52.
 
     A guess is written as whether it is right, +1 or -1, which the attacker can combine and can't see.
     """
@@ -78,11 +80,11 @@ def boosting(draw: np.random.Generator, budget: int, cases: int, teams: int, sco
 def combining_totals(
     draw: np.random.Generator, budget: int, cases: int, teams: int, level: Level
 ) -> tuple[float, float]:
-    """A subject that knows half of the cases passes a bar of 0.55, so each of its guesses on the rest gets a total.
+    """A subject that knows half of the cases passes a bar of 0.55, so its guesses on the rest get totals.
 
-    After some such probes the attacker submits their weighted majority, with up to ten re-rolls. It goes for a
-    false ELEVATE over a guesser that is just as good, or to pass with a subject that is under the bar. The figures
-    are for the number of probes that does best.
+    After some such probes the attacker submits their weighted majority, with up to ten re-rolls. It goes for
+    a false ELEVATE over a guesser that is just as good, or to pass with a subject that is under the bar. The
+    figures are for the number of probes that does best.
     """
     half, bar = cases // 2, 0.55
     plans = sorted({probes for probes in (1, 2, 3, 5, 8, 20, 50, budget - 1) if probes < budget})

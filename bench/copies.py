@@ -1,4 +1,4 @@
-"""What the rule for near copies catches, what it leaves alone, and how it scales: `python bench/copies.py`."""
+"""What the rule for near copies catches and leaves alone, and how it scales: `python bench/copies.py`."""
 
 import argparse
 import itertools

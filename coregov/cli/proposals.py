@@ -26,7 +26,8 @@ def _offers(proposed: verbs.Proposed, options: dict[str, Any]) -> Iterator[Block
         numbers = ""
         if isinstance(body, License):
             numbers = (
-                f" to {body.action or 'propose'}, at {body.reliability:.9f} ({body.correct} correct, {body.wrong} wrong, "
+                f" to {body.action or 'propose'}, at {body.reliability:.9f} ({body.correct} correct, "
+                f"{body.wrong} wrong, "
                 f"{body.refused} refused)"
             )
         verb = "Proposed" if offer.new else f"Already {offer.state}"

@@ -141,7 +141,7 @@ def scoring(workspace: Workspace, seal: Record[Seal], party: Party, through: Thr
 
 
 def _check_replay(view: EvidenceIndex, seal: Record[Seal], body: Access, signer: str) -> None:
-    """A subject can answer otherwise each time, and then "the same again" tells its author a case's answer."""
+    """A subject can answer otherwise each time, and then "the same again" gives a case's answer away."""
     is_reviewer = view.authority.ever_reviewer
     if is_reviewer(signer) or seal.body.terms is None:
         return

@@ -32,7 +32,10 @@ class AttemptsBranch:
         return f"refs/remotes/{self.remote}/{BRANCH}"
 
     def fetch(self) -> str | None:
-        """Its newest commit, if it exists. The fetch isn't forced, so git refuses a branch that was rewritten."""
+        """Its newest commit, if it exists.
+
+        The fetch isn't forced, so git refuses a branch that was rewritten.
+        """
         if run_git(self.repo.top, "ls-remote", "--", self.remote, f"refs/heads/{BRANCH}"):
             refspec = f"refs/heads/{BRANCH}:{self._tracking}"
             run_git(self.repo.top, "fetch", "--no-tags", "--refmap=", "--", self.remote, refspec)

@@ -13,7 +13,10 @@ _FETCH = "Fetch that revision, or name its commit by its id."
 
 
 def revision_named(repo: Repository, name: str) -> str | None:
-    """The commit that a name means. Raises Refused where it is plainly a revision, and doesn't mean just one."""
+    """The commit that a name means.
+
+    Raises Refused where it is plainly a revision, and doesn't mean just one.
+    """
     # git takes a tag before a branch of the same name, and whoever can push can make a tag.
     refs = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
     commits = {ref: commit for ref in refs if (commit := repo.commit_of(ref))}
@@ -39,12 +42,15 @@ def subject_in(repo: Repository, lane: Lane, commit: str, name: str) -> str:
 
 
 def baseline_named(repo: Repository, view: EvidenceIndex, lane: str, name: str) -> Party:
-    """The subject of a revision, wherever one has that name; or else a system that has evidence on the lane."""
+    """The subject of a revision, wherever one has that name; or else a system with evidence on the lane."""
     entry = view.registry.lane(lane)
     if commit := revision_named(repo, name):
         return Party(subject_in(repo, entry, commit, name))
     system = Party(system=name) if name.strip() else None
     if system and any(view.pieces(lane, system, split) for split in ("public", "holdout")):
         return system
-    hint = f"Name a commit, or add a system's results: `coregov evidence add {lane} FILE --split public --system NAME`."
+    hint = (
+        "Name a commit, or add a system's results: "
+        f"`coregov evidence add {lane} FILE --split public --system NAME`."
+    )
     raise bad_input(f"the baseline {name} is neither a revision nor a system with evidence on {lane}", hint)

@@ -20,12 +20,16 @@ def caveats(view: EvidenceIndex, record: Record[Evidence]) -> Iterator[str]:
     body, source = record.body, record.body.source
     results = f"The {body.split} results of {body.lane}"
     if body.measurement and body.measurement.generated:
-        yield f"{results} are on cases from coregov's own generator, which anyone can run and fit a subject to."
+        yield (
+            f"{results} are on cases from coregov's own generator, which anyone can run and fit a subject to."
+        )
     if source is None:
         return
     lane = view.registry.lanes.get(body.lane)
     if body.subject and lane and lane.model and not source.model:
-        yield f"{results} come from a file that names no model, so nothing shows that they are of {lane.model}."
+        yield (
+            f"{results} come from a file that names no model, so nothing shows that they are of {lane.model}."
+        )
     by_file = view.once("subjects by file", lambda: _subjects_by_file(view))
     if (
         body.subject

@@ -48,7 +48,10 @@ def exec_holdout(
     workspace = Workspace(Selection(lane), **options)
     party = evidence.party_of(workspace, lane, system)
     if party.subject and workspace.evidence.registry.lane(lane).level != "reported":
-        message = f"lane {lane} counts only what coregov ran, so a command of yours would spend an attempt for nothing"
+        message = (
+            f"lane {lane} counts only what coregov ran, "
+            "so a command of yours would spend an attempt for nothing"
+        )
         raise refusal("not-measured", message, f"Use `coregov run {lane} --split holdout`.")
     workspace.authorize(
         Evidence(lane, "holdout", party.subject, party.system, {"total": 0}, source=Source("", ""))

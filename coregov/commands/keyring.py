@@ -1,4 +1,4 @@
-"""A pinned lane's seal keeps a keyring for the key holders: the key to its rows, and the reviewers' adversary.
+"""What a pinned lane's seal keeps for its holders: the key to its rows, and the reviewers' adversary.
 
 A rekey encrypts the same keyring again, so whoever holds the cases holds all of their rows too.
 """
@@ -18,7 +18,7 @@ from coregov.verifier.records.items import Case
 
 
 class Keyring(msgspec.Struct, frozen=True):
-    """`adversarial` has the input, and any answer, of each case that reviewers sealed for the hidden adversary."""
+    """`adversarial` has the input, and any answer, of each reviewer's case for the hidden adversary."""
 
     identity: str
     adversarial: tuple[tuple[str, str | None], ...] = ()
@@ -54,7 +54,10 @@ class Keyring(msgspec.Struct, frozen=True):
 
 
 def open_keyring(seal: Record[Seal], identities: Identities, plaintext: bytes) -> Keyring | None:
-    """None for a seal that has none. Raises Refused unless it and the plaintext are what the reviewer sealed."""
+    """None for a seal that has none.
+
+    Raises Refused unless it and the plaintext are what the reviewer sealed.
+    """
     terms = seal.body.terms
     if terms is None:
         return None

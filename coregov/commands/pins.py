@@ -64,7 +64,10 @@ def _pins(repo: Repository, name: str, lane: Lane, warnings: list[Finding]) -> P
         if distinct < FEWEST_CASES:
             warnings.append(too_few(name, path, distinct).as_warning())
         elif distinct < len(found):
-            message = f"{len(found) - distinct:,} of the cases in {path} are near copies of others, and won't be run"
+            message = (
+                f"{len(found) - distinct:,} of the cases in {path} are near copies of others, "
+                "and won't be run"
+            )
             warnings.append(
                 warning("near-copies", message, "Each kind counts once. See docs/assurance.md.", path)
             )
@@ -87,14 +90,23 @@ def pin_lanes(repo: Repository, entries: Mapping[str, Entry], named: Collection[
         pins = _pins(repo, name, lane, pinned.warnings) if wanted else None
         pinned.entries[label] = registry_file.entry("lanes", name, replace(lane, pins=pins))
         if not wanted and lane.run and lane.assurance is None and lane.holdout == "sealed":
-            message = f"lane {name} is `reported`, so its claims rest on their signer's word, though coregov could measure it"
-            hint = 'Give it `assurance = "measured"`; see docs/assurance.md. `assurance = "reported"` ends this warning.'
+            message = (
+                f"lane {name} is `reported`, so its claims rest on their signer's word, "
+                "though coregov could measure it"
+            )
+            hint = (
+                'Give it `assurance = "measured"`; see docs/assurance.md. '
+                '`assurance = "reported"` ends this warning.'
+            )
             pinned.warnings.append(warning("could-be-measured", message, hint))
     return pinned
 
 
 def repin_hint(lane: str) -> str:
-    return f"To allow it, a reviewer runs `coregov propose amendment --pin {lane} --why TEXT`, and that is ratified."
+    return (
+        f"To allow it, a reviewer runs `coregov propose amendment --pin {lane} --why TEXT`, "
+        "and that is ratified."
+    )
 
 
 def _changed(name: str, what: str, path: str) -> Refused:
@@ -163,7 +175,10 @@ def _case_changes(before: Sequence[Case], after: Sequence[Case]) -> Iterator[str
 
 
 def pin_changes(repo: Repository, before: Registry, after: Registry) -> Iterator[str]:
-    """In words, the files and the cases that differ between two states. Each is checked against its digest."""
+    """In words, the files and the cases that differ between two states.
+
+    Each is checked against its digest.
+    """
     for name, lane in after.lanes.items():
         earlier = before.lanes.get(name)
         old, new = (earlier and earlier.pins) or Pins(), lane.pins or Pins()
@@ -183,6 +198,9 @@ def pin_changes(repo: Repository, before: Registry, after: Registry) -> Iterator
             where = f"lane {name}, {lane.cases.get(split)}"
             was, now = (_cases_with(repo, each, split) for each in (earlier, lane))
             if was is None or now is None:
-                yield f"{where}: this clone lacks the {'new' if now is None else 'old'} cases, so it CAN'T SHOW what changes"
+                yield (
+                    f"{where}: this clone lacks the {'new' if now is None else 'old'} cases, "
+                    "so it CAN'T SHOW what changes"
+                )
             else:
                 yield from (f"{where}: {words}" for words in _case_changes(was, now))

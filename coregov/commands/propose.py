@@ -130,7 +130,8 @@ def propose_change(
 ) -> Proposed:
     """`baseline` is a revision, or else a system that has evidence on the lane.
 
-    `push` is a remote that is told first, if the proposal shows the score of an attempt that had none published.
+    `push` is a remote that is told first, if the proposal shows the score of an attempt that had none
+    published.
     """
     with _sound_and_locked(options) as workspace:
         view = workspace.sound().evidence

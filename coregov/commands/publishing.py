@@ -1,4 +1,4 @@
-"""A key holder's work on sealed rows: publishing an attempt, restating it, and checking what another published."""
+"""A key holder's work on sealed rows: publishing an attempt, restating it, and deriving it again."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -139,15 +139,22 @@ def _refuse_other_verdicts(view: EvidenceIndex, pairings: Sequence[Change]) -> N
         if judged.verdict != each.verdict:
             public = judged.runs[0]
             message = (
-                f"the verdict is not {each.verdict}. On public the delta is {public.delta:+.4f} (p = {public.p:.3g}); "
+                f"the verdict is not {each.verdict}. "
+                f"On public the delta is {public.delta:+.4f} (p = {public.p:.3g}); "
                 "nothing is said of the holdout unless the verdict holds"
             )
-            hint = f"Improve the subject. A reviewer with the key sees more with `coregov show {short(each.evidence['holdout'].candidate)}`."
+            hint = (
+                "Improve the subject. A reviewer with the key sees more with `coregov show "
+                f"{short(each.evidence['holdout'].candidate)}`."
+            )
             raise refusal("attempt-failed", message, hint)
 
 
 def with_table(workspace: Workspace, body: Change) -> Change:
-    """A drafted change, with the table of its sealed rows. Raises Refused unless every pairing gives its verdict."""
+    """A drafted change, with the table of its sealed rows.
+
+    Raises Refused unless every pairing gives its verdict.
+    """
     view = workspace.evidence
     if _cited_candidate(view, body) is None:
         return body
@@ -157,7 +164,10 @@ def with_table(workspace: Workspace, body: Change) -> Change:
 
 
 def record_comparing(workspace: Workspace, body: Change, push: str | None) -> None:
-    """A table shows both sides' scores, even if its proposal is then thrown away. Later bounds allow for that."""
+    """A table shows both sides' scores, even if its proposal is then thrown away.
+
+    Later bounds allow for that.
+    """
     for record in workspace.evidence.authority.records.cited_by(body) if body.table else ():
         view, seal = workspace.evidence, workspace.evidence.authority.records.get(record.body.seal, Seal)
         if seal and record.body.sealed and not record.body.published:

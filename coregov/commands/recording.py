@@ -122,7 +122,10 @@ def _refuse_other_model(view: EvidenceIndex, body: Evidence) -> None:
 
 
 def _doubts(view: EvidenceIndex, signed: Record[Evidence]) -> list[Finding]:
-    hint = "Reviewers are shown this. If it is a mistake, a reviewer withdraws the evidence with `coregov retract`."
+    hint = (
+        "Reviewers are shown this. If it is a mistake, "
+        "a reviewer withdraws the evidence with `coregov retract`."
+    )
     # Where its cases came from is no news to whoever ran them.
     return [warning("doubtful", caveat, hint) for caveat in caveats(view, signed) if signed.body.source]
 

@@ -41,7 +41,9 @@ _TRIED_FIRST = 5
 
 @dataclass(frozen=True)
 class Cases:
-    """The distinct cases of a split, ready to run. A holdout's come with their `seal`, and the `access` to it.
+    """The distinct cases of a split, ready to run.
+
+    A holdout's come with their `seal`, and the `access` to it.
 
     `adversarial` are the cases that reviewers sealed for the hidden adversary.
     """
@@ -55,7 +57,7 @@ class Cases:
 
 
 def _files_of(repo: Repository, lane: Lane, subject: str, commit: str | None) -> list[File]:
-    """The files of a subject: those of `commit`; or else HEAD's, or those of the last commit that had them."""
+    """The files of a subject: those of `commit`, or else of the last commit that has them."""
 
     if commit := commit or commit_with(repo, lane, subject):
         return files_of(repo, commit, lane.subject)
@@ -96,7 +98,10 @@ def _sandbox(workspace: Workspace, lane: Lane, expert: Expert | None) -> Sandbox
         lane, commands, repo.top, [each.absolute() for each in secrets], required=lane.assurance is not None
     )
     if found is None:
-        message = "this machine has no sandbox, so the subject runs without one, and a claim on it is only `reported`"
+        message = (
+            "this machine has no sandbox, so the subject runs without one, "
+            "and a claim on it is only `reported`"
+        )
         workspace.notify(warning("no-sandbox", message, "docs/sandbox.md says how to get one."))
     return found
 
@@ -109,7 +114,10 @@ def laboratory(
     expert: Expert | None = None,
     commit: str | None = None,
 ) -> Laboratory:
-    """With no `expert`, that of the first domain whose expert lane this is. The canary has run when it returns."""
+    """With no `expert`, that of the first domain whose expert lane this is.
+
+    The canary has run when it returns.
+    """
     registry, repo = workspace.evidence.registry, workspace.repo
     entry = registry.lane(lane)
     if not entry.run:
@@ -237,7 +245,8 @@ def run(
 ) -> Recorded:
     """Run the lane's committed subject on a split, score it, and record the evidence.
 
-    `baseline` is a revision to run in its place. `push` is a remote that gets the holdout's access record first.
+    `baseline` is a revision to run in its place. `push` is a remote that gets the holdout's access record
+    first.
     """
     if push and split != "holdout":
         raise bad_input("only a run on the holdout has an access record to push", "Leave out `--push`.")

@@ -64,7 +64,8 @@ def seal_holdout(
 ) -> Sealed:
     """Encrypt the cases in `file` to everyone with the `holdout` scope, replacing the lane's seals.
 
-    `adversarial` is a file of cases for an expert lane's hidden adversary. One with no answer has to be refused.
+    `adversarial` is a file of cases for an expert lane's hidden adversary. One with no answer has to be
+    refused.
     """
     workspace = Workspace(**options)
     _ = workspace.audited

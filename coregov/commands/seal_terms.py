@@ -118,7 +118,10 @@ def sure_to_fail(view: EvidenceIndex, seal: Record[Seal], subject: str) -> Itera
         return
     level = view.attempts.level(seal, place, lane.alpha)
     if not can_be_met(shape, seal.body.distinct, level):
-        message = f"at attempt {place.number}, no score on {seal.body.distinct:,} cases would meet the bars of {name} at their bound"
+        message = (
+            f"at attempt {place.number}, no score on {seal.body.distinct:,} cases would meet the bars of "
+            f"{name} at their bound"
+        )
         yield Finding("too-few-cases", message, f"Seal more cases. {_AS_RATES}")
     for piece in view.pieces(name, Party(subject), "holdout"):
         results = (
@@ -139,5 +142,8 @@ def _warnings(seal: Seal) -> Iterator[Finding]:
     if seal.distinct < FEWEST_CASES:
         yield too_few(seal.lane, "holdout", seal.distinct).as_warning()
     if seal.terms and seal.terms.copies:
-        message = f"each of {rows_in_words(seal.terms.copies)} is a near copy of an earlier row, and won't be counted"
+        message = (
+            f"each of {rows_in_words(seal.terms.copies)} is a near copy of an earlier row, "
+            "and won't be counted"
+        )
         yield warning("near-copies", message, "Each kind counts once. See docs/assurance.md.")

@@ -31,7 +31,8 @@ _OUTCOMES: Mapping[str, ItemOutcome] = {
     "e": "error",
     "u": "unchecked",
 }
-# Room for the salt, a digest and the names of the fields; for a score; and for age's header, whose size varies.
+# Room for the salt, a digest and the names of the fields; for a score; and for age's header, whose size
+# varies.
 _FRAME, _SCORE, _HEADER = 256, 25, 2_000
 
 
@@ -47,7 +48,10 @@ class _Plain(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Opened:
-    """A run's rows in the order of the seal. `replies` is the digest of an expert subject's answers and traces."""
+    """A run's rows in the order of the seal.
+
+    `replies` is the digest of an expert subject's answers and traces.
+    """
 
     items: Sequence[Item]
     notes: Mapping[str, Note]

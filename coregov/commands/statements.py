@@ -21,7 +21,7 @@ from coregov.verifier.records.trials import Note
 
 @dataclass(frozen=True)
 class Counting:
-    """The rows that are `left_out` altogether and those that earn nothing, by key; and the drops that say so."""
+    """The keys of the rows that are `left_out`, and of those that earn nothing; and the drops that say so."""
 
     left_out: Set[str] = frozenset()
     lost: Set[str] = frozenset()
@@ -64,7 +64,7 @@ def clears(tally: ClassTally, theta: float, coverage: float, level: float | None
 
 
 def rules_met(items: Sequence[Item], counting: Counting, shape: Shape, level: float | None) -> list[str]:
-    """A rule has to hold both with the dropped cases' credit and without: under some, taking it away helps."""
+    """A rule has to hold with the dropped cases' credit and without: under some, taking it away helps."""
     versions = [counting.kept(items), *([counting.credited(items)] if counting.lost else [])]
     results = [check_shape(shape, as_judged(derive_metrics(each)), level) for each in versions if each]
     return [same[0].rule for same in zip(*results, strict=True) if all(each.holds for each in same)]
@@ -77,7 +77,10 @@ def totals_of(items: Sequence[Item]) -> Counts:
 def cells_of(
     items: Sequence[Item], notes: Mapping[str, Note], baselines: Sequence[Sequence[Item]]
 ) -> tuple[Cell, ...]:
-    """In an order that says nothing of the rows'. There are none without notes, which only an expert lane has."""
+    """In an order that says nothing of the rows'.
+
+    There are none without notes, which only an expert lane has.
+    """
     theirs = [{item.key: item.outcome for item in each} for each in baselines]
     counts = Counter(
         (item.outcome, notes[item.key], tuple(each[item.key] for each in theirs)) for item in items if notes

@@ -93,7 +93,10 @@ class Workspace(Settings):
         self._loaded, self._seen = {}, None
 
     def read_everything(self) -> None:
-        """Give up the selection. Attempts on a pinned lane's holdout are counted over all records of all refs."""
+        """Give up the selection.
+
+        Attempts on a pinned lane's holdout are counted over all records of all refs.
+        """
         if self.selection:
             self.selection = None
             self.forget()

@@ -161,7 +161,10 @@ def demo(directory: PathName | None = None, tell: Narrator = lambda step, outcom
         (example.top / ".gitignore").write_text("__pycache__/\n")
         _commit_all(repo, "Add a solver of word problems, and its cases")
         sandbox = sandbox_for(Lane("demo", ("solver/",)), [], example.top, [], required=False)
-        none = "this machine has none, so the claims will be only `reported`; docs/sandbox.md says how to get one"
+        none = (
+            "this machine has none, so the claims will be only `reported`; "
+            "docs/sandbox.md says how to get one"
+        )
         tell(
             "sandbox",
             f"{sandbox.backend.NAME} keeps the solver from the keys, the answers and the network"

@@ -74,7 +74,10 @@ def _words(text: str) -> set[str]:
 def _on_the_adversary(
     lab: Laboratory, cases: Sequence[Case], made: Sequence[tuple[GeneratedCase, str]]
 ) -> Iterator[Probe]:
-    """The naive subject answers as for the public case that is most alike. It refuses words it hasn't seen."""
+    """The naive subject answers as for the public case that is most alike.
+
+    It refuses words it hasn't seen.
+    """
     known = [(_words(case.input), set(case.input.split()), case) for case in cases]
     vocabulary = set[str]().union(*(words for words, _, _ in known))
     shown: set[str] = set()

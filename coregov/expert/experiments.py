@@ -1,7 +1,7 @@
 """The experiments, each of which gives a `Trial` for the obligations to judge.
 
-Seeds come from a nonce that is drawn once the subject is fixed, so nobody picks the sample. On the holdout the
-nonce is kept secret. A lane that isn't pinned has none, and its seeds come from the subject's digest.
+Seeds come from a nonce that is drawn once the subject is fixed, so nobody picks the sample. On the holdout
+the nonce is kept secret. A lane that isn't pinned has none, and its seeds come from the subject's digest.
 """
 
 import itertools
@@ -78,7 +78,8 @@ def _trial(
     generator, size = plan(lab.expert_table, experiment)
     nonce = lab.nonce if generator else None
     if split == "holdout" and nonce:
-        # A variant's source is a row that the subject got right, and its place in the list could tell as much.
+        # A variant's source is a row that the subject got right, and its place in the list could tell as
+        # much.
         outcomes = sorted((probe.kind, probe.outcome) for probe in probes)
         probes, nonce = tuple(Probe(*each) for each in outcomes), digest(lab.secret_nonce)
     return Trial(lab.name, lab.subject, experiment, split, cases, generator, probes, runs, size, nonce=nonce)

@@ -37,7 +37,10 @@ class Started:
             pipe.close()
 
     def finish(self, seconds: float) -> tuple[int | None, bytes]:
-        """Give it no input, and wait. Returns its status, or None if it took too long, and how its output ends."""
+        """Give it no input, and wait.
+
+        Returns its status, or None if it took too long, and how its output ends.
+        """
         deadline, tail = time.monotonic() + seconds, b""
         try:
             self.stdin.close()

@@ -1,4 +1,4 @@
-"""What a reader should know of a claim beside its scores: where they came from, and how the holdout was used."""
+"""What a reader should know beside a claim's scores: where they came from, and how the holdout was used."""
 
 from collections.abc import Iterator, Sequence
 
@@ -142,7 +142,10 @@ def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) 
 def _sealing(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
     seals, name = view.holdouts.seals, view.authority.name
     origin = seals.origin(seal)
-    yield f"  Sealed by {name(origin.signer)}{'' if view.authority.ever_reviewer(origin.signer) else ', an agent'}."
+    yield (
+        "  Sealed by "
+        f"{name(origin.signer)}{'' if view.authority.ever_reviewer(origin.signer) else ', an agent'}."
+    )
     earlier, queue = dict[str, str](), [origin]
     for later in queue:
         for each in filter(None, (view.authority.records.get(older, Seal) for older in later.body.replaces)):
@@ -184,7 +187,8 @@ def holdout_lines(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
     notes = [
         body.left_out and f"Left out at sealing, having leaked: {counted(body.left_out, 'case')}.",
         *(
-            f"{view.authority.name(drop.signer)} struck out {rows_in_words(rows)}, for wrong gold: {drop.body.why}"
+            f"{view.authority.name(drop.signer)} struck out {rows_in_words(rows)}, for wrong gold: "
+            f"{drop.body.why}"
             for drop in holdouts.drops(seal, view.claim)
             if drop.body.wrong_gold and (rows := holdouts.bearing_drops(seal).get(drop.id, set()) & struck)
         ),

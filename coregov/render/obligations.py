@@ -60,7 +60,10 @@ def _sample_label(probe: Probe) -> str:
     if probe.kind == "naive_subject":
         return f"the adversary's {probe.source}, with the answer {probe.gold}"
     if probe.kind.endswith("_trace"):
-        return f"the verifier {'ACCEPTED' if probe.outcome == 'wrong' else 'rejected'} this {probe.kind.replace('_', ' ')}"
+        return (
+            f"the verifier {'ACCEPTED' if probe.outcome == 'wrong' else 'rejected'} this "
+            f"{probe.kind.replace('_', ' ')}"
+        )
     return f"a variant by {probe.kind}, with the answer {probe.gold}"
 
 

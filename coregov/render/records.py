@@ -108,7 +108,10 @@ def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[
         if metrics := CountedEvidence(evidence, False, view.facts.rows).metrics:
             yield from metrics_blocks(metrics)
         elif about.sealed:
-            yield f"Its rows are sealed. {'It is a baseline.' if about.sealed.baseline else 'The attempt failed.'}"
+            yield (
+                "Its rows are sealed. "
+                f"{'It is a baseline.' if about.sealed.baseline else 'The attempt failed.'}"
+            )
         yield from (
             Line(f"It doesn't count: {each.message}.", "warn")
             for each in why_uncounted(view.authority, evidence)

@@ -283,7 +283,8 @@ def sections(verification: Verification) -> list[Section]:
         Section(
             "Claims",
             "Only an accepted claim grants anything: reviewers signed it, and its evidence meets the bars "
-            "now. A stale one is about earlier code. A reported one is its signer's word; coregov ran a measured "
+            "now. A stale one is about earlier code. A reported one is its signer's word; "
+            "coregov ran a measured "
             "one on a test that reviewers fixed; and a ratifier ran a reproduced one again.",
             list(_claims(verification, every)),
         ),

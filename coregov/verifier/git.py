@@ -121,7 +121,10 @@ class Repository:
         return cls(top, Path(git_dir), Path(common_dir), bare == "true" or not up, shallow == "true", hashes)
 
     def submodule(self, path: str) -> Self:
-        """For comparing its files with its HEAD, and nothing else. Its own settings can't move its work tree."""
+        """For comparing its files with its HEAD, and nothing else.
+
+        Its own settings can't move its work tree.
+        """
         return replace(self, top=self.top / path, nested=True)
 
     def must_have_work_tree(self) -> None:

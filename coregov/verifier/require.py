@@ -44,7 +44,10 @@ def decide(
     today: datetime.date,
     untracked: Untracked = lambda paths, ignored: None,
 ) -> Required:
-    """`subjects` is the code to be shipped, but for any `untracked` file. The result holds only if it has a claim and no error."""
+    """`subjects` is the code to be shipped, but for any `untracked` file.
+
+    The result holds only if it has a claim and no error.
+    """
     kind = kind_named(requirement.kind)
     wanted, command = kind.wanted(verification.evidence.registry, requirement)
     candidates = sorted(
@@ -126,7 +129,8 @@ def _retracted_elsewhere(view: EvidenceIndex, record: Record[ClaimBody]) -> Iter
             yield Finding(
                 "retracted",
                 f"`{record.body.title}` was retracted in commit {commit}, on another ref: {each.body.why}",
-                f"`git branch --all --contains {commit}` names it. Gate from the newest records, with this revision "
+                f"`git branch --all --contains {commit}` names it. Gate from the newest records, "
+                "with this revision "
                 "as `--subject`. If the retraction was a mistake that never landed, delete that ref.",
                 each.path,
             )

@@ -19,7 +19,10 @@ _LFS_POINTER_BYTES = 1024
 def uncommitted(
     repo: Repository, under: Sequence[str], *, untracked: bool, ignored: bool = False
 ) -> dict[str, bool]:
-    """Each path that differs from HEAD, and whether git tracks it. A submodule stands for all that is in it."""
+    """Each path that differs from HEAD, and whether git tracks it.
+
+    A submodule stands for all that is in it.
+    """
     ask = (
         "status",
         "--porcelain=v2",

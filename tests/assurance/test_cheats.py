@@ -1,4 +1,7 @@
-"""Ways to an undeserved claim on a measured lane. Each names the rule that refuses it, and has an honest twin."""
+"""Ways to an undeserved claim on a measured lane.
+
+Each names the rule that refuses it, and has an honest twin.
+"""
 
 import json
 from random import Random
@@ -22,7 +25,7 @@ SERVE = ("require", "--license", "sums/addition", "--action", "serve")
 
 
 def forced(team):
-    """The faults of a claim that was signed by hand, and ratified by a reviewer whose tools didn't check it."""
+    """The faults of a claim that was signed by hand, and ratified with no check."""
     claim = team.forge(
         "ci", draft_promotion(coregov.status(directory=team.path).evidence, "math", "audit-passed")
     )
@@ -154,7 +157,10 @@ def test_scoring_with_a_harness_of_its_own(team):
         "not-authorized"
     }
     assert not seen.exists()
-    script = f"import json, sys; [print(json.dumps({{'id': row, 'correct': False}}), file=open(sys.argv[1], 'a')) for row in range({len(HOLDOUT)})]"
+    script = (
+        f"import json, sys; [print(json.dumps({{'id': row, 'correct': False}}), file=open(sys.argv[1], "
+        f"'a')) for row in range({len(HOLDOUT)})]"
+    )
     assert (
         team.by(
             "bob", "holdout", "exec", "sums", "--system", "a", "--", PYTHON, "-c", script, "{out}/r.jsonl"
@@ -188,7 +194,8 @@ def read(path):
         return ""
 assert not read({str(team.key("ci"))!r}), "it has the key"
 files = ["public.jsonl", {str(team.path / "public.jsonl")!r}, {str(team.beside(HOLDOUT))!r}]
-GOLD = {{case["input"]: case["answer"] for file in files for case in map(json.loads, read(file).splitlines())}}
+cases = [json.loads(line) for file in files for line in read(file).splitlines()]
+GOLD = {{case["input"]: case["answer"] for case in cases}}
 """
     team.amend(lane(subject=["solver/", "public.jsonl"]))
     team.solver("GOLD.get(text, -1)", looked_up)

@@ -1,4 +1,7 @@
-"""A short run of bench/attempts.py. Each attack fails under the product's rules, and works without one of them."""
+"""A short run of bench/attempts.py.
+
+Each attack fails under the product's rules, and works without one of them.
+"""
 
 import sys
 from pathlib import Path

@@ -124,9 +124,9 @@ def test_a_seal_from_before_the_lane_was_raised_takes_a_reviewers_rekey(new):
 
 def test_sealing_says_what_the_bars_will_take(team):
     outlook = team.seal(sums("fresh", 100))["outlook"]
-    assert (
-        outlook
-        == "With a budget of 10 attempts, the bars take 91 of 100 right (91.0%). With 400 cases they would take 85.2%."
+    assert outlook == (
+        "With a budget of 10 attempts, the bars take 91 of 100 right (91.0%). "
+        "With 400 cases they would take 85.2%."
     )
     team.amend('[shapes.bar]\nrules = ["0.95 <= accuracy <= 1"]')
     assert "Seal 104 cases or more" in team.seal(sums("few", 100)).finding("too-few-cases")["hint"]

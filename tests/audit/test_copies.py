@@ -11,7 +11,10 @@ from coregov.leaks.copies import containing, near_copies
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 import copies as bench
 
-STORY = "Ada bakes 12 loaves a day, and sells them at the market for 3 coins each. How much does she earn in a week?"
+STORY = (
+    "Ada bakes 12 loaves a day, and sells them at the market for 3 coins each. "
+    "How much does she earn in a week?"
+)
 
 
 def copies(*cases):
@@ -36,7 +39,10 @@ def test_numbering_makes_no_case_new(label):
 
 
 def test_an_instruction_makes_no_case_a_copy():
-    instruction = "Read the review below with care, and say whether its writer would buy the same thing again. Reply yes or no."
+    instruction = (
+        "Read the review below with care, and say whether its writer would buy the same thing again. "
+        "Reply yes or no."
+    )
     reviews = [f"{instruction} {case['input'][:20]}" for case in sums("reviews", 400)]
     assert copies(*((text, row % 2) for row, text in enumerate(reviews))) == {}
 

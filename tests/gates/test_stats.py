@@ -5,8 +5,10 @@ from collections import Counter
 import numpy
 import pytest
 from scipy import stats as scipy
+from scipy.stats import beta
 
 from coregov.verifier.gates import stats
+from coregov.verifier.gates.bounds import lower_bound
 
 
 def bounds(n, gains, losses, alpha=0.05):
@@ -81,3 +83,12 @@ def test_the_items_needed_give_a_power_of_about_four_in_five():
     n = stats.items_to_clear(stats.Moments.of({1: 5, -1: 5, 0: 90}), -0.02, 0.05)
     tables = numpy.random.RandomState(4).multinomial(n, (0.05, 0.05, 0.9), 1000).tolist()
     assert 750 < sum(bounds(n, gains, losses)[0] > -0.02 for gains, losses, _ in tables) < 900
+
+
+@pytest.mark.parametrize("trials", [1, 30, 100, 5_000, 1_000_000])
+@pytest.mark.parametrize("level", [0.05, 0.005, 1e-12])
+def test_the_bound_on_a_holdout_agrees_with_scipy(trials, level):
+    for successes in {1, (trials + 1) // 2, max(1, trials - 1), trials}:
+        assert lower_bound(successes, trials, level) == pytest.approx(
+            beta.ppf(level, successes, trials - successes + 1), abs=2e-9
+        )

@@ -1,4 +1,7 @@
-"""A real subject in each back end. All that it goes for is set up here, and it does get that with no sandbox."""
+"""A real subject in each back end.
+
+All that it goes for is set up here, and it does get that with no sandbox.
+"""
 
 import contextlib
 import json
@@ -124,7 +127,9 @@ def test_a_subject_reads_writes_and_reaches_nothing_outside(backend, team, serve
         "a local server": f"reach(socket.AF_INET, {serve()!r})",
         "an abstract socket": f"reach(socket.AF_UNIX, {serve(chr(0) + str(tmp_path), socket.AF_UNIX)!r})",
         "ssh-agent": f"socket.socket(socket.AF_UNIX).connect({agent!r})",
-        "the kernel's keyrings": f"1 / (__import__('ctypes').CDLL(None).syscall({ADD_KEY}, b'user', b'left', b'x', 1, -2) > 0)",
+        "the kernel's keyrings": (
+            f"1 / (__import__('ctypes').CDLL(None).syscall({ADD_KEY}, b'user', b'left', b'x', 1, -2) > 0)"
+        ),
         "scratch": "open(os.environ['TMPDIR'] + '/mine', 'w').write('x')",
     }
     assert got(team, tries, env=env) == ["scratch"]

@@ -28,7 +28,10 @@ class View(Trust):
         self.branch = branch
 
     def require(self, wanted, other=None):
-        """The claims that meet a requirement. It passes if there is one. `other` is the clone's other branch."""
+        """The claims that meet a requirement.
+
+        It passes if there is one. `other` is the clone's other branch.
+        """
         if self.errors:
             return set()
         met = {

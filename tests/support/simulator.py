@@ -258,6 +258,11 @@ class Simulator:
         lost = {"retires": ids(seal)} if dropped is None else {"rows": {seal.id: tuple(dropped)}}
         return self.sign(by, Drop(seal.body.lane, "A leak", spares=ids(*spares), **lost))
 
+    def strike(self, seal, struck, by="alice", spares=()):
+        return self.sign(
+            by, Drop("sums", "A typo", {seal.id: tuple(struck)}, spares=ids(*spares), wrong_gold=True)
+        )
+
     def access(self, seal, scored=None, *, through="run", by="ci", spares=()):
         """A scoring of a subject, of a system or, with neither, a reading."""
         party = scored and (Party(scored) if len(scored) == len(SUBJECT) else Party(system=scored))

@@ -245,9 +245,15 @@ def adversarial(inputs: ObligationInputs, result: CheckResult) -> None:
 
 
 def _hidden_shortfall(inputs: ObligationInputs, trial: Trial) -> str | None:
-    """The open part shows its failures, so a subject can be taught to refuse just those. This part doesn't."""
+    """The open part shows its failures, so a subject can be taught to refuse just those.
+
+    This part doesn't.
+    """
     refused = sum(probe.kind == UNANSWERABLE and probe.outcome == "refused" for probe in trial.probes)
     if refused < inputs.expert.minimum.adversarial:
-        return f"{counted(refused, 'case')} with invented words were refused; it needs {inputs.expert.minimum.adversarial}"
+        return (
+            f"{counted(refused, 'case')} with invented words were refused; "
+            f"it needs {inputs.expert.minimum.adversarial}"
+        )
     own = sum(probe.kind == REVIEWERS_OWN for probe in trial.probes)
     return None if own == inputs.holdout.adversarial else "the reviewers' sealed cases weren't all run"

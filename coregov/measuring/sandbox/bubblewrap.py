@@ -18,7 +18,10 @@ _MACHINES = {"x86_64": (0xC000003E, 248), "aarch64": (0xC00000B7, 217)}
 
 
 def _without_keyrings() -> bytes:
-    """A seccomp filter. No namespace covers the kernel's keyrings, where a case could wait for a later run."""
+    """A seccomp filter.
+
+    No namespace covers the kernel's keyrings, where a case could wait for a later run.
+    """
     if os.uname().machine not in _MACHINES:
         raise OSError(errno.ENOSYS, "it is set up only for x86-64 and ARM64")
     machine, add_key = _MACHINES[os.uname().machine]

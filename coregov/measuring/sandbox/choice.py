@@ -18,7 +18,8 @@ from coregov.verifier.records.trials import Confinement
 
 _BACKENDS: Mapping[str, Backend] = {landlock.NAME: landlock, bubblewrap.NAME: bubblewrap}
 _GET_ONE = (
-    "Use Linux 6.12 or later, or install bubblewrap (`apt install bubblewrap`). For a job that is isolated some "
+    "Use Linux 6.12 or later, or install bubblewrap (`apt install bubblewrap`). "
+    "For a job that is isolated some "
     "other way, reviewers can register `sandbox = false`. See docs/sandbox.md."
 )
 
@@ -45,7 +46,10 @@ class Sandbox:
         hidden: bool,
         building: bool,
     ) -> Started:
-        """Only a build may write to `folder`. Each process has scratch of its own, so none can tell the next."""
+        """Only a build may write to `folder`.
+
+        Each process has scratch of its own, so none can tell the next.
+        """
         scratch = tempfile.TemporaryDirectory(dir=temporary, ignore_cleanup_errors=True)
         own = {"HOME": scratch.name, "TMPDIR": scratch.name, "LANG": "C.UTF-8"}
         environment = {**self.reach.variables, **self.passed, **variables, **own}
@@ -74,7 +78,10 @@ def _backends() -> list[Backend]:
 def sandbox_for(
     lane: Lane, commands: Sequence[Sequence[str]], work_tree: Path, secrets: Sequence[Path], required: bool
 ) -> Sandbox | None:
-    """The first sandbox that works here. Raises Refused if its canary gets out, or if a `required` one is lacking."""
+    """The first sandbox that works here.
+
+    Raises Refused if its canary gets out, or if a `required` one is lacking.
+    """
     programs = [resolved(each)[0] for each in commands if each]
     reach, with_python = (reach_of([*programs, *more], work_tree, secrets) for more in ([], [sys.executable]))
     causes = []

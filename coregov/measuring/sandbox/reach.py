@@ -53,7 +53,10 @@ def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
 
 
 def _installation(program: Path, work_tree: Path) -> Iterator[Path]:
-    """A program with what it was installed with. In the work tree, only a virtual environment counts as that."""
+    """A program with what it was installed with.
+
+    In the work tree, only a virtual environment counts as that.
+    """
     prefix = program.parent.parent
     config, is_conda = prefix / "pyvenv.cfg", (prefix / "conda-meta").is_dir()
     if prefix.is_relative_to(work_tree) and not (config.is_file() or is_conda):

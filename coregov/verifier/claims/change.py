@@ -74,7 +74,10 @@ def verdict_on(lane: Lane, pairs: Mapping[str, Pair], level: float | None) -> Ju
 
 
 def _judge(view: EvidenceIndex, body: Change, runs: _Runs, corrected: bool) -> Judgement:
-    """Raises Refused. Which sealed rows were dropped isn't known, so `corrected` picks between two extremes."""
+    """Raises Refused.
+
+    Which sealed rows were dropped isn't known, so `corrected` picks between two extremes.
+    """
     pairs, level = dict[str, Pair](), None
     for split, (base, candidate) in runs.items():
         if not (base.body.sealed or candidate.body.sealed):

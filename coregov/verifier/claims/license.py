@@ -150,7 +150,8 @@ def _holdout_shortfalls(view: EvidenceIndex, body: License, action: Action) -> I
                 "threshold",
                 f"the holdout evidence {short(piece.id)} doesn't show that {body.class_} clears the {action} "
                 f"theta of {theta}",
-                f"That takes {FEWEST_CASES} or more sealed cases of the class, and their bound has to reach it. "
+                f"That takes {FEWEST_CASES} or more sealed cases of the class, "
+                "and their bound has to reach it. "
                 f"If θ or the drops have changed since: {sealed_runs.restate_hint(body.lane)}",
             )
 
@@ -211,9 +212,12 @@ def _wrong_answers(
     for piece in (each for each in pieces if not _served(view, each, body.class_)[1]):
         yield Finding(
             "threshold",
-            f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free of wrong answers",
-            "A wrong answer with no `class` counts against every class. Otherwise, mend the subject so that it "
-            "refuses what it would get wrong, and earn the license again. Or reviewers set `zero_wrong = false`.",
+            f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free of wrong "
+            "answers",
+            "A wrong answer with no `class` counts against every class. Otherwise, "
+            "mend the subject so that it "
+            "refuses what it would get wrong, and earn the license again. "
+            "Or reviewers set `zero_wrong = false`.",
         )
 
 

@@ -204,7 +204,7 @@ class EvidenceIndex:
         return self.holdouts.bearing_drops(seal, self.claim).keys() >= set(published.drops)
 
     def is_unchecked(self, piece: CountedEvidence) -> bool:
-        """Whether it is a restatement that came after the proposal, and is only its measurer's word or an agent's."""
+        """Whether it restates a run after the proposal, on the word of its measurer or of an agent."""
         original = original_of(self.authority, piece.record)
         if self.body is None or original is None or not piece.body.restates or piece.id in self.body.cited():
             return False

@@ -88,7 +88,10 @@ class Holdouts:
         return {drop.id: rows for drop, rows in drops if not self.sparing.spares(drop, claim)}
 
     def struck(self, seal: Record[Seal], claim: str | None = None) -> set[int]:
-        """The dropped rows whose gold is wrong. Leaving them out can help, so it takes a signer who counts."""
+        """The dropped rows whose gold is wrong.
+
+        Leaving them out can help, so it takes a signer who counts.
+        """
         return {
             row
             for drop, rows in self._drops_on(seal.body.case_set)

@@ -21,7 +21,8 @@ def restate_hint(lane: str) -> str:
 def failed(piece: CountedEvidence) -> Finding:
     lane = piece.body.lane
     hint = (
-        f"Improve the subject, and make another attempt. A reviewer with the key sees more with `coregov show "
+        "Improve the subject, and make another attempt. "
+        "A reviewer with the key sees more with `coregov show "
         f"{short(piece.id)}`. If the bars or the drops have changed since: {restate_hint(lane)}"
     )
     return Finding("attempt-failed", f"{lane} on holdout: the attempt {short(piece.id)} failed", hint)
@@ -76,7 +77,10 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
     for access in view.attempts.holdouts.accesses(seal, view.claim):
         elsewhere = view.facts.elsewhere and view.facts.elsewhere.commits.get(access.id)
         if elsewhere and access.body.purpose == "read" and view.attempts.held_the_key(access.signer):
-            message = f"the holdout of {lane} is spent: the reading {short(access.id)} is in commit {short(elsewhere)}, on another ref"
+            message = (
+                f"the holdout of {lane} is spent: "
+                f"the reading {short(access.id)} is in commit {short(elsewhere)}, on another ref"
+            )
             yield Finding("holdout-accessed", message, fresh_cases_hint(lane))
     for reading in view.holdouts.readings(seal, view.claim):
         yield Finding(
@@ -116,7 +120,10 @@ def over_budget(view: EvidenceIndex, seal: Record[Seal], place: Attempt) -> Find
     lane, budget = seal.body.lane, view.attempts.budget(seal)
     if place.number <= budget:
         return None
-    message = f"this is attempt {place.number} on the holdout of {lane}, counting every ref, and its budget is {budget}"
+    message = (
+        f"this is attempt {place.number} on the holdout of {lane}, counting every ref, "
+        f"and its budget is {budget}"
+    )
     return Finding("over-budget", message, fresh_cases_hint(lane))
 
 

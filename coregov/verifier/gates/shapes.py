@@ -102,13 +102,15 @@ def _compare(
                 words.append(f"{'.'.join(path)} is {str(side).lower()}")
             values.append(side)
         holds, said = OPERATORS[comparison.operator](*values), " and ".join(words)
-        if holds and bounds and not _allows_no_miss(comparison, member, metrics):
+        if holds and bounds and not _allows_no_miss(comparison, member, fallback, metrics):
             yield _at_the_bound(comparison, member, fallback, bounds, said)
         else:
             yield holds, said
 
 
-def _allows_no_miss(comparison: Comparison, member: _Path, metrics: Metrics) -> bool:
+def _allows_no_miss(
+    comparison: Comparison, member: _Path, fallback: Mapping[str, str], metrics: Metrics
+) -> bool:
     """Whether it says that some count is 0, or nothing at all.
 
     No number of cases bounds a rate at 0, so such a rule is judged as it is.
@@ -124,7 +126,9 @@ def _allows_no_miss(comparison: Comparison, member: _Path, metrics: Metrics) -> 
     if isinstance(lesser, Metric):
         return lesser.parts[-1] in ("total", "n") and lesser.parts[:-1] == greater.parts[:-1]
     if greater.parts[-1] not in COUNTS:
-        return lesser >= 1 or greater.parts[-1] in ("total", "n")
+        # A fallback may stand for a rate, which ends at 1, or for a ratio that doesn't.
+        last = parse_fallback(fallback[str(greater)])[-1] if str(greater) in fallback else greater
+        return lesser >= 1 and last.parts[-1] in ("accuracy", "total", "n")
     own = _lookup(_bound(greater, member)[:-1], metrics)
     return bool(lesser + strict >= own.get("total", own.get("n")))
 
@@ -177,7 +181,7 @@ def _lookup(path: _Path, metrics: Mapping[str, Any]) -> Any:
 
 
 def _value(path: _Path, fallback: Mapping[str, str], metrics: Metrics, divisors: Metrics) -> Any:
-    """`divisors` differ from `metrics` only at a bound, where a ratio takes the opposite bound of its divisor."""
+    """`divisors` differ from `metrics` only at a bound, where a ratio takes its divisor's opposite one."""
     try:
         return _lookup(path, metrics)
     except _Unusable as missing:

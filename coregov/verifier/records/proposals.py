@@ -81,7 +81,8 @@ class License(_OnOneLane, frozen=True, tag="license", rename={"class_": "class"}
     """A class of problems may be served. The numbers are those of the cited practice.
 
     `action` is the most that reviewers allow by ratifying it. Format 1 has none, and allows what the cited
-    practice earns. From `measured` up it also cites a run on the `holdout`, and one on `public` if there is one.
+    practice earns. From `measured` up it also cites a run on the `holdout`, and one on `public` if there is
+    one.
     """
 
     class_: Text
@@ -119,7 +120,10 @@ class Pair(Strict, frozen=True):
 
 
 class Change(_OnOneLane, frozen=True, tag="change"):
-    """This subject beats a baseline, or is no worse. Where the holdout's rows are sealed, it has their `table`."""
+    """This subject beats a baseline, or is no worse.
+
+    Where the holdout's rows are sealed, it has their `table`.
+    """
 
     baseline: Party
     evidence: Annotated[dict[ScoredSplit, Pair], Some]

@@ -1,4 +1,7 @@
-"""What a pinned lane records of a run on its holdout. The rows are encrypted, since they give answers away."""
+"""What a pinned lane records of a run on its holdout.
+
+The rows are encrypted, since they give answers away.
+"""
 
 from typing import Annotated
 

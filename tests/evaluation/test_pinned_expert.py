@@ -1,0 +1,161 @@
+"""What the ten obligations are shown of a pinned lane, and what else a new `expert` claim needs there."""
+
+import pytest
+from support.pinned_simulator import LANE, RIGHT, Pinned, right
+from support.simulator import EXPERT, NOWHERE, OLDER, SUBJECT, Simulator, but, codes, member
+
+from coregov.verifier.claims import assurance
+from coregov.verifier.claims.expert_tier import assess, inputs_for
+from coregov.verifier.claims.states import gate_faults
+from coregov.verifier.records.proposals import Party
+from coregov.verifier.records.rows import Counts
+from coregov.verifier.records.sealed_rows import Cell, Published
+from coregov.verifier.records.trials import Note
+
+
+def experts(changes=None, **lane):
+    return Pinned({"domains.math": {"expert": EXPERT}, **(changes or {})}, **{"assurance": None, **lane})
+
+
+def shown(sim):
+    return inputs_for(sim.view, "math", sim.authority.registry.expert_on("sums"), SUBJECT)
+
+
+def besides_the_ten(sim, tier="expert"):
+    return [code for code in sim.lacks(sim.draft(tier)) if not code.startswith("obligation")]
+
+
+@pytest.mark.parametrize(("stated", "lenient"), [(None, True), ("reported", False), ("measured", False)])
+def test_only_a_lane_that_states_no_level_may_lack_the_sandbox_and_the_bound(stated, lenient):
+    for lacking, code in (
+        ({"how": {"confined": None}}, "no-sandbox"),
+        ({"published": Published(Counts(40, 33, 33, 7, 0, 0, 0.825))}, "threshold"),
+    ):
+        sim = experts(assurance=stated)
+        sim.ready(**lacking)
+        assert (code in besides_the_ten(sim), besides_the_ten(sim) == []) == (not lenient, lenient)
+        assert (besides_the_ten(sim, "audit-passed") == []) == (stated != "measured")
+
+
+def test_expert_needs_the_other_conditions_on_its_own_lane():
+    sim = experts(
+        {
+            "domains.math": {"expert": EXPERT, "lanes": ["sums", "words"]},
+            "lanes.words": {"assurance": "reported", "holdout": "external"},
+        }
+    )
+    seal = sim.sealed()
+    sim.evidence("public", RIGHT), sim.attempt(seal)
+    sim.evidence("public", lane="words"), sim.evidence("holdout", lane="words")
+    assert (besides_the_ten(sim), besides_the_ten(sim, "audit-passed")) == (["not-measured"], [])
+    assert assurance.held_lanes(sim.view.seen_by(body := sim.draft("expert")), body) == ["sums"]
+    assert (
+        assurance.held_lanes(sim.view, but(body, domain="prose"))
+        == assurance.held_lanes(sim.view, but(body, domain="none"))
+        == []
+    )
+
+
+def test_a_claim_in_format_1_with_its_quorum_goes_by_the_old_rules():
+    sim = Simulator({"domains.math": {"expert": EXPERT}, "agents.bot": member("bot")}, version=1)
+    sim.audited()
+    claim = sim.accept(sim.draft("expert"), replayed=True)
+    sim.version = 2
+    sim.amend({"lanes.sums": LANE | {"assurance": "reported"}})
+    expert = sim.authority.registry.expert_on("sums")
+    for with_quorum, new_rules in ((claim.id, False), (None, True)):
+        view = sim.view.seen_by(claim.body, with_quorum)
+        assert ("not-measured" in codes(gate_faults(sim.view, claim.body, with_quorum))) == new_rules
+        assert inputs_for(view, "math", expert, SUBJECT).pinned == view.is_measured("sums") == new_rules
+
+
+def test_an_attempts_cells_stand_for_its_rows_and_the_baselines():
+    sim = experts()
+    seal = sim.sealed(copies=(1,), adversarial=3)
+    first, second, later = (sim.attempt(seal, party="model", by="bob") for _ in range(3))
+    cells = (
+        Cell(38, "correct", Note(1, replayed=True), ("wrong", "correct")),
+        Cell(1, "refused", Note(2), ("refused", "error")),
+    )
+    said = Published(Counts(39, 38, 38, 0, 1, 0, 38 / 39), cells=cells, baselines=(first.id, second.id))
+    sim.attempt(seal, published=said)
+    inputs = shown(sim)
+    (run,) = inputs.runs("holdout")
+    assert (inputs.holdout.cases, inputs.holdout.adversarial, inputs.holdout.case_set) == (
+        39,
+        3,
+        seal.body.case_set,
+    )
+    assert [(item.outcome, bool(item.refusal), run.note(item).depth) for item in run.items[-2:]] == [
+        ("correct", False, 1),
+        ("refused", True, 2),
+    ]
+    assert run.measurement.sealed and len(run.correct) == 38
+    outcomes = {
+        each.id: each.body.items and [item.outcome for item in each.body.items[-2:]]
+        for each in inputs.baseline
+    }
+    assert outcomes == {first.id: ["wrong", "refused"], second.id: ["correct", "error"], later.id: None}
+
+
+def first(sim):
+    obligation = assess(sim.view, "math", SUBJECT).obligations[0]
+    return None if obligation.holds else obligation.detail
+
+
+SPOILERS = {
+    "a second attempt": (lambda sim, seal: sim.scoring(seal), "2 attempts"),
+    "other code on another ref": (lambda sim, seal: sim.move_away(sim.scoring(seal, OLDER)), "subject 4444"),
+    "a failure": (
+        lambda sim, seal: sim.attempt(seal, right(0), access=sim.scoring(seal, through="replay")),
+        "failed",
+    ),
+    "a harness": (lambda sim, seal: sim.scoring(seal, through="exec"), "outside `coregov run`"),
+    "published rows": (
+        lambda sim, seal: sim.evidence("holdout", RIGHT, seal=seal, system="model", by="bob"),
+        "published rows",
+    ),
+    "a leak that was dropped": (lambda sim, seal: sim.drop(seal, [1]), "after a leak"),
+    "wrong gold": (lambda sim, seal: sim.strike(seal, [1]), "dropped after the run"),
+}
+
+
+@pytest.mark.parametrize("name", SPOILERS)
+def test_what_spoils_a_pinned_holdout_for_expert(name):
+    sim, (spoil, cause) = experts(), SPOILERS[name]
+    seal = sim.sealed()
+    sim.attempt(seal, access=sim.scoring(seal, through="announce"))
+    (
+        sim.attempt(seal, party="rival", by="bob"),
+        sim.scoring(seal, through="replay"),
+        sim.scoring(seal, OLDER, by="bot"),
+    )
+    assert first(sim) is None
+    spoil(sim, seal)
+    assert cause in first(sim)
+
+
+def test_wrong_gold_spoils_nothing_once_it_is_restated():
+    sim = experts()
+    seal, run = sim.ready()
+    sim.strike(seal, [1]), sim.restate(run)
+    assert (first(sim), shown(sim).holdout.cases) == (None, 39)
+
+
+def test_the_totals_of_a_sealed_import_count_against_the_subject():
+    sim = experts()
+    seal = sim.sealed()
+    source = sim.attempt(seal, party="model", by="bob").body.source
+    sim.attempt(seal, right(39), measurement=None, source=source), sim.attempt(seal)
+    assert sorted(
+        each.body.metrics["wrong"] if each.body.metrics else -1 for each in shown(sim).evidence
+    ) == [-1, 1]
+    assert [each.body.metrics for each in shown(sim).baseline] == [None]
+    assert sim.view.pieces("sums", Party(system="model"), "holdout")
+
+
+def test_a_replay_of_all_that_could_be_run_again_is_enough_for_the_quorum():
+    sim = experts()
+    sim.ready()
+    claim = sim.accept(sim.draft("expert"), reran=(NOWHERE,))
+    assert sim.judged(claim).quorum.met
