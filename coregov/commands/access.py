@@ -16,12 +16,15 @@ from coregov.findings import Refused, refusal
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.git import Repository
+from coregov.verifier.load import Checkout, load
+from coregov.verifier.record_files import Files
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Access, Seal, Through
 from coregov.verifier.records.items import Case
 from coregov.verifier.records.proposals import Party
+from coregov.verifier.trust.registry import Registry
 from coregov.words import counted
 
 
@@ -75,6 +78,42 @@ def opened_with(
     plaintext = decrypted(seal, (repo.top / layout.ciphertext_path(seal.body)).read_bytes(), identities)
     cases = cases_in(seal, plaintext, view.registry.lane(seal.body.lane).answer)
     return Unsealed(seal, plaintext, cases, open_keyring(seal, identities, plaintext))
+
+
+def must_be_current(workspace: Workspace, lane: str) -> None:
+    """Refuse to score on a branch that lacks an amendment of the lane.
+
+    The subject's author picks the branch, and its older rules could publish rows, or do without the sandbox.
+    """
+    facts = load(
+        workspace.repo, Checkout(history=False, other_refs=True), workspace.pin, select=_of_the_registry
+    )
+    if moved := [each for each in facts.trust.blocking if each.code == "root-changed"]:
+        raise Refused(*moved)
+    here = workspace.evidence.authority
+
+    def rules(registry: Registry) -> object:
+        entry = registry.lanes.get(lane)
+        return entry and entry.pins and (entry, registry.shapes.get(entry.shape))
+
+    for state in facts.elsewhere.authority.history if facts.elsewhere else ():
+        commit = facts.elsewhere and facts.elsewhere.commits.get(state.id)
+        if (
+            commit
+            and here.state.id in state.lineage
+            and rules(state.registry) not in (None, rules(here.registry))
+        ):
+            raise refusal(
+                "test-changed",
+                f"commit {short(commit)}, on another ref, "
+                f"has an amendment of lane {lane} that this branch lacks",
+                f"`git branch --all --contains {short(commit)}` names it. Merge it, "
+                "or delete it if it never landed.",
+            )
+
+
+def _of_the_registry(files: Files) -> list[str]:
+    return [path for path in files.paths if not path.startswith(("holdouts/", "proposals/evidence/"))]
 
 
 def _turn(view: EvidenceIndex, lane: str) -> int:

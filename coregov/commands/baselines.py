@@ -1,5 +1,6 @@
-"""What `--baseline` means."""
+"""What `--baseline` means, and any other name of a revision that decides a gate."""
 
+import re
 from dataclasses import replace
 
 from coregov.findings import Finding, Refused, bad_input, refusal
@@ -12,17 +13,27 @@ from coregov.verifier.records.proposals import Party
 _FETCH = "Fetch that revision, or name its commit by its id."
 
 
+def must_be_unambiguous(repo: Repository, revision: str, code: str) -> None:
+    """git takes a tag before a branch or a short id of the same name, and whoever can push can make a tag."""
+    name = re.split(r"[~^]|@\{", revision)[0]
+    refs = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
+    if repo.commit_of(refs[0]):
+        # A job's clone often has a branch only as a remote's.
+        refs += [f"refs/remotes/{remote}/{name}" for remote in repo.text("remote").split()]
+    commits = {ref: commit for ref in refs if (commit := repo.commit_of(ref))}
+    if commits and re.fullmatch("[0-9a-f]{7,}", name):
+        commits |= {each: each for each in repo.text("rev-parse", f"--disambiguate={name}").split()}
+    if len(set(commits.values())) > 1:
+        message = f"{name} is the name of more than one revision"
+        raise refusal(code, message, f"Give its whole name: {' or '.join(commits)}.")
+
+
 def revision_named(repo: Repository, name: str) -> str | None:
     """The commit that a name means.
 
     Raises Refused where it is plainly a revision, and doesn't mean just one.
     """
-    # git takes a tag before a branch of the same name, and whoever can push can make a tag.
-    refs = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
-    commits = {ref: commit for ref in refs if (commit := repo.commit_of(ref))}
-    if len(set(commits.values())) > 1:
-        message = f"the baseline {name} is the name of more than one ref"
-        raise refusal("no-baseline", message, f"Give its whole name: {' or '.join(commits)}.")
+    must_be_unambiguous(repo, name, "no-baseline")
     if commit := repo.commit_of(name):
         return commit
     # A clone may lack a revision that others have, and a system still mustn't stand in for it.

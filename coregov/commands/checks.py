@@ -8,7 +8,7 @@ import functools
 from collections.abc import Sequence
 from typing import Unpack
 
-from coregov.commands.baselines import baseline_named
+from coregov.commands.baselines import baseline_named, must_be_unambiguous
 from coregov.commands.settings import Options, Settings, one_of
 from coregov.findings import Finding, bad_input
 from coregov.verifier import subjects, trees
@@ -68,6 +68,8 @@ def require(
     one_of(action, ("propose", "serve"), "action")
     settings = Settings(**options)
     repo, (kind, target) = settings.repo, named[0]
+    if subject is not None:
+        must_be_unambiguous(repo, subject, "bad-subject")
     commit = trees.must_be_commit(repo, subject) if subject is not None else None
     verification = Verification(settings.facts(Checkout(other_refs=True)))
     view = verification.evidence

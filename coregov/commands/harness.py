@@ -56,6 +56,7 @@ def exec_holdout(
     workspace.authorize(
         Evidence(lane, "holdout", party.subject, party.system, {"total": 0}, source=Source("", ""))
     )
+    access.must_be_current(workspace, lane)
     opened = access.unseal(workspace, lane)
     if not command or not shutil.which(resolved(command)[0]):
         raise bad_input(

@@ -192,6 +192,7 @@ def spend_holdout(
     push: str | None = None,
 ) -> Cases:
     """The sealed cases, once the subject is ready to run and the access is on record."""
+    access.must_be_current(workspace, lab.name)
     lab.get_ready()
     opened = access.unseal(workspace, lab.name, seal)
     cases = rows.distinct(opened.cases, "holdout", lab.lane.match)

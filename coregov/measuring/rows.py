@@ -62,6 +62,11 @@ def requests_for(cases: Sequence[Case]) -> list[Request]:
     return [{"id": case.id, "input": case.input} for case in cases]
 
 
+def blind_order(cases: Sequence[Case]) -> list[int]:
+    """The rows in an order that follows from their inputs alone. A file is often sorted by its answers."""
+    return sorted(range(len(cases)), key=lambda row: digest(cases[row].input))
+
+
 def outcome_of(
     reply: Reply, gold: str | None, match: Match
 ) -> Literal["correct", "wrong", "refused", "error"]:

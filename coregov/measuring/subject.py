@@ -57,10 +57,15 @@ class SubjectRunner(ExitStack):
         """
         hidden, match = split == "holdout", self.lane.match
         label = f"Running {self.name} on {split}"
-        asked = self.program.ask(rows.requests_for(cases), label, workers=self.workers, hidden=hidden)
         if hidden and self.lane.pins:
+            order = rows.blind_order(cases)
+            requests = [{"id": str(place), "input": cases[row].input} for place, row in enumerate(order)]
             # The subject decides how it fails, and could spell a case out that way. So nothing is said.
-            return asked.replies, rows.sealed_items(cases, asked.replies, match)
+            said = self.program.ask(requests, label, workers=self.workers, hidden=True).replies
+            by_row = dict(zip(order, said, strict=True))
+            replies = [by_row[row] for row in range(len(cases))]
+            return replies, rows.sealed_items(cases, replies, match)
+        asked = self.program.ask(rows.requests_for(cases), label, workers=self.workers, hidden=hidden)
         replies = asked.or_raise()
         self._failures.update((split, reply.cause) for reply in replies if isinstance(reply, Failed))
         self._denied += asked.denied

@@ -239,6 +239,72 @@ def test_cases_whose_rows_were_published_while_the_lane_was_reported(new):
     team.earn()
 
 
+@pytest.mark.parametrize("before", [{"assurance": None}, {"sandbox": False}])
+def test_having_a_branch_from_before_an_amendment_scored(new, before):
+    team = new.prepare(lane(**before))
+    team.git("branch", "old")
+    team.amend(lane())
+    team.by("alice", "holdout", "rekey", "sums")
+    team.commit()
+    pin = team("registry")["id"]
+    job = team.clone("--single-branch", "--branch", "old", name="job")
+    assert job.refused(*RUN_HOLDOUT, "--trust", pin) == {"root-changed"}
+    team.git("switch", "--quiet", "old")
+    assert team.refused(*RUN_HOLDOUT) == {"test-changed"}
+    assert team.refused("holdout", "exec", "sums", "--system", "x", "--", "true", by="bob") == {
+        "test-changed"
+    }
+    team.git("merge", "--quiet", "main")
+    team.earn()
+
+
+def test_copying_the_gold_before_the_lane_is_raised(new):
+    team = new.prepare(lane(assurance=None))
+    totals = """echo '{"accuracy": 0.5}' > {out}/totals.json"""
+    team.run("holdout", "exec", "sums", "--key", team.key("ci"), "--commit", "--", "sh", "-c", totals)
+    team.amend(lane())
+    team.by("alice", "holdout", "rekey", "sums", "--commit")
+    assert team.refused(*RUN_HOLDOUT) == {"holdout-accessed"}
+    team.seal(sums("fresh"))
+    team.solver(HONEST, "# Nothing here is remembered.")
+    team.earn()
+
+
+@pytest.mark.parametrize("place", ["next(places)", "int(case['id'].rpartition('-')[2])"])
+def test_answering_by_a_cases_place_in_the_file(new, place):
+    def adding_up_to(total, case):
+        a = int(case["answer"]) % total
+        return {
+            "input": f"{case['input'].partition(':')[0]}: what is {a} plus {total - a}?",
+            "answer": str(total),
+        }
+
+    grouped = [
+        adding_up_to(700 + 100 * (row >= 30), case) | {"id": f"id-{row}"} for row, case in enumerate(HOLDOUT)
+    ]
+    team = new.prepare(holdout=grouped)
+    team.solver(f"700 + 100 * ({place} >= 30)", "places = iter(range(99))")
+    assert team.refused(*RUN_HOLDOUT) == {"attempt-failed"}
+    team.solver(HONEST)
+    team.earn()
+
+
+def test_a_tag_that_takes_the_name_of_what_is_shipped(earned):
+    team, measured = earned, earned.git("rev-parse", "HEAD")
+    weak = team.solver(WEAK)
+    job = team.clone(name="job")
+    job.git("switch", "--quiet", "--detach"), job.git("branch", "--quiet", "-D", "main")
+    for name in ("main", "origin/main", weak[:12]):
+        job.git("tag", name, measured)
+        for revision in (name, f"{name}~0"):
+            assert job("require", "math", "--subject", revision, status=1).codes() == {"bad-subject"}
+            assert job("require", "--change", "sums", "--baseline", revision, status=1).codes() == {
+                "no-baseline"
+            }
+    job.git("tag", "release", measured)
+    job("require", "math", "--subject", "release")
+
+
 def test_changing_a_comment_until_it_is_lucky(new):
     """53 of 60 is over the bar of 0.8, and is what a subject under it gets now and then."""
     team = new.prepare(lane(budget=3))

@@ -17,7 +17,7 @@ from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.proposals import ClaimBody, Party, Promotion
+from coregov.verifier.records.proposals import ClaimBody, License, Party, Promotion
 from coregov.verifier.records.rows import CaseList
 from coregov.verifier.records.trials import Trial
 from coregov.verifier.trust.authority import Authority
@@ -274,12 +274,14 @@ class EvidenceIndex:
         return set(one.cases.keys) == set(other.cases.keys)
 
     def resting_seal(self, lane: str) -> Record[Seal] | None:
-        """The seal under this claim's holdout evidence; for a new proposal, the one in service."""
-        if self.body is None:
+        """The seal under this claim's holdout evidence. For a new proposal, or a license that cites none and
+        is used on the holdout's word all the same, the one in service.
+        """
+        cited = seals_under(self.authority, self.body) if self.body else []
+        if self.body is None or (isinstance(self.body, License) and not cited):
             serving = self.holdouts.seals.in_service(lane)
             return serving[0] if len(serving) == 1 else None
-        seals = seals_under(self.authority, self.body)
-        return next((seal for seal in seals if seal.body.lane == lane), None)
+        return next((seal for seal in cited if seal.body.lane == lane), None)
 
 
 def why_uncounted(authority: Authority, record: Record[Evidence]) -> list[Finding]:

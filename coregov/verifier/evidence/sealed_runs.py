@@ -73,6 +73,12 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
     if exposed := _published_rows(view, seal):
         message = f"the evidence {short(exposed.id)} has published rows of cases in the holdout of {lane}"
         yield Finding("rows-published", message, fresh_cases_hint(lane), exposed.path)
+    elif early := _scored_before_pinning(view, seal):
+        message = (
+            f"{early.body.scored} was scored on cases of {lane} before they were sealed for a pinned lane, "
+            "when nothing kept their answers from it"
+        )
+        yield Finding("holdout-accessed", message, fresh_cases_hint(lane), early.path)
     # Anyone may sign that they read the cases. From another ref, that counts only if they could have.
     for access in view.attempts.holdouts.accesses(seal, view.claim):
         elsewhere = view.facts.elsewhere and view.facts.elsewhere.commits.get(access.id)
@@ -100,6 +106,15 @@ def _published_rows(view: EvidenceIndex, seal: Record[Seal]) -> Record[Evidence]
     scored = holdouts.scored(seal, view.claim)
     on_a_seal = (each for each in holdouts.results(seal) if each.body.rows and each.body.party in scored)
     return next(on_a_seal, None) or view.once(("published", seal.id), lambda: _in_other_splits(view, seal))
+
+
+def _scored_before_pinning(view: EvidenceIndex, seal: Record[Seal]) -> Record[Access] | None:
+    """Such a run had no sandbox, and its rows may be on a branch that is gone."""
+    for access in view.attempts.on(seal, view.claim):
+        used = view.attempts.holdouts.seals.known.get(access.body.seal)
+        if used is None or used.body.terms is None:
+            return access
+    return None
 
 
 def _in_other_splits(view: EvidenceIndex, seal: Record[Seal]) -> Record[Evidence] | None:

@@ -25,7 +25,7 @@ TOTALS = {
     "accuracy": 0.3,
 }
 CELLS = [{"cases": 2, "outcome": "correct", "note": {}}, {"cases": 4, "outcome": "wrong", "note": {}}]
-CLASSES = {"names": ["a"], **dict.fromkeys(("n", "correct", "refused", "fabricated"), [1])}
+CLASSES = {"names": ["a"], **{name: [1] for name in ("n", "correct", "refused", "fabricated")}}
 
 
 def parses(kind, value):
