@@ -284,7 +284,18 @@ def test_a_seal_from_before_the_lane_was_pinned_bears_no_measured_claim():
     seal = sim.seal(cases("held", 40), to=("ci",))
     access = sim.scoring(seal, attempt=False)
     sim.ran("public"), sim.sign("ci", but(sim.attempt(modern, access=access).body, seal=seal.id))
-    assert sim.lacks() == ["holdout-unsealed"]
+    assert sim.lacks() == ["holdout-accessed", "holdout-unsealed"]
+
+
+@pytest.mark.parametrize("scored", [False, True])
+def test_cases_that_were_scored_before_the_lane_was_pinned_stay_spent_under_a_new_seal(scored):
+    sim = Pinned()
+    old = sim.seal(cases("held", 40), to=("ci",))
+    if scored:
+        sim.scoring(old, OLDER, attempt=False)
+    seal = sim.sealed(replaces=ids(old))
+    sim.ran("public"), sim.attempt(seal)
+    assert sim.lacks() == (["holdout-accessed"] if scored else [])
 
 
 @pytest.mark.parametrize(

@@ -80,8 +80,8 @@ class Tiny:
 class Governed(Tiny):
     """The records of `sim` in a real repository. The first commit has the code and the registry."""
 
-    def __init__(self):
-        self.sim, self.written = Simulator(), set()
+    def __init__(self, sim=None):
+        self.sim, self.written = sim or Simulator(), set()
         super().__init__({"solver/main.py": "1", "writer/main.py": "1"} | self.new())
 
     def new(self):

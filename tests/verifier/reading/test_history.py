@@ -3,7 +3,7 @@
 import pytest
 from support.tiny import Tiny
 
-from coregov.verifier.history import Place, Scope, walk
+from coregov.verifier.history import Place, Scope, beyond, walk
 
 MESSAGE = "(commit message)"
 
@@ -92,3 +92,15 @@ def test_a_blob_that_looks_like_a_tag_is_a_blob(options):
     blob = tiny.blob(f"object {'c' * 40}\ntype commit\n")
     tiny.git("tag", *options, "v1", blob)
     assert walk(tiny.repo, Scope(refs=True))[-1] == Place(blob, "blob", None, "(refs/tags/v1)")
+
+
+def test_beyond_head_are_the_places_that_only_other_refs_have():
+    tiny = Tiny({"in/old": "1"})
+    assert beyond(tiny.repo, tiny.first, ["in"]) == []
+    tiny.git("branch", "side", tiny.commit({"in/new": "2", "out": "3"}))
+    tiny.git("reset", "--hard", tiny.first)
+
+    def files(head):
+        return sorted(place.path for place in beyond(tiny.repo, head, ["in"]) if place.kind == "blob")
+
+    assert (files(tiny.first), files(None)) == (["in/new"], ["in/new", "in/old"])

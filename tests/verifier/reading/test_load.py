@@ -5,6 +5,7 @@ import shutil
 from unittest import mock
 
 import pytest
+from support.pinned_simulator import Pinned
 from support.planting import made_up
 from support.simulator import NOWHERE
 from support.tiny import Governed, Tiny
@@ -85,6 +86,18 @@ def test_the_audit_is_of_the_ancestry_and_the_index_unless_more_or_less_is_asked
     assert (sighted(everything), everything.removed) == (["committed", "on a branch", "staged"], ())
 
 
+@pytest.mark.parametrize("pinned", [False, True])
+def test_other_refs_are_read_for_a_pinned_lane_or_on_request(pinned):
+    here = Governed(Pinned() if pinned else None)
+    here.sim.evidence("dev", {"accuracy": 1})
+    here.git("branch", "side", here.commit(here.new()))
+    here.git("reset", "--hard", here.first)
+    assert here.facts(Checkout(other_refs=True)).elsewhere
+    assert bool(here.facts().elsewhere) is pinned
+    assert here.facts(here.staged()).elsewhere is None
+    assert here.facts(select=lambda files: files.paths).elsewhere is None
+
+
 def test_a_key_holder_adds_faults_and_cases_to_search_for():
     here, fault = Governed(), Finding("holdout-corrupt", "An untrue seal", "Seal it again.")
     head = here.commit({"notes": CASES[0], "registry/a.json": "{}"})
@@ -145,7 +158,7 @@ def test_history_that_cannot_be_read_blocks_every_claim(lost):
     added = here.commit(here.new())
     here.commit({piece.path: None})
     here.lose(added if lost == "commit" else here.blob(here.sim.files[piece.path]))
-    facts = here.facts(Checkout(every_ref=True))
+    facts = here.facts(Checkout(every_ref=True, other_refs=True))
     assert [each.code for each in evaluate(facts).blocking] == ["history-incomplete"]
 
 

@@ -137,3 +137,12 @@ def test_a_new_file_is_stray_unless_it_cannot_be_code():
     assert stray() == "lib/z.py"
     tiny.write({"lib/tracked.pub": "22"})
     assert stray() == "lib/tracked.pub"
+
+
+def test_an_ignored_file_is_stray_on_request_even_behind_a_link():
+    tiny = Tiny({".gitignore": "*.bin", "app/data": Link("../data"), "data/a": ""})
+    tiny.write({"app/own.bin": ""})
+    assert subjects.stray_files(tiny.repo, ["app"]) is None
+    assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "app/own.bin"
+    tiny.write({"app/own.bin": None, "data/weights.bin": ""})
+    assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "data/weights.bin"

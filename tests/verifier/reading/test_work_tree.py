@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 from support.tiny import Link, Tiny
 
-from coregov.verifier.work_tree import uncommitted
+from coregov.verifier.work_tree import is_bytecode, uncommitted
 
 
 def differing(tiny, under=(), untracked=False, ignored=False):
@@ -142,3 +142,8 @@ def test_ignored_files_are_listed_only_on_request():
     tiny.write({"in/weights.bin": "", "out/a": ""})
     assert differing(tiny, untracked=True) == {}
     assert differing(tiny, untracked=True, ignored=True) == {"in/weights.bin": False, "out/a": False}
+
+
+def test_bytecode_is_only_what_python_keeps_beside_a_source_file():
+    paths = ("a/__pycache__/b.pyc", "a/b.pyc", "a/__pycache__/b.py")
+    assert [is_bytecode(path) for path in paths] == [True, False, False]
