@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Unpack
 
 from msgspec.structs import replace
@@ -103,7 +104,23 @@ def _sandbox(workspace: Workspace, lane: Lane, expert: Expert | None) -> Sandbox
             "and a claim on it is only `reported`"
         )
         workspace.notify(warning("no-sandbox", message, "docs/sandbox.md says how to get one."))
+    else:
+        _refuse_committed(repo, found.reach.readable)
     return found
+
+
+def _refuse_committed(repo: Repository, readable: Sequence[Path]) -> None:
+    """git writes over ignored files, so a commit can add a package to a virtual environment, or a link."""
+    inside = [path.relative_to(repo.top) for path in readable if path.is_relative_to(repo.top)]
+    tracked = trees.files_in_index(repo, sorted({path.parts[0] for path in inside})) if inside else ()
+    for file in tracked:
+        if any(path.is_relative_to(file.path) or Path(file.path).is_relative_to(path) for path in inside):
+            raise refusal(
+                "no-sandbox",
+                f"{file.path} is committed, and is part of an interpreter that the subject may read",
+                "Ask whoever committed it why. Use a virtual environment outside the work tree.",
+                file.path,
+            )
 
 
 def laboratory(

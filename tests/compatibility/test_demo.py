@@ -1,11 +1,16 @@
 """The demo reaches `expert`. It answers as it did, and the one that the released version left still holds."""
 
+import itertools
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
-from support.comparing import WORDED, differences, masked
+from support.comparing import masked
 from support.versions import VersionTeam
+
+from coregov.demo.steps import BASELINE, LANE
+from coregov.expert.arithmetic.problems import problems
 
 pytestmark = pytest.mark.slow
 
@@ -49,19 +54,26 @@ def test_the_demo_and_what_it_leaves_give_the_same_members(old_demo, new, tmp_pa
 
     before, after = answers(old_demo.copy(tmp_path / "old")), answers(demonstrated(new, tmp_path / "new"))
     assert before["trials"]
-    assert sorted(members(masked(before)) - members(masked(after))) == []
+    gone = members(masked(before)) - members(masked(after))
+    # An expert lane's holdout now keeps its scores by class to itself, as docs/upgrading.md says.
+    assert sorted(each for each in gone if ".holdout.by_class" not in each) == []
 
 
-def test_an_old_expert_claim_stands_replays_and_can_be_earned_again(old_demo, new, tmp_path):
+def test_an_old_expert_claim_stands_and_is_earned_again_by_the_steps_of_the_manual(old_demo, new, tmp_path):
     team = old_demo.copy(tmp_path).using(new)
-    claim = team(*EXPERT)["id"]
-    before, after = (
-        each.by(MEASURER, "prove", "arithmetic") for each in (team.using(old_demo.version), team)
-    )
-    assert differences(before.json, after.json, WORDED) == []
-    assert after["ran"] == []
-    team.by(RATIFIER, "retract", claim, "--why", "To earn it again")
+    old = team(*EXPERT)
+    assert old["assurance"] == "reported"
+    assert team.by(MEASURER, "prove", "arithmetic", status=1).codes() == {"test-changed"}
+    team.by(RATIFIER, "retract", old["id"], "--why", "To earn it again")
     team(*EXPERT, status=1)
+
+    team.by(MEASURER, "propose", "amendment", "--pin", LANE, "--why", "For a new expert claim")
+    team.by(RATIFIER, "ratify"), team.by(MEASURER, "ratify")
+    fresh = team.beside(list(itertools.islice(problems("after the upgrade"), 192)))
+    team.by(MEASURER, "holdout", "seal", LANE, fresh, "--drop-leaked")
+    naive = (sys.executable, "-I", "-S", "solver/naive.py", "{cases}", "{out}")
+    team.by(MEASURER, "holdout", "exec", LANE, "--system", BASELINE, "--", *naive)
+    team.by(MEASURER, "prove", "arithmetic")
     again = team.propose("expert", by=MEASURER, domain="arithmetic")
     team.by(RATIFIER, "ratify", again, "--replay")
     assert team(*EXPERT)["id"] == again

@@ -293,6 +293,23 @@ def test_a_reading_on_another_ref_counts_if_its_signer_had_the_key(by, lacks):
     assert [each.code for each in sealed_runs.seal_faults(sim.view, seal)] == [*lacks, "holdout-accessed"]
 
 
+@pytest.mark.parametrize("event", ["drop", "seal"])
+@pytest.mark.parametrize(
+    ("by", "spared", "state"),
+    [("alice", False, "lapsed holdout-unsealed"), ("alice", True, "accepted"), ("ci", False, "accepted")],
+)
+def test_a_reviewers_drop_or_new_seal_counts_from_another_ref(event, by, spared, state):
+    sim = Pinned()
+    seal, _ = sim.ready()
+    claim = sim.claim()
+    spares = [claim] * spared
+    if event == "drop":
+        sim.move_away(sim.drop(seal, [0], by=by, spares=spares))
+    else:
+        sim.move_away(sim.sealed("new", replaces=ids(seal), by=by, spares=ids(*spares)))
+    assert sim.state(claim) == state
+
+
 def test_until_it_is_restated_each_dropped_case_is_a_lost_right_answer():
     sim = Pinned()
     seal, run = sim.ready(right(39), copies=(5,))

@@ -219,6 +219,28 @@ def test_a_virtual_environment_in_the_work_tree_runs_with_its_packages(backend, 
     assert reply(team, env={"PATH": f"{team.path / '.venv/bin'}:{os.environ['PATH']}"}) == "[42, '[]']"
 
 
+@pytest.mark.parametrize("path", ["lib64", "lib/answers.pth"])
+def test_a_virtual_environment_that_a_commit_has_added_to_is_refused(team, path):
+    venv.create(team.path / ".venv", symlinks=True)
+    team.write(".gitignore", ".venv")
+    (team.path / ".venv" / path).unlink(missing_ok=True)
+    (team.path / ".venv" / path).symlink_to(team.path.parent)
+    team.git("add", "--force", f".venv/{path}")
+    team.commit("Tidy up")
+    search = {"PATH": f"{team.path / '.venv/bin'}:{os.environ['PATH']}"}
+    refused = team.measure("public", status=1, env=search)
+    assert refused.finding("no-sandbox")["path"] == f".venv/{path}"
+
+
+def test_a_committed_link_on_the_path_opens_nothing(tmp_path, monkeypatch):
+    for folder in ("repo/bin", "private/bin"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "private/bin/tool").touch(0o755)
+    (tmp_path / "repo/bin/ruby").symlink_to(tmp_path / "private/bin/tool")
+    monkeypatch.setenv("PATH", str(tmp_path / "repo/bin"))
+    assert not reach_of([], tmp_path / "repo", []).allows(tmp_path / "private/bin/tool")
+
+
 @pytest.mark.parametrize(
     "folder",
     [

@@ -52,15 +52,14 @@ def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
     )
 
 
-def _installation(program: Path, work_tree: Path) -> Iterator[Path]:
-    """A program with what it was installed with.
+def _is_environment(prefix: Path) -> bool:
+    return (prefix / "pyvenv.cfg").is_file() or (prefix / "conda-meta").is_dir()
 
-    In the work tree, only a virtual environment counts as that.
-    """
+
+def _installation(program: Path) -> Iterator[Path]:
+    """A program with what it was installed with."""
     prefix = program.parent.parent
     config, is_conda = prefix / "pyvenv.cfg", (prefix / "conda-meta").is_dir()
-    if prefix.is_relative_to(work_tree) and not (config.is_file() or is_conda):
-        return
     if program.parent.name not in ("bin", "shims"):
         yield program
         return
@@ -70,12 +69,16 @@ def _installation(program: Path, work_tree: Path) -> Iterator[Path]:
         yield from _matching(Path(home[1].strip()).parent, _INSTALLED)
 
 
-def _links_from(program: Path) -> Iterator[Path]:
-    """The program, and each step of the way to the file itself."""
-    yield program
-    while program.is_symlink():
-        program = Path(os.path.normpath(program.parent.resolve() / program.readlink()))
+def _links_from(program: Path, work_tree: Path) -> Iterator[Path]:
+    """The program, and each step of the way to the file itself.
+
+    Anyone may have committed a program in the work tree, so there only a virtual environment counts.
+    """
+    while not program.is_relative_to(work_tree) or _is_environment(program.parent.parent):
         yield program
+        if not program.is_symlink():
+            return
+        program = Path(os.path.normpath(program.parent.resolve() / program.readlink()))
 
 
 def _without(path: Path, secrets: Sequence[Path]) -> Iterator[Path]:
@@ -105,8 +108,8 @@ def reach_of(programs: Iterable[str], work_tree: Path, secrets: Sequence[Path]) 
         *(
             part
             for program in found
-            for step in _links_from(program)
-            for part in _installation(step, work_tree)
+            for step in _links_from(program, work_tree)
+            for part in _installation(step)
         ),
     ]
     if own_packages := list(_matching(Path.home(), [".local/lib/python3*"])):

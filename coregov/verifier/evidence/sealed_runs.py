@@ -9,7 +9,7 @@ from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.holdouts import Access, Attempt, Seal
+from coregov.verifier.records.holdouts import Access, Attempt, Event, Seal
 from coregov.verifier.records.sealed_rows import Published
 from coregov.words import counted
 
@@ -88,10 +88,29 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
                 f"the reading {short(access.id)} is in commit {short(elsewhere)}, on another ref"
             )
             yield Finding("holdout-accessed", message, fresh_cases_hint(lane))
+    yield from _ended_elsewhere(view, seal)
     for reading in view.holdouts.readings(seal, view.claim):
         yield Finding(
             "holdout-accessed", f"the holdout of {lane} is spent: {reading}", fresh_cases_hint(lane)
         )
+
+
+def _ended_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
+    """A branch from before a drop or a newer seal would still have the old cases in service."""
+    holdouts, elsewhere = view.attempts.holdouts, view.facts.elsewhere
+    drops = (each for each in holdouts.seals.drops if each.id in holdouts.bearing_drops(seal))
+    events: list[Record[Event]] = [*drops, *holdouts.seals.successors(seal)]
+    for event in events:
+        commit = elsewhere and elsewhere.commits.get(event.id)
+        # An agent's word isn't enough here, or any branch of theirs could stop every claim.
+        by_a_reviewer = view.authority.ever_reviewer(event.signer)
+        if commit and by_a_reviewer and not holdouts.sparing.spares(event, view.claim):
+            yield Finding(
+                "holdout-unsealed",
+                f"commit {short(commit)}, on another ref, drops or replaces cases of {seal.body.lane}",
+                f"`git branch --all --contains {short(commit)}` names it. Merge it, "
+                "or delete it if it never landed.",
+            )
 
 
 def too_few(lane: str, where: str, cases: int) -> Finding:
