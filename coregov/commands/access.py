@@ -107,8 +107,8 @@ def must_be_current(workspace: Workspace, lane: str) -> None:
                 "test-changed",
                 f"commit {short(commit)}, on another ref, "
                 f"has an amendment of lane {lane} that this branch lacks",
-                f"`git branch --all --contains {short(commit)}` names it. Merge it, "
-                "or delete it if it never landed.",
+                f"`git branch --all --contains {short(commit)}` names it. Merge it. "
+                "If it never landed, delete that ref, or amend the lane on this branch.",
             )
 
 

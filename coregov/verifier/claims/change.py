@@ -173,6 +173,9 @@ def _other_runs(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[_Run
             continue
         bases = with_rows(view, body.lane, body.baseline, split)
         for candidate in with_rows(view, body.lane, Party(body.subject), split):
+            if candidate.body.sealed and view.is_format_1:
+                # The lane was pinned later, for `expert`. That mustn't lapse a change that had its quorum.
+                continue
             partners = [base for base in bases if view.same_cases(base, candidate)]
             if not partners:
                 missing = no_rows(body.lane, split, body.baseline)

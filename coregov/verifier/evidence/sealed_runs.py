@@ -108,8 +108,8 @@ def _ended_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Findin
             yield Finding(
                 "holdout-unsealed",
                 f"commit {short(commit)}, on another ref, drops or replaces cases of {seal.body.lane}",
-                f"`git branch --all --contains {short(commit)}` names it. Merge it, "
-                "or delete it if it never landed.",
+                f"`git branch --all --contains {short(commit)}` names it. Merge it. "
+                "If it never landed, delete that ref, or seal new cases on this branch.",
             )
 
 
