@@ -48,7 +48,7 @@ def alone(folder: Path) -> None:
 def through_the_runner(cases: list[Case]) -> None:
     lane = Lane("shape", ("subject.py",), match="number", run=COMMAND)
     with Laboratory("lane", lane, "0" * 64, "salt", export, lambda role, command: export) as lab:
-        measured = lab.measure("public", distinct(cases, "public", lane.match), cases_digest(cases))
+        measured = lab.measure("public", distinct(cases, "public", lane), cases_digest(cases))
     if sum(item.outcome == "correct" for item in measured.items) != (len(cases) + 1) // 2:
         raise SystemExit("the runner scored the cases wrongly")
 

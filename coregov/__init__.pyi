@@ -1,4 +1,5 @@
 from .commands.amend import propose_amendment
+from .commands.artifacts import checksum
 from .commands.audit_file import audit_file
 from .commands.checks import require, verify
 from .commands.evidence import add_evidence, evidence_digest
@@ -28,7 +29,7 @@ from .verifier.gates.reliability import (
 from .verifier.gates.shapes import STANDARD_SHAPES
 from .verifier.gates.splits import validate_splits
 from .verifier.gates.verdict import Outcome, Verdict, decide, replicate
-from .verifier.records.entries import Shape, Theta
+from .verifier.records.entries import MetricSpec, Shape, Theta
 
 __all__ = [
     "STANDARD_SHAPES",
@@ -36,6 +37,7 @@ __all__ = [
     "ClassTally",
     "CoregovError",
     "Finding",
+    "MetricSpec",
     "Outcome",
     "RatifiableProposal",
     "Refused",
@@ -46,6 +48,7 @@ __all__ = [
     "announce_scoring",
     "audit_file",
     "audit_holdouts",
+    "checksum",
     "conservative_floor",
     "decide",
     "derive_evidence_digest",

@@ -15,3 +15,8 @@ def listed(names: Sequence[object], most: int = 5) -> str:
 
 def rows_in_words(rows: Collection[int]) -> str:
     return f"row{'s' * (len(rows) != 1)} {listed(sorted(rows), 8)}"
+
+
+def digits(value: float) -> str:
+    """Four significant digits, and never fewer than a whole number has."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"

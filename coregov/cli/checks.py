@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import identity_option, key_option, level_choice, tier_choice, trust_option
+from coregov.cli.options import (
+    artifact_option,
+    identity_option,
+    key_option,
+    level_choice,
+    tier_choice,
+    trust_option,
+)
 from coregov.cli.process import one_numpy_thread
 from coregov.cli.reply import Reply, replies
 from coregov.findings import errors
@@ -66,6 +73,8 @@ def verify(staged: bool, **options: Any) -> Reply:
     "--max-age", type=click.IntRange(0), metavar="DAYS", help="The claim's evidence is no older than this."
 )
 @click.option("--assurance", type=level_choice, help="The least level of the claim. It takes a pin.")
+@artifact_option
+@click.option("--no-artifacts", is_flag=True, help="Judge the code alone.")
 @trust_option
 @key_option
 @identity_option
@@ -88,6 +97,7 @@ def require(**options: Any) -> Reply:
             [Line("The requirement isn't met.", "bad")], {"id": None, "assurance": None}, required.findings
         )
     own = ", self-ratified" * claim.quorum.self_ratified
-    line = Line(f"Holds: {claim.body.title} ({short(claim.id)}, {claim.level_in_words}{own}).", "good")
+    alone = " for the code alone" * any(each.code == "artifacts-unchecked" for each in required.findings)
+    line = Line(f"Holds{alone}: {claim.body.title} ({short(claim.id)}, {claim.level_in_words}{own}).", "good")
     data = {"id": claim.id, "self_ratified": claim.quorum.self_ratified, "assurance": claim.assurance}
     return Reply([line], data | {"unsandboxed": claim.unsandboxed}, required.findings)

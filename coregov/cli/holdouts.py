@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from coregov.cli.evidence import recorded_reply, system_option
-from coregov.cli.options import next_step, signs, why_option
+from coregov.cli.options import artifact_option, next_step, signs, why_option
 from coregov.cli.reply import Reply, replies
 from coregov.cli.results import column_option, select_option
 from coregov.commands.harness import announce_scoring, exec_holdout
@@ -75,7 +75,8 @@ def rekey(lane: str, **options: Any) -> Reply:
 @system_option
 @select_option
 @column_option
-@click.option("--results", metavar="GLOB", default="*", help="The file to import, where {out} gets several.")
+@click.option("--results", metavar="GLOB", default="*", help="The files to import, of those in {out}.")
+@artifact_option
 @replies
 @signs
 def exec_(lane: str, command: tuple[str, ...], **options: Any) -> Reply:

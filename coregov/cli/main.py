@@ -78,6 +78,7 @@ evidence = OnDemand(
         "hook": "setup:hook",
         "holdout": ":holdout",
         "evidence": ":evidence",
+        "checksum": "artifacts:checksum",
         "run": "measure:run",
         "prove": "measure:prove",
         "replay": "measure:replay",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coregov.cli.evidence import recorded_reply
-from coregov.cli.options import next_step, push_option, signs, split_choice, workers_option
+from coregov.cli.options import artifact_option, next_step, push_option, signs, split_choice, workers_option
 from coregov.cli.reply import Reply, replies
 from coregov.commands import prove as proving
 from coregov.commands import replay as replaying
@@ -23,6 +23,7 @@ from coregov.verifier.records.canonical import plain
 @click.option("--baseline", metavar="REV", help="Run this revision in the subject's place, to compare with.")
 @push_option
 @workers_option
+@artifact_option
 @replies
 @signs
 def run(lane: str, **options: Any) -> Reply:
@@ -34,6 +35,7 @@ def run(lane: str, **options: Any) -> Reply:
 @click.argument("domain")
 @push_option
 @workers_option
+@artifact_option
 @replies
 @signs
 def prove(domain: str, **options: Any) -> Reply:
@@ -59,13 +61,15 @@ def prove(domain: str, **options: Any) -> Reply:
 @click.command()
 @click.argument("record_id", metavar="ID")
 @workers_option
+@artifact_option
 @replies
 @signs
 def replay(record_id: str, **options: Any) -> Reply:
     """Measure again, and compare with a claim's evidence, or one record. This runs the subject's code."""
     replayed = replaying.replay(record_id, **options)
     text: list[Block] = [
-        Line(f"The same again: {title} {short(each)}", "good") for each, title in replayed.same.items()
+        Line(f"{'Holds' if each in replayed.varied else 'The same'} again: {title} {short(each)}", "good")
+        for each, title in replayed.same.items()
     ]
     text += [Line(f"Imported, and so not replayed: {short(each)}", "warn") for each in replayed.imported]
-    return Reply(text, {"ids": list(replayed.same), "imported": replayed.imported})
+    return Reply(text, {"ids": list(replayed.same), "imported": replayed.imported, "varied": replayed.varied})

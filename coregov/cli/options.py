@@ -40,6 +40,9 @@ workers_option = click.option(
 push_option = click.option(
     "--push", metavar="REMOTE", help="First push the holdout's access record to the branch coregov-attempts."
 )
+artifact_option = click.option(
+    "--artifact", metavar="[NAME=]PATH", multiple=True, help="A copy of an artifact that lies elsewhere."
+)
 tier_choice = click.Choice(["benchmarked", "audit-passed", "expert"], case_sensitive=False)
 level_choice = click.Choice(["reported", "measured", "reproduced"], case_sensitive=False)
 split_choice = click.Choice(["dev", "public", "holdout", "practice"], case_sensitive=False)

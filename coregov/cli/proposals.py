@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import next_step, push_option, signs, tier_choice, why_option, workers_option
+from coregov.cli.options import (
+    artifact_option,
+    next_step,
+    push_option,
+    signs,
+    tier_choice,
+    why_option,
+    workers_option,
+)
 from coregov.cli.reply import Reply, replies
 from coregov.commands import amend
 from coregov.commands import propose as verbs
@@ -14,7 +22,7 @@ from coregov.commands import retract as retracting
 from coregov.render.blocks import Block, Line, heading
 from coregov.render.claims import awaited_words, level_words, state_words
 from coregov.render.records import effect_blocks, effect_data, title_of
-from coregov.render.results import verdict_blocks, verdict_data
+from coregov.render.verdict import verdict_blocks, verdict_data
 from coregov.verifier.records.body import short
 from coregov.verifier.records.proposals import License
 from coregov.words import listed
@@ -144,6 +152,7 @@ def amendment(file: str | None, **options: Any) -> Reply:
     "--replay", is_flag=True, help="Run the subject again first, and sign that the results were the same."
 )
 @workers_option
+@artifact_option
 @replies
 @signs
 def ratify(**options: Any) -> Reply:

@@ -50,14 +50,18 @@ def show(name: str, **options: Any) -> Reply:
     text = [
         *records.record_blocks(shown.verification, shown.record),
         *places,
+        *(
+            f"The artifact {name} has the model-signing digest {own}."
+            for name, own in shown.artifacts.items()
+        ),
         *(f"  {each}" for each in shown.notes),
     ]
     if shown.notes:
         data["changes"] = [*data.get("changes", ()), *shown.notes]
     if shown.opened:
-        text += records.opened_blocks(shown.opened)
-        data["opened"] = records.opened_data(shown.opened)
-    return Reply(text, {**data, "commits": shown.commits}, findings)
+        text += records.opened_blocks(shown.opened, shown.specs)
+        data["opened"] = records.opened_data(shown.opened, shown.specs)
+    return Reply(text, {**data, "commits": shown.commits, "artifacts": shown.artifacts}, findings)
 
 
 @click.command()

@@ -1,19 +1,25 @@
 """`evidence inspect`, `ledger` and `verdict`."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import click
 
+from coregov.cli.metrics import margin_option, metric_option
 from coregov.cli.options import trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.commands.result_files import inspect_results, ledger_of_file, verdict_of_files
+from coregov.commands.shown_scores import intervals
 from coregov.findings import Finding
-from coregov.render.results import ledger_blocks, ledger_data, metrics_blocks, verdict_blocks, verdict_data
+from coregov.render.results import ledger_blocks, ledger_data
+from coregov.render.scores import metrics_blocks
+from coregov.render.verdict import verdict_blocks, verdict_data
 from coregov.verifier.gates.reliability import ClassTally
 from coregov.verifier.gates.verdict import Verdict
 from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.entries import Theta
+from coregov.words import listed
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
@@ -49,25 +55,32 @@ field_option = click.option("--field", "input_field", metavar="NAME", help="The 
 
 
 @click.command()
-@click.argument("file")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @select_option
 @column_option
 @field_option
+@metric_option
 @replies
-def inspect(file: str, **reading: Any) -> Reply:
-    """Show what `evidence add` would read from FILE. Needs no repository."""
-    results = inspect_results(file, **reading)
+def inspect(files: tuple[str, ...], **reading: Any) -> Reply:
+    """Show what `evidence add` would read from FILE, a folder or several files. Needs no repository."""
+    results = inspect_results(files if files[1:] else files[0], **reading)
     source = results.source
     keyed = "input" if results.by_input else "row number" if results.by_row else "id"
     facts = {
         "Format": " ".join(filter(None, (results.format, source.version))),
         "Model": source.model,
+        "Served by": ", ".join(source.served),
+        "Graded by": listed(source.graders),
         "Selected": source.select,
+        "Lower is better": ", ".join(source.lower),
+        "Offers as metrics": ", ".join(results.offered),
         "Items": "none, only aggregate metrics" if results.items is None else f"known by {keyed}",
     }
     text = [f"{name}: {fact}" for name, fact in facts.items() if fact]
-    data = {"format": results.format, "metrics": results.metrics, "source": plain(source)}
-    return Reply([*text, *metrics_blocks(results.metrics)], data, results.warnings)
+    found = intervals(results.items, results.specs) if results.items else {}
+    data: dict[str, Any] = {"format": results.format, "metrics": results.metrics, "source": plain(source)}
+    data |= {"intervals": found, "offered": results.offered}
+    return Reply([*text, *metrics_blocks(results.metrics, found)], data, results.warnings)
 
 
 @click.command()
@@ -102,7 +115,7 @@ def ledger(lane: str | None, file: str | None, trust: str | None, **reading: Any
     multiple=True,
     required=True,
     metavar="BASE CAND",
-    help="The baseline's and the candidate's results on the same items. The first run is the primary.",
+    help="Each side's results on the same items, as a file or a folder. The first run is the primary.",
 )
 @click.option(
     "--rule",
@@ -111,7 +124,9 @@ def ledger(lane: str | None, file: str | None, trust: str | None, **reading: Any
     show_default=True,
 )
 @click.option("--min-effect", type=float, default=0.05, show_default=True, help="The least gain that counts.")
-@click.option("--margin", type=float, help="The largest loss that no-regression accepts.")
+@margin_option
+@metric_option
+@click.option("--by-class", is_flag=True, help="Each class has to be no worse too, as a suite's tasks have.")
 @click.option("--alpha", type=float, default=0.05, show_default=True, help="The level of significance.")
 @select_option
 @column_option
@@ -124,8 +139,9 @@ def verdict(runs: tuple[tuple[str, str], ...], **options: Any) -> Reply:
 
     Exits with 0 only for ELEVATE or NOT-WORSE.
     """
-    if options["margin"] is not None and options["rule"] != "no-regression":
-        raise click.UsageError("--margin goes with --rule no-regression.")
+    several = options["metrics"] or options["by_class"] or not os.path.isfile(runs[0][0])
+    if options["margin"] is not None and options["rule"] != "no-regression" and not several:
+        raise click.UsageError("--margin goes with --rule no-regression, --metric or --by-class.")
     findings: list[Finding] = []
     judgement = verdict_of_files(runs, warnings=findings, **options)
     if not judgement.passes:

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from coregov.commands import amendment_effects, pins, registry_edits, registry_file
 from coregov.commands.amendment_effects import Effect
 from coregov.commands.registry_file import Edit
+from coregov.commands.rule_metrics import rule_faults
 from coregov.commands.settings import Options, PathName, find
 from coregov.commands.subject_files import files_of
 from coregov.commands.workspace import Workspace, unregistered
@@ -108,6 +109,7 @@ def _propose(
     entries = pinned.entries
     lost = {*edit.compromised}.union(*(parent.compromised for parent in parents))
     refuse_unsound(soundness.faults(Registry(entries), lost))
+    refuse_unsound(list(rule_faults(Registry(entries))))
     parent_ids = tuple(sorted(parent.id for parent in parents))
     body = Amendment(
         parent_ids,

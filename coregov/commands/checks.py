@@ -5,19 +5,21 @@ Neither needs a key, writes anything, reads a cache, or runs anything from the r
 
 import datetime
 import functools
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Iterator, Sequence
 from typing import Unpack
 
 from coregov.commands.baselines import baseline_named, must_be_unambiguous
 from coregov.commands.settings import Options, Settings, one_of
-from coregov.findings import Finding, bad_input
+from coregov.findings import Finding, Refused, bad_input, warning
 from coregov.verifier import subjects, trees
 from coregov.verifier.claims import Requirement
 from coregov.verifier.evaluate import Verification, evaluate
 from coregov.verifier.load import Checkout
-from coregov.verifier.records.entries import LEVELS, Action, Assurance
+from coregov.verifier.records.entries import LEVELS, Action, Assurance, Lane
 from coregov.verifier.records.proposals import TIERS, Tier
 from coregov.verifier.require import Required, decide
+from coregov.verifier.trust.registry import Registry
 
 
 def verify(*, revision: str | None = None, **options: Unpack[Options]) -> Verification:
@@ -38,6 +40,7 @@ def require(
     subject: str | None = None,
     max_age: int | None = None,
     assurance: Assurance | None = None,
+    no_artifacts: bool = False,
     all_findings: bool = True,
     **options: Unpack[Options],
 ) -> Required:
@@ -45,8 +48,8 @@ def require(
 
     `subject` is a revision whose code is judged by today's records. With no `baseline`, a change against
     any baseline will do, on a `reported` lane. `max_age` is in days. `assurance` is the least level.
-    Without `all_findings`, warnings that don't bear on the
-    answer are left out, and claims about earlier code needn't be judged.
+    `no_artifacts` judges the code alone. Without `all_findings`, warnings that don't bear on the answer are
+    left out, and claims about earlier code needn't be judged.
     """
     named = [
         pair
@@ -63,6 +66,8 @@ def require(
         raise bad_input("a baseline goes with a change", "Add `--change LANE`.")
     if max_age is not None and max_age < 0:
         raise bad_input(f"an age of {max_age} days is less than none", "Give a number of days, such as 30.")
+    if no_artifacts and options.get("artifact"):
+        raise bad_input("`--artifact` and `--no-artifacts` don't go together", "Give one of them.")
     one_of(tier, TIERS, "tier")
     one_of(assurance or "reported", LEVELS, "level")
     one_of(action, ("propose", "serve"), "action")
@@ -79,16 +84,50 @@ def require(
     against = None if baseline is None else (baseline, baseline_named(repo, view, target or "", baseline))
     requirement = Requirement(kind, target or "", tier, action, against, max_age, assurance)
 
-    @functools.cache
-    def untracked(paths: Sequence[str], ignored: bool) -> Finding | None:
-        return None if commit or repo.bare else subjects.stray_files(repo, paths, ignored=ignored)
+    strays = functools.cache(functools.partial(subjects.stray_files, repo))
 
-    required = decide(
-        verification, requirement, shipped, datetime.datetime.now(datetime.UTC).date(), untracked
-    )
+    def untracked(lane: Lane, ignored: bool) -> Finding | None:
+        return None if commit or repo.bare else strays(lane.paths, ignored=ignored, artifacts=lane.artifacts)
+
+    def artifacts(lanes: Sequence[str]) -> Iterator[Finding]:
+        for lane in () if commit or repo.bare else lanes:
+            yield from filter(None, [subjects.large_ignored(repo, view.registry.lanes[lane])])
+        yield from _artifact_faults(settings, view.registry, lanes, commit or repo.head() or "", no_artifacts)
+
+    today = datetime.datetime.now(datetime.UTC).date()
+    required = decide(verification, requirement, shipped, today, untracked, artifacts)
     findings = (
         [*required.findings, *(each for each in verification.findings if each.code != "stale")]
         if all_findings
         else [*required.findings]
     )
     return Required(required.claim, tuple(dict.fromkeys(findings)))
+
+
+def _artifact_faults(
+    settings: Settings, registry: Registry, lanes: Sequence[str], commit: str, skip: bool
+) -> Iterator[Finding]:
+    """Every place that is given has to match, since any of them may be the one that is served."""
+    names = dict.fromkeys(
+        posixpath.normpath(each) for lane in lanes for each in registry.lanes[lane].artifacts
+    )
+    if not (names or settings.options.get("artifact")):
+        return
+    from coregov.commands.artifacts import places_given
+    from coregov.verifier import artifacts
+
+    places = places_given(settings, registry, lanes)
+    if other := sorted(places.keys() - names.keys()):
+        raise bad_input(f"the claim says nothing about the artifact {other[0]}", "Require a claim that does.")
+    for name in names:
+        if skip:
+            message = f"the artifact {name} wasn't checked, so this is about the code alone"
+            yield warning(
+                "artifacts-unchecked", message, "Check it where it is served, with `--artifact PATH`."
+            )
+            continue
+        try:
+            for place in places.get(name, [settings.repo.top / name]):
+                artifacts.checked(name, place, artifacts.committed(settings.repo, commit, name))
+        except Refused as refused:
+            yield from refused.findings

@@ -1,7 +1,8 @@
 """Importing results as evidence, and the evidence digest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 from msgspec.structs import replace
@@ -12,13 +13,18 @@ from coregov.commands.opening import other_splits
 from coregov.commands.recording import Recorded, record
 from coregov.commands.sealing import id_digest, open_index
 from coregov.commands.selection import Selection
-from coregov.commands.settings import Options, PathName, Settings
+from coregov.commands.settings import Options, Settings
 from coregov.commands.workspace import Workspace
 from coregov.findings import BadInput, Refused, bad_input, refusal
-from coregov.importers.results import Results, read_results
+from coregov.importers import contract
+from coregov.importers.contract import Results
+from coregov.importers.results import check_options, read_with
+from coregov.importers.suites import Paths, files_in
+from coregov.measuring.rows import with_named_groups
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.records import canonical
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import CaseIndex, Seal
@@ -29,7 +35,7 @@ from coregov.words import rows_in_words
 
 def add_evidence(
     lane: str,
-    file: PathName,
+    file: Paths,
     *,
     split: Split,
     system: str | None = None,
@@ -37,11 +43,11 @@ def add_evidence(
     columns: Mapping[str, str] | None = None,
     **options: Unpack[Options],
 ) -> Recorded:
-    """Import a results file, as being about the lane's present subject, or else about `system`."""
+    """Import a results file or a suite, as being about the lane's present subject, or else about `system`."""
     workspace = Workspace(Selection(lane), **options)
     entry = workspace.evidence.registry.lane(lane)
-    party = party_of(workspace, lane, system, besides=file)
-    results = read_for(workspace, lane, file, select, columns)
+    party = party_of(workspace, lane, system, besides=files_in(file))
+    results = read_with(file, options_for(lane, entry, select, columns))
     seal = (
         access.seal_in_service(workspace, lane) if split == "holdout" and entry.holdout == "sealed" else None
     )
@@ -49,22 +55,26 @@ def add_evidence(
     return record(workspace, body, results.warnings, scored_on=seal)
 
 
-def party_of(workspace: Workspace, lane: str, system: str | None, besides: PathName | None = None) -> Party:
+def party_of(workspace: Workspace, lane: str, system: str | None, besides: Sequence[Path] = ()) -> Party:
     if system is not None and not system.strip():
         raise bad_input("the name of the system is blank", "Name it, such as `--system gpt-4o`.")
     return Party(system=system) if system else Party(workspace.subject(lane, besides))
 
 
-def read_for(
-    workspace: Workspace, lane: str, file: PathName, select: str | None, columns: Mapping[str, str] | None
-) -> Results:
-    entry = workspace.evidence.registry.lane(lane)
+def options_for(
+    lane: str, entry: Lane, select: str | None = None, columns: Mapping[str, str] | None = None
+) -> contract.Options:
+    """How the lane's results are read. Raises if the options can't be used."""
     if select and entry.select and select != entry.select:
         message = f"lane {lane} reads `{entry.select}`, so `{select}` can't be selected"
         raise refusal("not-authorized", message, "Leave out `--select`, or change the lane by amendment.")
     named = {**(columns or {}), **entry.columns}
     field = None if entry.input == "input" else entry.input
-    return read_results(file, select=select or entry.select, columns=named, input_field=field)
+    options = contract.Options(
+        select or entry.select, named, field, entry.metrics, entry.max_errors is not None
+    )
+    check_options(options)
+    return options
 
 
 def imported(
@@ -90,13 +100,15 @@ def imported(
     if seal:
         items, matched = _by_row(workspace, results, seal)
         about["source"] = replace(results.source, matched=matched)
-        return Evidence(lane, split, items=items, keyed="row", **about)
+        return Evidence(lane, split, items=with_named_groups(items), keyed="row", **about)
     items = tuple(
         _stored(workspace.evidence.authority.root, item, split, results.by_input) for item in results.items
     )
     if len({item.key for item in items}) != len(items):
         raise bad_input("two ids differ only in white space", "Give each item an id of its own.")
-    return Evidence(lane, split, items=items, keyed="input" if results.by_input else "id", **about)
+    return Evidence(
+        lane, split, items=with_named_groups(items), keyed="input" if results.by_input else "id", **about
+    )
 
 
 def _check_aggregate(split: Split, metrics: dict[str, Any], seal: Record[Seal] | None) -> None:

@@ -9,13 +9,15 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, evidence
+from coregov.commands.harness_output import read_output, unnamed, with_rows
 from coregov.commands.recording import Recorded, record
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
 from coregov.commands.workspace import Workspace
-from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
-from coregov.importers.results import Results
-from coregov.measuring.environment import resolved, without_keys
+from coregov.findings import Finding, Refused, bad_input, refusal, warning
+from coregov.importers import contract
+from coregov.importers.contract import Results
+from coregov.measuring.environment import caches_in, resolved, without_keys
 from coregov.measuring.rows import class_is_gold
 from coregov.measuring.scratch import scratch
 from coregov.verifier.records.evidence import Evidence
@@ -43,10 +45,11 @@ def exec_holdout(
 ) -> Recorded:
     """Run `command` on the plaintext at `{cases}`, and import what it leaves in the folder `{out}`.
 
-    `results` is a glob for the name of the file, where it leaves several.
+    `results` is a glob for the names of the files to read. Several of them are a suite.
     """
     workspace = Workspace(Selection(lane), **options)
     party = evidence.party_of(workspace, lane, system)
+    reading = evidence.options_for(lane, workspace.evidence.registry.lane(lane), select, columns)
     if party.subject and workspace.evidence.registry.lane(lane).level != "reported":
         message = (
             f"lane {lane} counts only what coregov ran, "
@@ -70,8 +73,10 @@ def exec_holdout(
         cases.write_bytes(opened.plaintext)
         words = [word.replace("{cases}", str(cases)).replace("{out}", str(out)) for word in resolved(command)]
         places = {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out), "TMPDIR": str(temporary)}
-        status = private.run(words, without_keys() | places)
-        found = _results_in(workspace, lane, out, results, status, select, columns)
+        status = private.run(words, without_keys() | caches_in(temporary) | places)
+        found = _results_in(out, results, status, reading, opened.seal.body.cases)
+    if party.subject:
+        workspace.artifacts(lane, workspace.repo.head() or "").must_be_unchanged()
     if party.subject not in (None, workspace.evidence.facts.subjects.get(lane)):
         raise refusal(
             "bad-subject", "the subject changed while it was being scored", "Leave it alone during a run."
@@ -82,36 +87,23 @@ def exec_holdout(
         body = replace(body, items=tuple(replace(item, class_=None) for item in body.items))
     # A test runner exits with 1 when a case fails, and those results count like any others.
     failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
-    return record(workspace, body, [*map(_unnamed, found.warnings), *failed], made_under=used)
+    return record(workspace, body, [*map(unnamed, found.warnings), *failed], made_under=used)
 
 
-def _unnamed(finding: Finding) -> Finding:
-    """The harness chose the file's name, so it could be the text of a case."""
-    return Finding(finding.code, finding.message, finding.hint, None, finding.severity)
-
-
-def _results_in(
-    workspace: Workspace,
-    lane: str,
-    out: Path,
-    pattern: str,
-    status: int,
-    select: str | None,
-    columns: Mapping[str, str] | None,
-) -> Results:
-    read, faults = list[Results](), list[Finding]()
-    for file in sorted(path for path in out.rglob("*") if path.is_file() and path.match(pattern or "*")):
-        try:
-            read.append(evidence.read_for(workspace, lane, file, select, columns))
-        except BadInput as error:
-            faults += map(_unnamed, error.findings)
+def _results_in(out: Path, pattern: str, status: int, reading: contract.Options, cases: int) -> Results:
+    read, faults = read_output(out, reading, pattern)
     # Any JSON object passes for metrics, so one is believed only of a run that ended well and left no other
     # file.
-    best = [results for results in read if results.items] or ([] if faults or status else read)
+    best = [results for results in read.values() if results.items] or (
+        [] if faults or status else list(read.values())
+    )
     if len(best) == 1:
         return best[0]
+    # The tasks of a suite share the cases out. Files that have more between them are versions of one run.
+    if sum(len(results.items or ()) for results in best) <= cases and (suite := with_rows(read, reading)):
+        return suite
     if best:
-        hint = "Pick one by name, such as `--results 'samples_*.jsonl'`. The access is recorded."
+        hint = "Pick one by its name, with `--results NAME`. The access is recorded."
         raise bad_input(f"the harness left {len(best)} results files in {{out}}", hint)
     hint = (
         f"If its metrics lie beside other files, name them: `--results NAME`. {_TRY_IT}"

@@ -60,7 +60,7 @@ def _pins(repo: Repository, name: str, lane: Lane, warnings: list[Finding]) -> P
             continue
         found = read_cases(repo.top / path, lane.input, lane.answer)
         digests[split] = rows.cases_digest(found)
-        distinct = len(rows.without_copies(rows.distinct(found, split, lane.match), lane.match))
+        distinct = len(rows.without_copies(rows.distinct(found, split, lane), lane.match))
         if distinct < FEWEST_CASES:
             warnings.append(too_few(name, path, distinct).as_warning())
         elif distinct < len(found):
@@ -89,7 +89,7 @@ def pin_lanes(repo: Repository, entries: Mapping[str, Entry], named: Collection[
         wanted = expert or lane.level != "reported"
         pins = _pins(repo, name, lane, pinned.warnings) if wanted else None
         pinned.entries[label] = registry_file.entry("lanes", name, replace(lane, pins=pins))
-        if not wanted and lane.run and lane.assurance is None and lane.holdout == "sealed":
+        if not wanted and lane.command and lane.assurance is None and lane.holdout == "sealed":
             message = (
                 f"lane {name} is `reported`, so its claims rest on their signer's word, "
                 "though coregov could measure it"

@@ -7,6 +7,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, statements
+from coregov.commands.sealed_pools import runs_on, usable, with_others
 from coregov.commands.sealed_rows import Opened, RowOpener, seal_rows, untrue
 from coregov.commands.settings import Options
 from coregov.commands.statements import Counting
@@ -16,26 +17,30 @@ from coregov.verifier.claims import change as changes
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evidence import sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.gates.criteria import Criteria
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, Attempt, Seal
+from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Change, Pair, Party
-from coregov.verifier.records.sealed_rows import Published
+from coregov.verifier.records.sealed_rows import PairedTable, Published
 
 
 def _published(
     opener: RowOpener, view: EvidenceIndex, seal: Record[Seal], body: Evidence, rows: Opened, place: Attempt
 ) -> Published | None:
     lane, counting = view.registry.lanes[body.lane], Counting.of(view, seal)
+    others = [each for each in runs_on(view, seal, body.party, False) if each.body.sealed != body.sealed]
+    items, covers = with_others(opener, lane, rows.items, others if body.measurement else ())
     bound = [view.attempts.level(seal, place, lane.alpha)] if body.measurement else []
     # A lane that is only pinned for `expert` may do without the bound, and its claims are then `reported`.
     for level in (*bound, *([None] if lane.level == "reported" else [])):
-        if found := statements.statement(rows.items, counting, lane, view.registry.shapes[lane.shape], level):
+        if found := statements.statement(items, counting, lane, view.registry.shapes[lane.shape], level):
             break
     else:
         return None
-    expert = view.registry.expert_on(body.lane)
+    found, expert = replace(found, covers=covers), view.registry.expert_on(body.lane)
     if not (expert and rows.notes):
         return found
     pieces = view.pieces(body.lane, Party(system=expert.baseline.system), "holdout")
@@ -66,6 +71,9 @@ def with_sealed_rows(
     place = view.attempts.place(seal, used)
     published = None if baseline else _published(RowOpener.of(workspace), view, seal, body, rows, place)
     measurement = body.measurement and replace(body.measurement, notes={}, sealed=None)
+    if measurement and not (published or baseline):
+        # Whether there were logs at all would tell a crash from a low score.
+        measurement = replace(measurement, logs=None)
     return replace(body, items=None, sealed=sealed, published=published, measurement=measurement), files
 
 
@@ -106,25 +114,77 @@ def restate_holdout(lane: str, **options: Unpack[Options]) -> Restated:
             workspace.authorize(body)
         records = list(map(workspace.sign, bodies))
         workspace.store(records, f"Restate the holdout evidence of {lane}")
-    return Restated(tuple(each.id for each in records), tuple(each.id for each in failing))
+    covered = {other for body in bodies if body.published for other in body.published.covers}
+    return Restated(
+        tuple(each.id for each in records), tuple(each.id for each in failing if each.id not in covered)
+    )
+
+
+def set_outage_aside(workspace: Workspace, body: Evidence, items: Sequence[Item]) -> bool:
+    """Keep a run that is too full of errors from lapsing the subject's earlier pass, by restating that."""
+    view, opener = workspace.evidence, RowOpener.of(workspace)
+    if usable(view.registry.lanes[body.lane], items):
+        return False
+    records = []
+    for piece in view.pieces(body.lane, body.party, "holdout"):
+        seal, before = view.seal_of(piece), piece.body.published
+        if piece.favors and seal and before and piece.body.seal == body.seal:
+            place = sealed_runs.place_of(view, piece, seal)
+            published = _published(opener, view, seal, piece.body, opener.open(piece), place)
+            if published and published != before:
+                records.append(
+                    workspace.sign(replace(piece.body, published=published, restates=piece.id, again=()))
+                )
+                # One statement is enough to cover it.
+                break
+    if records:
+        workspace.store(records, f"Restate the holdout evidence of {body.lane}")
+    return bool(records)
 
 
 def _pairings(
     opener: RowOpener, view: EvidenceIndex, body: Change, drops: Sequence[str] | None
 ) -> Iterator[Change]:
     """The change with each pairing of the two sides' sealed runs, and its table."""
+    lane = view.registry.lanes[body.lane]
     for candidate in (
         each for each in view.pieces(body.lane, Party(body.subject), "holdout") if each.body.sealed
     ):
         seal = view.seal_of(candidate)
         for base in changes.with_rows(view, body.lane, body.baseline, "holdout"):
-            if seal and view.same_cases(base, candidate):
-                table = statements.table_of(
-                    opener.open(base).items, opener.open(candidate).items, Counting.of(view, seal, drops)
-                )
-                yield replace(
-                    body, evidence={**body.evidence, "holdout": Pair(base.id, candidate.id)}, table=table
-                )
+            if not (seal and view.same_cases(base, candidate)):
+                continue
+            before, after = (_rows_of_side(opener, view, seal, each) for each in (base, candidate))
+            if not (usable(lane, before) and usable(lane, after)):
+                continue
+            counting, paired = Counting.of(view, seal, drops), Pair(base.id, candidate.id)
+            change = replace(body, evidence={**body.evidence, "holdout": paired})
+            if lane.counts_suffice:
+                yield replace(change, table=statements.table_of(before, after, counting))
+            else:
+                criteria = changes.criteria_of(view, change)
+                stated = body.table and body.table.figures
+                alpha = stated.alpha if stated else changes.alpha_for(view, candidate)
+                yield replace(change, table=_figures(before, after, counting, criteria, alpha))
+
+
+def _rows_of_side(
+    opener: RowOpener, view: EvidenceIndex, seal: Record[Seal], piece: CountedEvidence
+) -> Sequence[Item]:
+    runs = runs_on(view, seal, piece.body.party, baselines=True)
+    others = [each for each in runs if each.body.sealed != piece.body.sealed]
+    return with_others(opener, view.registry.lanes[piece.body.lane], opener.open(piece).items, others)[0]
+
+
+def _figures(
+    before: Sequence[Item], after: Sequence[Item], counting: Counting, criteria: Criteria, alpha: float
+) -> PairedTable:
+    try:
+        return statements.figures_of(before, after, counting, criteria, alpha)
+    except Refused:
+        message = "the two sides can't be compared on the holdout, and nothing is said of why"
+        hint = "A reviewer with the key sees each side's rows with `coregov show ID`."
+        raise refusal("attempt-failed", message, hint) from None
 
 
 def _cited_candidate(view: EvidenceIndex, body: Change) -> CountedEvidence | None:
@@ -135,19 +195,21 @@ def _cited_candidate(view: EvidenceIndex, body: Change) -> CountedEvidence | Non
 
 def _refuse_other_verdicts(view: EvidenceIndex, pairings: Sequence[Change]) -> None:
     for each in pairings:
-        judged = changes.judgement(view, each)
-        if judged.verdict != each.verdict:
-            public = judged.runs[0]
-            message = (
-                f"the verdict is not {each.verdict}. "
-                f"On public the delta is {public.delta:+.4f} (p = {public.p:.3g}); "
-                "nothing is said of the holdout unless the verdict holds"
-            )
-            hint = (
-                "Improve the subject. A reviewer with the key sees more with `coregov show "
-                f"{short(each.evidence['holdout'].candidate)}`."
-            )
-            raise refusal("attempt-failed", message, hint)
+        figures = each.table and each.table.figures
+        if not (figures and figures.a_class_fell) and changes.judgement(view, each).verdict == each.verdict:
+            continue
+        on_public = replace(each, evidence={"public": each.evidence["public"]})
+        public = changes.judgement(view, on_public).runs[0]
+        message = (
+            f"the verdict is not {each.verdict}. "
+            f"On public the delta is {public.delta:+.4f} (p = {public.p:.3g}); "
+            "nothing is said of the holdout unless the verdict holds"
+        )
+        hint = (
+            "Improve the subject. A reviewer with the key sees more with `coregov show "
+            f"{short(each.evidence['holdout'].candidate)}`."
+        )
+        raise refusal("attempt-failed", message, hint)
 
 
 def with_table(workspace: Workspace, body: Change) -> Change:
@@ -160,7 +222,8 @@ def with_table(workspace: Workspace, body: Change) -> Change:
         return body
     pairings = list(_pairings(RowOpener.of(workspace), view, body, None))
     _refuse_other_verdicts(view, pairings)
-    return next((each for each in pairings if each.evidence == body.evidence), body)
+    # What was drafted may be a run that is too full of errors to count.
+    return next((each for each in pairings if each.evidence == body.evidence), next(iter(pairings), body))
 
 
 def record_comparing(workspace: Workspace, body: Change, push: str | None) -> None:
@@ -184,13 +247,22 @@ def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvide
         Counting.of(view, seal, said.drops),
         view.registry.shapes[view.registry.lanes[piece.body.lane].shape],
     )
-    counted = counting.credited(rows.items)
-    if not counted or statements.totals_of(counted) != said.totals:
+    lane = view.registry.lanes[piece.body.lane]
+    others = [each for each in runs_on(view, seal, piece.body.party, False) if each.id in said.covers]
+    items, covers = with_others(
+        opener, lane, rows.items, [each for each in others if each.body.sealed != piece.body.sealed]
+    )
+    if set(covers) != set(said.covers) or not usable(lane, rows.items):
+        raise untrue(piece.record, "it doesn't account for the attempts that it covers")
+    counted = counting.credited(items)
+    if not counted or (statements.totals_of(counted), statements.summaries_of(counted, lane.metrics)) != (
+        said.totals,
+        said.summaries,
+    ):
         raise untrue(piece.record, "its rows don't give its totals")
     classes = statements.tallies(counted)
     if not (
-        set(said.rules) & set(shape.rules)
-        <= set(statements.rules_met(rows.items, counting, shape, said.level))
+        set(said.rules) & set(shape.rules) <= set(statements.rules_met(items, counting, shape, said.level))
         and all(name in classes and not classes[name].wrong for name in said.clean)
         and all(
             name in classes and statements.clears(classes[name], theta, said.coverage, said.level)

@@ -1,11 +1,13 @@
 """The verbs that only look."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from coregov.commands import registry_file
 from coregov.commands.amend import cases_changed_by
+from coregov.commands.artifacts import model_digests
 from coregov.commands.audit_cache import cached_scan
 from coregov.commands.drafts import draft_promotion
 from coregov.commands.settings import Options, Settings, find, governed
@@ -15,6 +17,7 @@ from coregov.verifier.claims import license as licenses
 from coregov.verifier.evaluate import Verification, evaluate
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.gates.reliability import ClassTally
+from coregov.verifier.gates.scores import Specs
 from coregov.verifier.load import Checkout
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.entries import Lane
@@ -52,6 +55,7 @@ class Shown:
 
     For a claim, `commits` has a commit with each lane's measured code, if there is one. `notes` are
     how an amendment changes pinned cases. `opened` has sealed rows, for a reviewer who has the key.
+    `artifacts` has model-signing's digest of each artifact of the measured code.
     """
 
     verification: Verification
@@ -60,11 +64,20 @@ class Shown:
     commits: Mapping[str, str | None] = field(default_factory=dict)
     notes: Sequence[str] = ()
     opened: Sequence[Item] = ()
+    artifacts: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def standing(self) -> Verification:
         """The name that scripts know `verification` by."""
         return self.verification
+
+    @property
+    def specs(self) -> Specs:
+        """The metrics of the lane that the record is on."""
+        lane = self.verification.evidence.registry.lanes.get(
+            getattr(self.record and self.record.body, "lane", "")
+        )
+        return lane.metrics if lane else {}
 
 
 def show(name: str, **options: Unpack[Options]) -> Shown:
@@ -85,7 +98,10 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
     commits = {
         lane: commit_with(repo, lanes[lane], subject) for lane, subject in measured.items() if lane in lanes
     }
-    body = record.body
+    body, digests = record.body, dict[str, str]()
+    for lane, commit in commits.items():
+        with suppress(Refused):
+            digests |= model_digests(repo, lanes[lane], commit) if commit else {}
     if isinstance(body, Change) and body.baseline.subject and body.lane in lanes:
         commits["its baseline"] = commit_with(repo, lanes[body.lane], body.baseline.subject)
     notes = cases_changed_by(repo, verification, body) if isinstance(body, Amendment) else ()
@@ -95,7 +111,7 @@ def show(name: str, **options: Unpack[Options]) -> Shown:
         else None
     )
     opened = _opened(settings, verification.evidence, sealed) if sealed else ()
-    return Shown(verification, _whole(verification, record), None, commits, notes, opened)
+    return Shown(verification, _whole(verification, record), None, commits, notes, opened, digests)
 
 
 def _opened(settings: Settings, view: EvidenceIndex, record: Record[Evidence]) -> Sequence[Item]:
@@ -104,12 +120,11 @@ def _opened(settings: Settings, view: EvidenceIndex, record: Record[Evidence]) -
 
     key = settings.key_if_any()
     member = view.registry.holders.get(key.public.id) if key else None
-    if not (member and member.is_reviewer):
+    identities = settings.identities(key) if member and member.is_reviewer else None
+    # Anyone has a reviewer's public key, so it is the identity that has to be theirs.
+    if not (member and identities and identities.among((*member.entry.keys, *member.entry.recipients))):
         return ()
-    opener, piece = (
-        RowOpener(settings.repo, view, settings.identities(key)),
-        CountedEvidence(record, True, view.facts.rows),
-    )
+    opener, piece = RowOpener(settings.repo, view, identities), CountedEvidence(record, True, view.facts.rows)
     return opener.open(piece).items if opener.can_open(piece) else ()
 
 

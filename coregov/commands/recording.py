@@ -1,7 +1,7 @@
 """Checking new evidence against what is on record, and writing it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from coregov.commands import access
 from coregov.commands.caveats import caveats
 from coregov.commands.row_files import detached
+from coregov.commands.shown_scores import intervals_of, shown_metrics
 from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, refusal, warning
 from coregov.verifier.claims.license import mixed_keys
@@ -25,7 +26,7 @@ from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, Seal
 from coregov.verifier.records.proposals import Party
-from coregov.words import rows_in_words
+from coregov.words import listed, rows_in_words
 
 _FEW_MEMBERS = 10
 
@@ -35,11 +36,13 @@ class Recorded:
     """`findings` are warnings, among them each rule of the lane's shape that the results miss.
 
     An attempt on a pinned lane's holdout that fails has no `metrics`, and the one error `attempt-failed`.
+    `intervals` has the 95% interval of each score's mean.
     """
 
     id: str
     metrics: Mapping[str, Any]
     findings: tuple[Finding, ...] = ()
+    intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
 def record(
@@ -90,13 +93,14 @@ def _record_sealed(
     made_under: Record[Access] | None,
     replies: str | None,
 ) -> Recorded:
-    from coregov.commands.publishing import with_sealed_rows
+    from coregov.commands.publishing import set_outage_aside, with_sealed_rows
 
     workspace.authorize(body)
     seal = workspace.evidence.authority.records.get(body.seal, Seal)
     assert seal
     _refuse_other_model(workspace.evidence, body)
     used = made_under or workspace.sign(access.scoring(workspace, seal, body.party, "import"))
+    items = body.items or ()
     body, files = with_sealed_rows(workspace, body, seal, used, replies)
     signed = workspace.sign(body)
     workspace.refuse_leaks({"": signed.payload}, fragments_too=True)
@@ -109,13 +113,17 @@ def _record_sealed(
         if uncounted or body.published or (body.sealed and body.sealed.baseline)
         else [sealed_runs.failed(piece)]
     )
-    return Recorded(signed.id, piece.metrics, (*warnings, *_doubts(view, signed), *uncounted, *failed))
+    if failed and set_outage_aside(workspace, body, items):
+        message = "this attempt had too many errors to count, so the subject's earlier one stands"
+        warnings = [*warnings, warning("too-many-errors", message, "Make another when the outage is over.")]
+    findings = (*warnings, *_doubts(view, signed), *uncounted, *failed)
+    return Recorded(signed.id, shown_metrics(view, piece), findings, intervals_of(view, piece))
 
 
 def _refuse_other_model(view: EvidenceIndex, body: Evidence) -> None:
-    if body.source and other_model(view.registry, body):
+    if body.logged and other_model(view.registry, body):
         named = view.registry.lanes[body.lane].model
-        message = f"these are results of the model {body.source.model}, and lane {body.lane} is about {named}"
+        message = f"these are results of the model {body.logged.model}, and lane {body.lane} is about {named}"
         raise refusal(
             "wrong-model", message, "Add them as a baseline with `--system NAME`, or amend the lane."
         )
@@ -165,11 +173,27 @@ def _record(
         raise Refused(*faults)
     short_of = shape_faults(view, piece) if body.subject and body.split in ("public", "holdout") else []
     short_of = why_uncounted(view.authority, signed) or short_of
-    warnings = [*warnings, *_doubts(view, signed)]
+    warnings = [*warnings, *_doubts(view, signed), *_other_logs(workspace, body)]
     workspace.store(
         [*map(workspace.sign, accesses), signed], f"Record {body.split} evidence for {body.lane}", files
     )
-    return Recorded(signed.id, piece.metrics, (*warnings, *(fault.as_warning() for fault in short_of)))
+    findings = (*warnings, *(fault.as_warning() for fault in short_of))
+    return Recorded(signed.id, shown_metrics(view, piece), findings, intervals_of(view, piece))
+
+
+def _other_logs(workspace: Workspace, body: Evidence) -> Iterator[Finding]:
+    """A model or a grader that the subject's earlier runs didn't have."""
+    earlier = workspace.selection.logs_of(body) if workspace.selection else ()
+    for name, how in (("served", "served"), ("graders", "graded")):
+        now, before = (
+            getattr(body.logged, name, ()),
+            [own for each in earlier if (own := getattr(each, name))],
+        )
+        if now and before and now not in before:
+            message = (
+                f"this run was {how} by {listed(now)}, and the subject's earlier ones by {listed(before[0])}"
+            )
+            yield warning("model-changed", message, "Reviewers and `require` are shown this.")
 
 
 def _has_list_of(value: object, size: int) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from coregov.commands.shape_edits import loosened
 from coregov.verifier.gates.bounds import DEFAULT_BUDGET
+from coregov.verifier.gates.criteria import Criteria
 from coregov.verifier.records.entries import LEVELS, Action, Lane
 from coregov.verifier.records.expert import Expert, Minimum
 from coregov.verifier.trust.registry import Registry
@@ -93,6 +94,27 @@ def _weaker_assurance(old: Lane, new: Lane) -> Iterator[str]:
         yield "the pinned cases or files change, and the new test may be easier"
 
 
+def _weaker_measures(old: Lane, new: Lane) -> Iterator[str]:
+    for name, spec in old.metrics.items():
+        if spec != new.metrics.get(name):
+            yield f"the metric {name} {'changes' if name in new.metrics else 'is no longer judged'}"
+    before, after = (Criteria.of(each).margins for each in (old, new))
+    for name, was in before.items():
+        of, now = "" if name == "accuracy" else f" of {name}", after.get(name)
+        if now is None and new.metrics:
+            yield f"{name} has no margin any more"
+        elif now and (now.is_share != was.is_share or now.size > was.size):
+            sizes = (f"{each.size * 100:g}%" if each.is_share else each.size for each in (was, now))
+            how = "rises" if now.is_share == was.is_share else "changes"
+            yield f"margin{of} {how} from {' to '.join(map(str, sizes))}"
+    if old.by_class and not new.by_class:
+        yield "one class may fall, if the others gain"
+    if new.noisy and not old.noisy:
+        yield "a run that fails may be made up for by others"
+    if new.max_errors is not None and (old.max_errors is None or new.max_errors < old.max_errors):
+        yield f"a run with more than {new.max_errors:.4g} of errors no longer counts against a claim"
+
+
 def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
     yield from _weaker_assurance(old, new)
     for action in _ACTIONS:
@@ -103,17 +125,18 @@ def _weaker_lane(old: Lane, new: Lane) -> Iterator[str]:
             )
     yield from _fall("the floor on coverage", old.coverage, new.coverage)
     yield from _fall("the minimum effect", old.min_effect, new.min_effect)
-    for name in ("alpha", "margin", "budget"):
+    yield from _weaker_measures(old, new)
+    for name in ("alpha", "budget"):
         was, now = (_budget(each) if name == "budget" else getattr(each, name) for each in (old, new))
-        if was is not None and (now > was if now is not None else name == "budget"):
+        if was is not None and (now is None or now > was):
             yield f"{name} rises from {was} to {now or 'no limit'}"
     strictest = {"rule": "replicate", "holdout": "sealed", "fingerprints": "public", "match": "exact"}
     for name, strict in strictest.items():
         if getattr(new, name) not in (strict, getattr(old, name)):
             yield f"`{name}` changes from {getattr(old, name)} to {getattr(new, name)}"
-    if left := [path for path in old.subject if path not in new.subject]:
+    if left := [path for path in old.paths if path not in new.paths]:
         yield f"{', '.join(left)} may no longer be part of the subject"
-    for name in ("model", "select", "columns", "cases"):
+    for name in ("model", "select", "columns", "cases", "harness", "primary"):
         if getattr(old, name) and getattr(old, name) != getattr(new, name):
             yield f"`{name}` changes, so other results count"
 

@@ -1,6 +1,7 @@
 """The registry file: TOML that people write, and that `coregov registry` prints."""
 
 import difflib
+import math
 import os
 import re
 import tomllib
@@ -24,6 +25,7 @@ from coregov.verifier.records.entries import (
     Domain,
     EntryValue,
     Lane,
+    MetricSpec,
     Policy,
     Reviewer,
     Shape,
@@ -78,7 +80,7 @@ def entry(section: str, name: str, value: EntryValue | Mapping[str, Any]) -> Ent
     return Entry(section, name, msgspec.json.decode(msgspec.json.encode(typed)))
 
 
-def _converted(value: Any, kind: type[Any], where: str) -> Any:
+def _converted(value: Any, kind: Any, where: str) -> Any:
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
@@ -117,8 +119,28 @@ def edit_of(document: dict[str, Any], folder: Path) -> Edit:
         for name, table in _converted(document.get(section, {}), dict[str, dict[str, Any]], section).items():
             if section in ("reviewers", "agents"):
                 table = _with_keys(table, folder, label_of(section, name))
+            elif section == "lanes":
+                table = _with_metrics(table, label_of(section, name))
             edit.entries[label_of(section, name)] = entry(section, name, table)
     return edit
+
+
+def _with_metrics(table: dict[str, Any], where: str) -> dict[str, Any]:
+    """msgspec doesn't say which member of a table is at fault, so each is tried by itself."""
+    metrics = _converted(table.get("metrics", {}), dict[str, Any], f"{where}.metrics")
+    for name, spec in metrics.items():
+        ends = _converted(spec, MetricSpec, f"{where}.metrics.{name[:64]}").range
+        _must_be_finite(ends or (), f"{where}.metrics.{name[:64]}.range")
+    if isinstance(margins := table.get("margin"), dict):
+        for name, margin in margins.items():
+            key = f"{where}.margin.{name[:64]}"
+            _must_be_finite([_converted(margin, float | str, key)], key)
+    return {"primary": next(iter(metrics)), **table} if len(metrics) > 1 else table
+
+
+def _must_be_finite(values: Iterable[object], key: str) -> None:
+    if any(isinstance(each, float) and not math.isfinite(each) for each in values):
+        raise bad_input(f"{key} has a number that is not finite", "Give a finite one, or leave the key out.")
 
 
 def _with_keys(table: dict[str, Any], folder: Path, where: str) -> dict[str, Any]:

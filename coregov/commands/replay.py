@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from coregov.commands import access
+from coregov.commands import access, noisy_replay
 from coregov.commands.prove import OPEN_SPLITS, title, trials_on
 from coregov.commands.run import Cases, evidence_of, laboratory, open_split, spend_holdout
+from coregov.commands.sealed_pools import runs_on
 from coregov.commands.sealed_rows import RowOpener
 from coregov.commands.settings import Options, find
 from coregov.commands.workspace import Workspace
@@ -17,10 +18,11 @@ from coregov.expert import experiments
 from coregov.expert.laboratory import Laboratory, Measured
 from coregov.expert.obligations.inputs import SPLITS, CountedRecord, item_name
 from coregov.expert.obligations.judgement import judge
-from coregov.findings import Finding, Refused, refusal
+from coregov.findings import Finding, Refused, refusal, warning
 from coregov.verifier.claims.expert_tier import assess, inputs_for
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.gates.repeats import pooled
 from coregov.verifier.records import canonical
 from coregov.verifier.records.body import short
 from coregov.verifier.records.canonical import digest
@@ -31,21 +33,27 @@ from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item, Split
 from coregov.verifier.records.proposals import ClaimBody, Promotion
 from coregov.verifier.records.trials import Trial
+from coregov.words import listed
 
 Result = Record[Evidence] | Record[Trial]
+_MOST_RUNS = 10
 
 
 @dataclass(frozen=True)
 class Replayed:
-    """`same` are the records that came out the same, with their titles. `imported` can't be run again."""
+    """`same` are the records that came out the same, with their titles. `imported` can't be run again.
+
+    Those in `varied` needn't be the same, and have passed their gate on the new results.
+    """
 
     same: dict[str, str]
     imported: tuple[str, ...] = ()
+    varied: tuple[str, ...] = ()
 
 
 def _differs(record: Result, how: str) -> Refused:
     hint = (
-        "If the subject's answers vary, it can't be replayed. If the record is wrong, a reviewer "
+        "If the subject's answers vary, its lane needs `noisy = true`. If the record is wrong, a reviewer "
         f"withdraws it: `coregov retract {short(record.id)} --why TEXT`."
     )
     return refusal(
@@ -58,7 +66,7 @@ def _rows(evidence: Evidence, in_full: bool) -> dict[str, tuple[Item, str]]:
     notes = evidence.measurement.notes if evidence.measurement else {}
     return {
         item.key: (item, digest([item, notes.get(item.key)] if in_full else replace(item, work=None)))
-        for item in evidence.items or ()
+        for item in (replace(each, values=None) for each in evidence.items or ())
     }
 
 
@@ -96,6 +104,7 @@ class _Again:
 
     def __init__(self, workspace: Workspace, lab: Laboratory) -> None:
         self.workspace, self.lab = workspace, lab
+        self.fresh: dict[str, Sequence[Item]] = {}
         self._runs: dict[tuple[Split, str | None], tuple[Cases, Measured, Evidence]] = {}
 
     def run(self, split: Split, seal: Record[Seal] | None = None) -> tuple[Cases, Measured, Evidence]:
@@ -126,6 +135,12 @@ class _Again:
         measurement = record.body.measurement
         assert measurement is not None
         cases, measured, again = self._run_behind(record, record.body.split, measurement.cases)
+        self._compare_logs(record, measured)
+        noisy_replay.must_be_usable(self.lab.lane, cases.split, measured.items)
+        if noisy_replay.varies(self.lab.lane):
+            self.fresh[record.id] = self._pooled(record, cases, measured)
+        if self.lab.lane.noisy:
+            return
         if record.body.sealed:
             self._compare_sealed(record, measured)
             return
@@ -141,12 +156,39 @@ class _Again:
                     record, "the traces that are sealed with it are not those that the subject gives"
                 )
 
+    def _pooled(self, record: Record[Evidence], cases: Cases, first: Measured) -> Sequence[Item]:
+        """As many runs as the record was pooled from, so that the replay's interval is as narrow."""
+        view, body = self.workspace.evidence, record.body
+        earlier = (
+            runs_on(view, cases.seal, body.party, True)
+            if body.sealed and cases.seal
+            else view.pieces(body.lane, body.party, body.split)
+        )
+        count = min(len(earlier), _MOST_RUNS) if self.lab.lane.noisy else 1
+        more = [self.lab.measure(cases.split, cases.cases, cases.digest).items for _ in range(count - 1)]
+        for items in more:
+            noisy_replay.must_be_usable(self.lab.lane, cases.split, items)
+        return pooled([first.items, *more]) if more else first.items
+
+    def _compare_logs(self, record: Record[Evidence], measured: Measured) -> None:
+        before, now = record.body.logged, measured.measurement.logs
+        if before and now and before.graders and now.graders and before.graders != now.graders:
+            raise _differs(
+                record, f"it was graded by {listed(before.graders)}, and now by {listed(now.graders)}"
+            )
+        if before and now and before.served and now.served and before.served != now.served:
+            message = (
+                f"{title(record.body)} was served by {listed(before.served)}, and now by {listed(now.served)}"
+            )
+            self.workspace.notify(warning("model-changed", message, "Ratify only if both will do."))
+
     def _compare_sealed(self, record: Record[Evidence], measured: Measured) -> None:
         """Which rows differ, or how many, would be news about the holdout."""
         before = RowOpener.of(self.workspace).open(
             CountedEvidence(record, True, self.workspace.evidence.facts.rows)
         )
-        same = [item.outcome for item in before.items] == [item.outcome for item in measured.items]
+        was, now = ([(item.outcome, item.score) for item in own] for own in (before.items, measured.items))
+        same = was == now
         if record.body.measurement and record.body.measurement.verifier == measured.measurement.verifier:
             replies = canonical.sha256(measured.secret) if measured.secret else None
             same = same and (before.notes, before.replies) == (measured.measurement.notes, replies)
@@ -248,7 +290,7 @@ def _replay(
         raise refusal("not-measured", message, "Ratify without `--replay`, or measure with `coregov run`.")
     for each in (each for records in by_subject.values() for each in records if each.body.split == "holdout"):
         _needs_the_key(workspace, each)
-    same: dict[str, str] = {}
+    same, fresh = dict[str, str](), dict[str, Sequence[Item]]()
     for (lane, subject), records in by_subject.items():
         own = expert if expert and expert.lane == lane else None
         with laboratory(workspace, lane, subject, workers, own) as lab:
@@ -260,7 +302,10 @@ def _replay(
                 if record.id not in same:
                     (again.check_trial if isinstance(record.body, Trial) else again.check_run)(record)
                     same[record.id] = title(record.body)
-    return Replayed(same, tuple(imported))
+            fresh |= again.fresh
+    if fresh:
+        noisy_replay.must_pass(workspace, body, claim.id if claim and claim.quorum.met else None, fresh)
+    return Replayed(same, tuple(imported), tuple(fresh))
 
 
 def replay_claim(workspace: Workspace, claim: Claim, workers: int = 1) -> Replayed:

@@ -5,16 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
+import msgspec
+
 from coregov.expert.domains import converges
 from coregov.findings import Finding, bad_input, refusal, warning
-from coregov.importers.results import Results, read_results
+from coregov.importers.contract import Results
+from coregov.importers.results import read_results
+from coregov.importers.suites import Paths, files_in
+from coregov.verifier.gates.comparison import Pair, compare
+from coregov.verifier.gates.criteria import Criteria, Margins
+from coregov.verifier.gates.logs import by_the_logs, must_share_graders, remarks_on
 from coregov.verifier.gates.reliability import ClassTally, tally
+from coregov.verifier.gates.scores import Specs
 from coregov.verifier.gates.splits import validate_splits
-from coregov.verifier.gates.verdict import Judgement, Pair, check_settings, judge
+from coregov.verifier.gates.verdict import Judgement, check_settings, verdict_of
 from coregov.verifier.records.entries import VerdictRule
 from coregov.verifier.records.items import Item
 
-File = str | os.PathLike[str]
+File = Paths
 
 
 @dataclass(frozen=True)
@@ -30,22 +38,28 @@ def inspect_results(
     select: str | None = None,
     columns: Mapping[str, str] | None = None,
     input_field: str | None = None,
+    metrics: Specs | None = None,
 ) -> Results:
-    """What `evidence add` would read from a file."""
-    return read_results(path, select=select, columns=columns, input_field=input_field)
+    """What `evidence add` would read from a file, or from a suite."""
+    return read_results(path, select=select, columns=columns, input_field=input_field, metrics=metrics)
 
 
 def _with_items(
-    path: File, select: str | None, columns: Mapping[str, str] | None, input_field: str | None
+    path: File,
+    select: str | None,
+    columns: Mapping[str, str] | None,
+    input_field: str | None,
+    metrics: Specs | None = None,
 ) -> _Side:
-    results = read_results(path, select=select, columns=columns, input_field=input_field)
+    results = read_results(path, select=select, columns=columns, input_field=input_field, metrics=metrics)
+    name = os.fspath(path if isinstance(path, str | os.PathLike) else path[0])
     if results.items is None:
         raise bad_input(
             "the file has aggregate metrics, and this needs a row for each item",
             "Give the per-item log. For lm-eval that is `samples_*.jsonl`, which `--log_samples` writes.",
-            os.fspath(path),
+            name,
         )
-    return _Side(os.fspath(path), results, results.items)
+    return _Side(name, results, results.items)
 
 
 def ledger_of_file(
@@ -72,7 +86,9 @@ def verdict_of_files(
     rule: VerdictRule = "replicate",
     min_effect: float = 0.05,
     alpha: float = 0.05,
-    margin: float | None = None,
+    margin: Margins | None = None,
+    metrics: Specs | None = None,
+    by_class: bool = False,
     select: str | None = None,
     columns: Mapping[str, str] | None = None,
     input_field: str | None = None,
@@ -80,24 +96,29 @@ def verdict_of_files(
     baseline_columns: Mapping[str, str] | None = None,
     warnings: list[Finding] | None = None,
 ) -> Judgement:
-    """Judge runs, each a (baseline, candidate) pair of files. The first is the primary.
+    """Judge runs, each a (baseline, candidate) pair of files or suites. The first is the primary.
 
     One file can hold both sides: `baseline_select` and `baseline_columns` then pick the baseline's.
     """
-    check_settings(len(runs), rule, min_effect, alpha, margin)
+    criteria = Criteria(rule, min_effect, alpha, margin, metrics or {}, by_class)
+    check_settings(len(runs), criteria)
     own_columns = {**(columns or {}), **(baseline_columns or {})}
-    sides: dict[str, tuple[_Side, _Side]] = {}
+    sides, remarks = dict[str, tuple[_Side, _Side]](), list[str]()
     for number, (base, candidate) in enumerate(runs, 1):
-        before = _with_items(base, baseline_select or select, own_columns, input_field)
-        after = _with_items(candidate, select, columns, input_field)
+        before = _with_items(base, baseline_select or select, own_columns, input_field, metrics)
+        after = _with_items(candidate, select, columns, input_field, metrics)
         picked_alike = before.results.source == after.results.source and own_columns == (columns or {})
-        if picked_alike and os.path.samefile(base, candidate):
+        if picked_alike and all(map(os.path.samefile, files_in(base), files_in(candidate))):
             raise bad_input(
                 f"run {number} compares a file with itself",
                 "Give two files, or pick the baseline with `--baseline-select` or `--baseline-column`.",
                 before.path,
             )
         sides[f"run {number}"] = before, after
+        logs = before.results.source, after.results.source
+        if not baseline_select:
+            must_share_graders(f"run {number}", logs)
+        remarks += remarks_on(f"run {number}", logs[:1], logs[1:])
         if warnings is not None:
             warnings += (*before.results.warnings, *after.results.warnings)
     every = [side for pair in sides.values() for side in pair]
@@ -107,7 +128,9 @@ def verdict_of_files(
     pairs: dict[str, Pair] = {name: (before.items, after.items) for name, (before, after) in sides.items()}
     if len(pairs) > 1:
         _check_disjoint(pairs, every, by_input)
-    return judge(pairs, rule=rule, min_effect=min_effect, alpha=alpha, margin=margin, disjoint=False)
+    criteria = by_the_logs(criteria, [side.results.source for side in every])
+    comparisons = [compare(name, *pair, criteria, alpha) for name, pair in pairs.items()]
+    return replace(verdict_of(comparisons, criteria), remarks=tuple(remarks))
 
 
 def _by_id(side: _Side) -> _Side:
@@ -121,7 +144,7 @@ def _by_id(side: _Side) -> _Side:
             "Give every file's rows an `input`, or every file's rows an `id`.",
             side.path,
         )
-    items = [Item(item.id or "", item.outcome, score=item.score) for item in side.items]
+    items = [msgspec.structs.replace(item, key=item.id or "", id=None) for item in side.items]
     return replace(side, items=items)
 
 

@@ -1,5 +1,7 @@
 """Taking the rows out of new evidence, into the two files that format 2 keeps them in."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from coregov import limits
@@ -8,7 +10,13 @@ from coregov.verifier.gates.metrics import derive_metrics
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.envelope import B
 from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.items import Item, Values
 from coregov.verifier.records.rows import CaseList, Counts, Result, ResultList, Rows, packed
+
+
+def columns_of(items: Sequence[Item]) -> dict[str, tuple[Values, ...]]:
+    names = sorted({name for item in items for name in item.values or ()})
+    return {name: tuple((item.values or {}).get(name, (None,)) for item in items) for name in names}
 
 
 def detached(body: B) -> tuple[B, dict[str, bytes]]:
@@ -27,7 +35,7 @@ def detached(body: B) -> tuple[B, dict[str, bytes]]:
         chosen.append(places[alike])
     measurement = body.measurement
     extras = (measurement.notes, measurement.sealed) if measurement else ({}, None)
-    result_list = ResultList(tuple(results), packed(chosen, len(results)), *extras)
+    result_list = ResultList(tuple(results), packed(chosen, len(results)), *extras, columns_of(body.items))
     contents = [canonical.encode(canonical.plain(each)) for each in (CaseList.of(body.items), result_list)]
     if max(map(len, contents)) >= limits.RECORD_BYTES:
         message = (

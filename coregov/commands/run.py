@@ -1,7 +1,7 @@
 """Measuring a lane's subject on one split."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -23,16 +23,18 @@ from coregov.measuring.program import Export
 from coregov.measuring.sandbox.choice import Sandbox, sandbox_for
 from coregov.verifier import subjects, trees
 from coregov.verifier.evidence import sealed_runs
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.git import Repository
 from coregov.verifier.records import canonical
 from coregov.verifier.records.body import short
+from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Command, Expert
 from coregov.verifier.records.holdouts import Access, Seal, Through
-from coregov.verifier.records.items import Case, Source, Split
+from coregov.verifier.records.items import Case, Item, Source, Split
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.trees import File
 
@@ -57,11 +59,10 @@ class Cases:
     adversarial: Sequence[Case] = ()
 
 
-def _files_of(repo: Repository, lane: Lane, subject: str, commit: str | None) -> list[File]:
-    """The files of a subject: those of `commit`, or else of the last commit that has them."""
-
-    if commit := commit or commit_with(repo, lane, subject):
-        return files_of(repo, commit, lane.subject)
+def _commit_of(repo: Repository, lane: Lane, subject: str) -> str:
+    """The last commit that has a subject."""
+    if commit := commit_with(repo, lane, subject):
+        return commit
     raise refusal(
         "bad-subject",
         f"the subject {short(subject)} is in none of the last {limits.COMMITS_SEARCHED:,} changes",
@@ -80,7 +81,9 @@ def _export_of(repo: Repository, role: str, command: Command) -> Export:
     return functools.partial(export_files, repo, files)
 
 
-def _sandbox(workspace: Workspace, lane: Lane, expert: Expert | None) -> Sandbox | None:
+def _sandbox(
+    workspace: Workspace, lane: Lane, expert: Expert | None, artifacts: Iterable[Path]
+) -> Sandbox | None:
     if not (lane.pins and lane.sandbox):
         return None
     repo, tools = workspace.repo, (expert.verifier, expert.variants, expert.adversary) if expert else ()
@@ -94,7 +97,7 @@ def _sandbox(workspace: Workspace, lane: Lane, expert: Expert | None) -> Sandbox
         *(repo.top / path for path in lane.cases.values()),
         *filter(None, keys),
     ]
-    commands = [lane.run, lane.build, *(tool.run for tool in tools if tool)]
+    commands = [lane.command, lane.build, *(tool.run for tool in tools if tool)]
     found = sandbox_for(
         lane, commands, repo.top, [each.absolute() for each in secrets], required=lane.assurance is not None
     )
@@ -104,9 +107,26 @@ def _sandbox(workspace: Workspace, lane: Lane, expert: Expert | None) -> Sandbox
             "and a claim on it is only `reported`"
         )
         workspace.notify(warning("no-sandbox", message, "docs/sandbox.md says how to get one."))
-    else:
-        _refuse_committed(repo, found.reach.readable)
-    return found
+        return None
+    _refuse_committed(repo, found.reach.readable)
+    real, hidden = sorted({path.resolve() for path in artifacts}), [each.resolve() for each in secrets]
+    for path in (path for path in real if path in hidden):
+        message = f"an artifact is {path}, which no subject may read"
+        raise refusal("artifact-mismatch", message, "Take it out, and run `coregov checksum` again.")
+    return found.widened(real)
+
+
+def _export(repo: Repository, files: Sequence[File], artifacts: Mapping[str, Path], folder: Path) -> None:
+    """Artifacts are linked, file by file, so a subject sees only those that were checked."""
+    export_files(repo, files, folder)
+    for name, path in artifacts.items():
+        link = folder / name
+        if link.parent.resolve() != folder.resolve() / Path(name).parent:
+            raise bad_input(
+                f"the artifact's file {name} lies behind a link of the subject", "Remove the link."
+            )
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path.resolve())
 
 
 def _refuse_committed(repo: Repository, readable: Sequence[Path]) -> None:
@@ -137,19 +157,37 @@ def laboratory(
     """
     registry, repo = workspace.evidence.registry, workspace.repo
     entry = registry.lane(lane)
-    if not entry.run:
+    if not entry.command:
         hint = "Give it one with `coregov propose amendment`, or import results with `coregov evidence add`."
-        raise bad_input(f"lane {lane} has no `run` command", hint)
-    expert = expert or registry.expert_on(lane)
-    files = _files_of(repo, entry, subject, commit)
+        raise bad_input(f"lane {lane} has no `run` command, and no `harness`", hint)
+    expert, commit = expert or registry.expert_on(lane), commit or _commit_of(repo, entry, subject)
+    files, artifacts = files_of(repo, commit, entry.paths), workspace.artifacts(lane, commit)
     if entry.pins:
         # The harness is the pinned one, even beside an older revision. The gold stays behind.
         chosen = {file.path: file for file in (*files, *pins.pinned_files(repo, lane, entry))}
         files = pins.without_cases(entry, list(chosen.values()))
-    export, export_of = functools.partial(export_files, repo, files), functools.partial(_export_of, repo)
-    root = workspace.evidence.authority.root
-    return Laboratory(
-        lane, entry, subject, root, export, export_of, expert, workers, _sandbox(workspace, entry, expert)
+    elif entry.harness and entry.pinned:
+        files = list(
+            {each.path: each for each in (*files, *files_of(repo, repo.head(), entry.pinned))}.values()
+        )
+    # What git holds of an artifact is at most a pointer to it.
+    files = [file for file in files if not subjects.within(file.path, entry.artifacts)]
+    kind = Laboratory
+    if entry.harness:
+        from coregov.commands.harness_runs import HarnessLaboratory
+
+        kind = HarnessLaboratory
+    return kind(
+        lane,
+        entry,
+        subject,
+        workspace.evidence.authority.root,
+        functools.partial(_export, repo, files, artifacts.files),
+        functools.partial(_export_of, repo),
+        expert,
+        workers,
+        _sandbox(workspace, entry, expert, artifacts.files.values()),
+        artifacts.must_be_unchanged,
     )
 
 
@@ -160,7 +198,7 @@ def open_split(workspace: Workspace, lane: str, split: Split) -> Cases:
         hint = f'Add `cases = {{ {split} = "FILE" }}` to the lane, with `coregov propose amendment`.'
         raise bad_input(f"lane {lane} names no file of {split} cases", hint)
     found = pins.pinned_cases(workspace.repo, lane, entry, split)
-    cases = rows.distinct(found, split, entry.match)
+    cases = rows.distinct(found, split, entry)
     if entry.pins:
         return Cases(split, rows.without_copies(cases, entry.match), entry.pins.cases[split])
     return Cases(split, cases, rows.cases_digest(cases))
@@ -195,10 +233,29 @@ def _check_before_an_attempt(
         faults += seal_terms.sure_to_fail(view, opened.seal, lab.subject)
     if faults:
         raise Refused(*faults)
-    tried = rows.requests_for(next(iter(splits.values()), [])[:_TRIED_FIRST])
-    lab.program.ask(
-        [{**each, "id": str(row)} for row, each in enumerate(tried)], "Trying the subject"
-    ).or_raise()
+    _try_first(view, lab, next(iter(splits.values()), []), opened.cases)
+
+
+def _try_first(
+    view: EvidenceIndex, lab: Laboratory, open_cases: Sequence[Case], sealed: Sequence[Case]
+) -> None:
+    """Raises unless the subject runs on open cases, and the rows will have all that the rules ask for."""
+    from coregov.commands.rule_metrics import unanswerable
+
+    # A harness may fail on a task that has no case, so each class is tried.
+    classes = (
+        {rows.class_of(case, lab.lane): case for case in reversed(open_cases)} if lab.lane.harness else {}
+    )
+    tried = list(
+        {fold(case.input): case for case in (*open_cases[:_TRIED_FIRST], *classes.values())}.values()
+    )
+    rated = any(item.outcome == "rated" for item in lab.try_on(tried))
+    names = rows.sealed_classes(sealed, lab.lane)
+    items = [Item(str(row), "rated" if rated else "correct", class_=name) for row, name in enumerate(names)]
+    if lab.lane.level != "reported" or lab.lane.harness:
+        faults = unanswerable(lab.name, view.registry, rows.grouped(items, sealed, lab.lane))
+        if found := list(faults):
+            raise Refused(*found)
 
 
 def spend_holdout(
@@ -212,9 +269,11 @@ def spend_holdout(
     access.must_be_current(workspace, lab.name)
     lab.get_ready()
     opened = access.unseal(workspace, lab.name, seal)
-    cases = rows.distinct(opened.cases, "holdout", lab.lane.match)
+    cases = rows.distinct(opened.cases, "holdout", lab.lane)
     if lab.lane.pins and through != "replay":
         _check_before_an_attempt(workspace, lab, opened, through)
+    elif lab.lane.harness and through != "replay" and (split := next(iter(lab.lane.cases), None)):
+        _try_first(workspace.evidence, lab, open_split(workspace, lab.name, split).cases, opened.cases)
     used = access.record_scoring(
         workspace, opened.seal, Party(lab.subject), through if lab.lane.pins else "run", push
     )

@@ -9,6 +9,7 @@ import msgspec
 
 from coregov import limits
 from coregov.commands import access, age, seal_terms, sealing, staging
+from coregov.commands.case_order import order_tells
 from coregov.commands.keyring import Keyring
 from coregov.commands.opening import open_cases
 from coregov.commands.settings import Options, PathName
@@ -106,6 +107,17 @@ def _seal(
     others = [text for texts in splits.values() for text in texts]
     fresh = [case for row, case in enumerate(cases) if row not in left_out]
     kept, index, unread = _unleaked(workspace, fresh, entry.input, others, drop_leaked)
+    if entry.pins and order_tells(kept, entry.match):
+        order = measured_rows.blind_order(kept)
+        kept = [kept[row] for row in order]
+        index = CaseIndex(
+            *(tuple(each[row] for row in order) for each in (index.digests, index.fingerprints))
+        )
+        message = (
+            "the file's order, or its ids, would give answers away, so the cases are sealed in another order"
+        )
+        hint = "Rows are numbered in that order from now on. To keep yours, shuffle the file, with no ids."
+        findings.append(warning("reordered", message, hint))
     shares = _other_seals(workspace.evidence).shared_rows(kept, index)
     plaintext = sealing.plaintext_of(kept)
     settled = _settle(workspace, lane, plaintext, misleading)
@@ -128,7 +140,7 @@ def _settle(workspace: Workspace, lane: str, plaintext: bytes, adversarial: Sequ
     if entry.pins is None:
         return None
     cases = measured_rows.distinct(
-        parse_cases(plaintext, "the cases", entry.input, entry.answer), "holdout", entry.match
+        parse_cases(plaintext, "the cases", entry.input, entry.answer), "holdout", entry
     )
     keyring, copies = Keyring.new(adversarial), sorted(measured_rows.copies_among(cases, entry.match))
     return keyring, keyring.terms(plaintext, seal_terms.budget_of(registry, lane), copies)

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Iterator, Mapping, Sequence
 
+from coregov.commands.rule_metrics import perfect
 from coregov.findings import Finding, warning
 from coregov.leaks.copies import containing
 from coregov.measuring.rows import copies_among
@@ -10,16 +11,18 @@ from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.evidence.sealed_runs import over_budget, too_few
 from coregov.verifier.gates.bounds import DEFAULT_BUDGET, FEWEST_CASES, level_of
 from coregov.verifier.gates.metrics import as_judged
+from coregov.verifier.gates.scores import bounds_of_rows, summarize
 from coregov.verifier.gates.shapes import check_shape, is_about_classes
 from coregov.verifier.records.entries import Lane, Shape
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Seal
-from coregov.verifier.records.items import Case
+from coregov.verifier.records.items import Case, Item
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.trust.registry import Registry
 from coregov.words import counted, rows_in_words
 
 _MORE = 4
+_FAR = 1e9
 _MOST_CASES = 100_000
 _SCORES_TRIED = 100
 _AS_RATES = "A count is bounded as a rate, so write a bar such as `wrong <= 2` as one on `accuracy`."
@@ -83,6 +86,9 @@ def outlook(registry: Registry, seal: Seal) -> tuple[str | None, list[Finding]]:
     lane, cases = registry.lanes[seal.lane], seal.distinct
     shape, level = registry.shapes[lane.shape], level_of(lane.alpha, seal.terms.budget, 0)
     warnings = list(_warnings(seal))
+    warnings += (each.as_warning() for each in _beyond_any_bound(seal.lane, lane, shape, cases, level))
+    if all(is_about_classes(rule, shape) for rule in shape.rules):
+        return None, warnings
     budget = f"a budget of {counted(seal.terms.budget, 'attempt')}"
     if (needed := score_needed(shape, cases, level)) is not None:
         more = score_needed(shape, _MORE * cases, level) or 0
@@ -123,19 +129,36 @@ def sure_to_fail(view: EvidenceIndex, seal: Record[Seal], subject: str) -> Itera
             f"{name} at their bound"
         )
         yield Finding("too-few-cases", message, f"Seal more cases. {_AS_RATES}")
+    yield from _beyond_any_bound(name, lane, shape, seal.body.distinct, level)
     for piece in view.pieces(name, Party(subject), "holdout"):
         results = (
             check_shape(shape, as_judged(piece.metrics), level)
             if piece.body.published and piece.body.seal == seal.id
             else ()
         )
-        if not all(each.holds or is_about_classes(each.rule, shape) for each in results):
+        if lane.counts_suffice and not all(
+            each.holds or is_about_classes(each.rule, shape) for each in results
+        ):
             message = (
                 "this subject has passed, and the same score would fail the next attempt's stricter bound"
             )
             yield Finding(
                 "too-few-cases", message, "Use that attempt, or seal new cases to measure it again."
             )
+
+
+def _beyond_any_bound(name: str, lane: Lane, shape: Shape, cases: int, level: float) -> Iterator[Finding]:
+    """The rules on a metric that the best values would meet, and their bound still wouldn't."""
+    if not lane.metrics:
+        return
+    items = perfect([Item(str(row), "correct") for row in range(cases)], lane, _FAR)
+    metrics, bounds = as_judged(summarize(items, lane.metrics)), bounds_of_rows(items, lane.metrics, level)
+    for seen, bounded in zip(
+        check_shape(shape, metrics), check_shape(shape, metrics, bounds=bounds), strict=True
+    ):
+        if seen.holds and not bounded.holds and is_about_classes(seen.rule, shape):
+            message = f"no results on {cases:,} cases would meet `{seen.rule}` of {name} at its bound"
+            yield Finding("too-few-cases", message, "Seal more cases, or lower `budget` first.")
 
 
 def _warnings(seal: Seal) -> Iterator[Finding]:

@@ -9,18 +9,21 @@ import msgspec
 from coregov.commands import access, age
 from coregov.commands.access import Unsealed
 from coregov.commands.age import Identities
+from coregov.commands.row_files import columns_of
 from coregov.commands.workspace import Workspace
 from coregov.expert.domains import depth_of
 from coregov.findings import Refused, refusal
-from coregov.measuring.rows import sealed_classes
+from coregov.measuring.rows import grouped, sealed_classes
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.git import Repository
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.body import short
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Seal, Terms
-from coregov.verifier.records.items import Item, ItemOutcome, Share
+from coregov.verifier.records.items import Item, ItemOutcome, Share, Values
+from coregov.verifier.records.rows import with_values
 from coregov.verifier.records.sealed_rows import Ciphertext, SealedRows
 from coregov.verifier.records.trials import Note
 
@@ -30,7 +33,9 @@ _OUTCOMES: Mapping[str, ItemOutcome] = {
     "r": "refused",
     "e": "error",
     "u": "unchecked",
+    "v": "rated",
 }
+_LETTERS = {outcome: letter for letter, outcome in _OUTCOMES.items()}
 # Room for the salt, a digest and the names of the fields; for a score; and for age's header, whose size
 # varies.
 _FRAME, _SCORE, _HEADER = 256, 25, 2_000
@@ -44,6 +49,7 @@ class _Plain(msgspec.Struct, frozen=True):
     traces: str
     replies: str | None
     scores: tuple[Share | None, ...]
+    values: dict[str, tuple[Values, ...]] = {}
 
 
 @dataclass(frozen=True)
@@ -64,14 +70,17 @@ def seal_rows(
     """What the evidence signs of its `items`, and the file that holds them."""
     items, notes = body.items or (), body.measurement.notes if body.measurement else {}
     traced = (notes.get(item.key, Note()) for item in items)
+    graded = bool(body.source or (body.measurement and body.measurement.harness))
     plain = _Plain(
         secrets.token_hex(16),
-        "".join(item.outcome[0] for item in items),
+        "".join(_LETTERS[item.outcome] for item in items),
         "".join(str(note.replayed + 2 * note.resolved) for note in traced),
         replies,
-        tuple(item.score for item in items) if body.source else (),
+        tuple(item.score for item in items) if graded else (),
+        columns_of(items),
     )
-    size = _FRAME + len(items) * (2 + _SCORE * bool(body.source))
+    size = _FRAME + len(items) * (2 + _SCORE * graded)
+    size += sum(_FRAME + sum(3 + _SCORE * len(own) for own in column) for column in plain.values.values())
     plaintext = msgspec.json.encode(plain).ljust(size)
     armored = age.encrypt(plaintext, [terms.rows_key]).decode()
     padding = _HEADER + 3 * size // 2 - len(canonical.encode(armored))
@@ -131,19 +140,23 @@ class RowOpener:
         plaintext = unsealed.keyring.identities.decrypt(piece.store.ciphertext(record, sealed).rstrip(b" "))
         if plaintext is None or canonical.sha256(plaintext) != sealed.digest:
             raise untrue(record, "its rows are not those that it names")
+        lane = self._view.registry.lane(piece.body.lane)
         try:
-            return _rows_of(msgspec.json.decode(plaintext, type=_Plain), unsealed, piece.body)
+            return _rows_of(msgspec.json.decode(plaintext, type=_Plain), unsealed, piece.body, lane)
         except (ValueError, KeyError):
             raise untrue(record, "its rows are not one for each sealed case") from None
 
 
-def _rows_of(plain: _Plain, unsealed: Unsealed, body: Evidence) -> Opened:
+def _rows_of(plain: _Plain, unsealed: Unsealed, body: Evidence, lane: Lane) -> Opened:
     cases = unsealed.cases
-    columns = zip(plain.outcomes, sealed_classes(cases), plain.scores or [None] * len(cases), strict=True)
-    items = [
+    columns = zip(
+        plain.outcomes, sealed_classes(cases, lane), plain.scores or [None] * len(cases), strict=True
+    )
+    bare = [
         Item(str(row), _OUTCOMES[letter], None, name, score)
         for row, (letter, name, score) in enumerate(columns)
     ]
+    items = grouped(with_values(bare, plain.values), cases, lane)
     if not (body.measurement and body.measurement.verifier):
         return Opened(items, {})
     notes = {

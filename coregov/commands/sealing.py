@@ -121,7 +121,8 @@ def true_fingerprints(
     The two may differ honestly, since the lane's other splits decide what is boilerplate. Raises Refused.
     """
     made = index_of(seal.root, cases, others)
-    if made.ids != index.ids:
+    # A pinned lane's seal may leave its ids out, since they could give answers away.
+    if made.ids != index.ids and (index.ids or not seal.body.terms):
         raise untruthful(seal, "its cases have other ids")
     for row, (case, given, fresh) in enumerate(
         zip(cases, index.fingerprints, made.fingerprints, strict=True)

@@ -23,6 +23,12 @@ _ALWAYS = ("root", "entry", "amendment", "withdrawal", "seal", "drop")
 
 class _Source(msgspec.Struct, gc=False):
     sha256: str = ""
+    served: tuple[str, ...] = ()
+    graders: tuple[str, ...] = ()
+
+
+class _Measurement(msgspec.Struct, gc=False):
+    logs: _Source | None = None
 
 
 class _Rows(msgspec.Struct, gc=False):
@@ -41,6 +47,7 @@ class _Header(msgspec.Struct, gc=False):
     subject: str | None = None
     system: str | None = None
     source: _Source | None = None
+    measurement: _Measurement | None = None
     rows: _Rows | None = None
     proposal: str = ""
     evidence: Any = None
@@ -165,6 +172,16 @@ class Selection:
         yield from (
             path for path, own in headers.items() if own.kind in _CLAIMS and _stem(path) not in spared
         )
+
+    def logs_of(self, body: Evidence) -> list[_Source]:
+        """What the logs of a party's runs on the lane say, unchecked. It is only for a warning."""
+        about = ("evidence", body.lane, body.subject, body.system)
+        runs = (
+            own
+            for own in self._headers.values()
+            if own and (own.kind, own.lane, own.subject, own.system) == about
+        )
+        return [logs for own in runs if (logs := own.measurement.logs if own.measurement else own.source)]
 
     @property
     def saw_format_2(self) -> bool:

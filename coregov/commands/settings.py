@@ -50,6 +50,7 @@ class Options(TypedDict, total=False):
 
     With no `confirm`, every question is taken as agreed to. `notify` is given warnings that belong to no
     one verb's result, such as that records are now in a newer format. Without it, they are logged.
+    `artifact` names copies of artifacts that lie elsewhere, each as PATH or NAME=PATH.
     """
 
     directory: PathName
@@ -57,6 +58,7 @@ class Options(TypedDict, total=False):
     identity: PathName | None
     trust: str | None
     commit: bool
+    artifact: PathName | Sequence[PathName] | None
     confirm: Callable[[Question], bool] | None
     notify: Callable[[Finding], object] | None
 

@@ -14,6 +14,7 @@ from coregov.commands import journal, keyfiles, pins, registry_file, staging
 from coregov.commands.amend import bind_commands, refuse_unsound
 from coregov.commands.hook import hook_path, hook_text
 from coregov.commands.registry_risks import risks
+from coregov.commands.rule_metrics import rule_faults
 from coregov.commands.settings import Options, PathName, Settings
 from coregov.commands.workspace import Workspace, signed
 from coregov.findings import BadInput, Finding, Refused, bad_input, refusal, warning
@@ -108,6 +109,7 @@ def init(
         pinned = pins.pin_lanes(repo, entries, entries)
         registry = Registry(pinned.entries | _founder(entries, name, key.public.text))
         refuse_unsound(soundness.faults(registry))
+        refuse_unsound(list(rule_faults(registry)))
         root = signed(key, Root(key.public.text, secrets.token_hex(16), registry.digests), None)
         records = [*(signed(key, each, root.id) for each in registry.entries.values()), root]
         if key.private:

@@ -2,30 +2,44 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
+import msgspec
+
+from coregov.verifier.claims.change import digest_of
 from coregov.verifier.claims.license import class_tally
-from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.evidence_index import EvidenceIndex, is_outage
 from coregov.verifier.gates.bounds import FEWEST_CASES, lower_bound
+from coregov.verifier.gates.comparison import compare
+from coregov.verifier.gates.criteria import Criteria
 from coregov.verifier.gates.metrics import NO_CLASS, as_judged, derive_metrics, score_of, without_credit
 from coregov.verifier.gates.reliability import ClassTally
+from coregov.verifier.gates.scores import ACCURACY, Specs, bounds_of_rows, ranged, summarize
 from coregov.verifier.gates.shapes import check_shape, is_about_classes
 from coregov.verifier.records.entries import Lane, Shape
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.rows import Counts
-from coregov.verifier.records.sealed_rows import Cell, PairedTable, Published
+from coregov.verifier.records.sealed_rows import Cell, Difference, Figures, PairedTable, Published, Summary
 from coregov.verifier.records.trials import Note
+
+# A subject chooses its own latency and length, so every further digit is room in which to spell out a case.
+_DIGITS = 3
 
 
 @dataclass(frozen=True)
 class Counting:
-    """The keys of the rows that are `left_out`, and of those that earn nothing; and the drops that say so."""
+    """The keys of the rows that are `left_out`, and of those that earn nothing; and the drops that say so.
+
+    `specs` are the lane's metrics.
+    """
 
     left_out: Set[str] = frozenset()
     lost: Set[str] = frozenset()
     drops: tuple[str, ...] = ()
+    specs: Specs = field(default_factory=dict)
 
     @classmethod
     def of(cls, view: EvidenceIndex, seal: Record[Seal], drops: Iterable[str] | None = None) -> "Counting":
@@ -36,13 +50,18 @@ class Counting:
         left_out = (lost & view.holdouts.struck(seal)).union(
             seal.body.terms.copies if seal.body.terms else ()
         )
-        return cls(set(map(str, left_out)), set(map(str, lost)), chosen)
+        return cls(
+            set(map(str, left_out)), set(map(str, lost)), chosen, view.registry.lane(seal.body.lane).metrics
+        )
 
     def kept(self, items: Iterable[Item]) -> list[Item]:
         return [item for item in items if item.key not in self.left_out]
 
     def credited(self, items: Iterable[Item]) -> list[Item]:
-        return [without_credit(item) if item.key in self.lost else item for item in self.kept(items)]
+        return [
+            without_credit(item, ranged(self.specs)) if item.key in self.lost else item
+            for item in self.kept(items)
+        ]
 
 
 def tallies(items: Sequence[Item]) -> dict[str, ClassTally]:
@@ -66,12 +85,36 @@ def clears(tally: ClassTally, theta: float, coverage: float, level: float | None
 def rules_met(items: Sequence[Item], counting: Counting, shape: Shape, level: float | None) -> list[str]:
     """A rule has to hold with the dropped cases' credit and without: under some, taking it away helps."""
     versions = [counting.kept(items), *([counting.credited(items)] if counting.lost else [])]
-    results = [check_shape(shape, as_judged(derive_metrics(each)), level) for each in versions if each]
+    results = [
+        check_shape(
+            shape,
+            as_judged(summarize(each, counting.specs)),
+            bounds=None if level is None else bounds_of_rows(each, counting.specs, level),
+        )
+        for each in versions
+        if each
+    ]
     return [same[0].rule for same in zip(*results, strict=True) if all(each.holds for each in same)]
 
 
 def totals_of(items: Sequence[Item]) -> Counts:
-    return Counts.of(derive_metrics(items) | {"by_class": {}})
+    metrics: dict[str, Any] = derive_metrics(items) | {"by_class": {}}
+    if any(item.score is not None for item in items):
+        metrics["accuracy"] = round(metrics["accuracy"], _DIGITS)
+    return Counts.of(metrics)
+
+
+def _rounded(value: float, digits: int = _DIGITS) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def summaries_of(items: Sequence[Item], specs: Specs) -> dict[str, Summary]:
+    found = summarize(items, specs)
+    return {
+        name: Summary(**{each: value and _rounded(value) for each, value in found[name].items()})
+        for name in specs
+        if name != ACCURACY
+    }
 
 
 def cells_of(
@@ -94,7 +137,7 @@ def statement(
     items: Sequence[Item], counting: Counting, lane: Lane, shape: Shape, level: float | None
 ) -> Published | None:
     """What these rows publish, or None if they don't meet the bars."""
-    if len(rules_met(items, counting, shape, level)) < len(shape.rules):
+    if is_outage(lane, totals_of(items)) or len(rules_met(items, counting, shape, level)) < len(shape.rules):
         return None
     counted = counting.credited(items)
     classes = tallies(counted)
@@ -112,11 +155,12 @@ def statement(
     return Published(
         totals_of(counted),
         level,
-        tuple(rule for rule in shape.rules if is_about_classes(rule, shape)),
+        tuple(rule for rule in shape.rules if is_about_classes(rule, shape) or not lane.counts_suffice),
         cleared,
         lane.coverage,
         tuple(name for name, tally in classes.items() if not tally.wrong),
         counting.drops,
+        summaries=summaries_of(counted, counting.specs),
     )
 
 
@@ -125,3 +169,24 @@ def table_of(baseline: Sequence[Item], candidate: Sequence[Item], counting: Coun
     before = {item.key: score_of(item) for item in baseline}
     counts = Counter((before[item.key], score_of(item)) for item in counting.credited(candidate))
     return PairedTable(tuple((*scores, cases) for scores, cases in sorted(counts.items())), counting.drops)
+
+
+def figures_of(
+    baseline: Sequence[Item], candidate: Sequence[Item], counting: Counting, criteria: Criteria, alpha: float
+) -> PairedTable:
+    """In place of a table, where the lane's counts don't suffice. Raises Refused."""
+    after = counting.credited(candidate)
+    found = compare("holdout", counting.kept(baseline), after, criteria, alpha)
+    names = Difference.__struct_fields__
+    differences = tuple(
+        msgspec.convert(
+            {
+                name: _rounded(own, _DIGITS + 1) if type(own := getattr(run, name)) is float else own
+                for name in names
+            },
+            Difference,
+        )
+        for run in found.metrics
+    )
+    fell = any(run.worse for run in found.classes)
+    return PairedTable((), counting.drops, Figures(len(after), digest_of(criteria), alpha, differences, fell))

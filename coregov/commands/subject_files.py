@@ -43,7 +43,7 @@ def commit_with(repo: Repository, lane: Lane, subject: str) -> str | None:
         f"--max-count={limits.COMMITS_SEARCHED}",
         head,
         "--",
-        *folders_of(lane.subject),
+        *folders_of(lane.paths),
     )
     return next(
         (each for each in changes.split() if subjects_at(repo, each, {"": lane})[""] == subject), None

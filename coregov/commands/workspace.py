@@ -15,14 +15,14 @@ from typing import Any, TypeVar, Unpack, cast
 from msgspec.structs import replace
 
 from coregov import limits
-from coregov.commands import journal, staging
+from coregov.commands import artifacts, journal, staging
 from coregov.commands.keyfiles import SigningKey
 from coregov.commands.row_files import detached
 from coregov.commands.selection import Selection
-from coregov.commands.settings import Options, PathName, Question, Settings, complete
+from coregov.commands.settings import Options, Question, Settings, complete
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.leaks.match import match_texts
-from coregov.verifier import subjects
+from coregov.verifier import subjects, trees
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.load import Checkout, load
@@ -58,6 +58,7 @@ class Workspace(Settings):
         self._today = datetime.datetime.now(datetime.UTC).date()
         self._loaded: dict[str, Verification] = {}
         self._seen: object = None
+        self._artifacts: dict[object, artifacts.Checked] = {}
         self._holds_lock = False
         self._agreed: set[object] = set()
         if journal.is_unfinished(self.repo):
@@ -172,14 +173,35 @@ class Workspace(Settings):
             except _Unanswered as unanswered:
                 self.agree(unanswered.args[0])
 
-    def subject(self, lane: str, besides: PathName | None = None) -> str:
-        """The lane's subject, to record results about. Raises Refused unless all of it is committed."""
+    def subject(self, lane: str, besides: Sequence[Path] = ()) -> str:
+        """The lane's subject, to record results about.
+
+        Raises Refused unless all of it is committed, and its artifacts are those that it lists.
+        """
         self.repo.must_have_work_tree()
-        subject = self.evidence.subject(lane)
-        exempt = Path(besides).resolve() if besides else None
-        if stray := subjects.stray_files(self.repo, self.evidence.registry.lanes[lane].subject, exempt):
+        subject, entry = self.evidence.subject(lane), self.evidence.registry.lanes[lane]
+        exempt = [path.resolve() for path in besides]
+        if stray := subjects.stray_files(self.repo, entry.paths, exempt, artifacts=entry.artifacts):
             raise Refused(stray)
+        if large := subjects.large_ignored(self.repo, entry):
+            self.notify(large)
+        self.artifacts(lane, self.repo.head() or "")
         return subject
+
+    def artifacts(self, lane: str, commit: str) -> artifacts.Checked:
+        """Raises Refused unless they are as a commit lists them. One command hashes them once."""
+        registry = self.evidence.registry
+        entry = registry.lane(lane)
+        listing = (
+            (lane, *trees.files_at(self.repo, commit, entry.paths[len(entry.subject) :]))
+            if entry.artifacts
+            else ()
+        )
+        if listing not in self._artifacts:
+            lanes = [lane] if entry.artifacts else list(registry.lanes)
+            places = artifacts.places_given(self, registry, lanes)
+            self._artifacts[listing] = artifacts.checked(self.repo, entry, commit, places)
+        return self._artifacts[listing]
 
     def authorize(self, body: Body) -> None:
         """Raises Refused unless the registry in force lets the key sign this."""

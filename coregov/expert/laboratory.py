@@ -15,6 +15,7 @@ from coregov.expert.interface import DomainTools
 from coregov.expert.lemmas import cites_only_the_pack
 from coregov.expert.packs import read_pack
 from coregov.findings import Finding, warning
+from coregov.measuring import rows
 from coregov.measuring.program import Export, Program, Recipe, prepared
 from coregov.measuring.protocol import Answer, Declined, Reply
 from coregov.measuring.sandbox.choice import Sandbox
@@ -40,7 +41,7 @@ class Laboratory(SubjectRunner):
     """Measures a subject. On a domain's expert lane it also notes what the obligations need of each case.
 
     `expert` is None on any other lane. `export_of` takes a role and its command, checks the command's
-    digest, and gives its export.
+    digest, and gives its export. `after_a_run` raises if the subject's artifacts changed meanwhile.
     """
 
     def __init__(
@@ -54,9 +55,10 @@ class Laboratory(SubjectRunner):
         expert: Expert | None = None,
         workers: int = 1,
         sandbox: Sandbox | None = None,
+        after_a_run: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__(name, lane, subject, salt, export, expert.pack if expert else None, workers, sandbox)
-        self.expert = expert
+        self.expert, self.after_a_run = expert, after_a_run
         self._export_of = export_of
         self._programs: dict[str, Program] = {}
         self.pack: Pack | None = None
@@ -101,17 +103,22 @@ class Laboratory(SubjectRunner):
         if self.expert:
             (self.tools.verifier if role == "verifier" else self.tools.variants).check_it_starts()
 
-    def measure(self, split: Split, cases: Sequence[Case], digest: str) -> Measured:
-        """Run the subject and score it. The cases have to be distinct, and `digest` is their digest."""
-        traced = self.expert is not None and split in ("public", "holdout")
-        replies, items = self.score(split, cases, traced)
+    def _measurement(self, cases: Sequence[Case], digest: str) -> Measurement:
         sandbox = self.recipe.sandbox
-        measurement = Measurement(
+        return Measurement(
             digest,
             scoring=self.lane.scoring if self.lane.pins else None,
             confined=sandbox.confinement if sandbox else None,
             generated=domains.is_generated(cases),
+            harness=self.lane.harness,
         )
+
+    def measure(self, split: Split, cases: Sequence[Case], digest: str) -> Measured:
+        """Run the subject and score it. The cases have to be distinct, and `digest` is their digest."""
+        traced = self.expert is not None and split in ("public", "holdout")
+        replies, items = self.score(split, cases, traced)
+        items, measurement = list(rows.grouped(items, cases, self.lane)), self._measurement(cases, digest)
+        self.after_a_run()
         if not (traced and self.pack):
             return Measured(items, measurement)
         hidden = split == "holdout"

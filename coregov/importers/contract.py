@@ -1,15 +1,18 @@
 """What every importer is asked, and what it gives back."""
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from coregov.findings import BadInput, Finding, bad_input
 from coregov.importers.inputs import id_text
-from coregov.verifier.records.items import Item, ItemOutcome
+from coregov.importers.values import field_at
+from coregov.verifier.gates.scores import Specs
+from coregov.verifier.records.items import Item, ItemOutcome, Source
 
 Shape = TypeVar("Shape")
 Keyed = Literal["input", "id", "row"]
@@ -17,9 +20,21 @@ Keyed = Literal["input", "id", "row"]
 
 @dataclass(frozen=True)
 class Options:
+    """`metrics` are those to read beside the score. With `any_errors`, a file in which nothing was scored is
+    read too. `in_suite` says that `select` is for several tasks, and so may name what this one lacks.
+    """
+
     select: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     input_field: str | None = None
+    metrics: Specs = field(default_factory=dict)
+    any_errors: bool = False
+    in_suite: bool = False
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """Where each metric is found."""
+        return {name: spec.source or name for name, spec in self.metrics.items()}
 
     def class_among(self, fields: object) -> str | None:
         """An item's class, from the named fields that a tool keeps about its case."""
@@ -27,12 +42,22 @@ class Options:
             return None
         return id_text(fields.get(self.columns.get("class", "class")))
 
+    def group_among(self, fields: object) -> str | None:
+        return id_text(field_at(fields, self.columns["group"])) if "group" in self.columns else None
+
+    def cells(self, *records: object) -> dict[str, Any]:
+        """Each metric's cell, from the first of the records that has one."""
+        return {
+            name: next((cell for each in records if (cell := field_at(each, source)) is not None), None)
+            for name, source in self.sources.items()
+        }
+
 
 @dataclass(frozen=True)
 class Reading:
     """Aggregate `metrics`, or `rows`: an item for each row of the file, with repeats not yet joined.
 
-    `lines` has each row's line, where the file has lines.
+    `lines` has each row's line, where the file has lines. `offered` are the metrics that its rows could give.
     """
 
     format: str
@@ -44,6 +69,30 @@ class Reading:
     model: str | None = None
     select: str | None = None
     warnings: tuple[Finding, ...] = ()
+    task: str | None = None
+    served: Collection[str] = ()
+    graders: Collection[str] = ()
+    offered: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Results:
+    """`items` is None for an aggregate file, whose `metrics` are its own; otherwise they are derived.
+
+    An item's key is its folded input if `by_input`, its row number if `by_row`, and otherwise its id.
+    `specs` are the metrics that were read, with the directions that the log gives.
+    """
+
+    format: str
+    items: Sequence[Item] | None
+    metrics: dict[str, Any]
+    source: Source
+    by_input: bool
+    warnings: tuple[Finding, ...] = ()
+    by_row: bool = False
+    task: str | None = None
+    offered: tuple[str, ...] = ()
+    specs: Specs = field(default_factory=dict)
 
 
 def shaped(value: Any, shape: type[Shape], tool: str) -> Shape:
@@ -63,13 +112,25 @@ def graded(score: float, where: str) -> tuple[ItemOutcome, float | None]:
     if not 0 <= score <= 1:
         raise bad_input(
             f"{where} has a score that is not from 0 to 1",
-            "Put scores on a scale of 0 to 1. Leave the score of an unscored item empty.",
+            "Put scores on a scale of 0 to 1, and leave an unscored item's empty. Or read it as a metric: "
+            "`--metric NAME=1..5`, or the lane's `metrics`.",
         )
     return ("correct", None) if score == 1 else ("wrong", float(score) or None)
 
 
 def nothing_scored(count: int, hint: str) -> BadInput:
     return bad_input(f"none of the file's {count} items has a score", hint)
+
+
+def choose_for_task(
+    choices: Iterable[tuple[str, ...]], options: Options, what: str, shared: str = ""
+) -> tuple[str, ...]:
+    """As `choose`. In a suite, only the parts of the selection that this task has are used."""
+    every, select = list(choices), options.select
+    if options.in_suite and select:
+        parts = (part.strip() for part in select.split(","))
+        select = ",".join(part for part in parts if any(part in choice for choice in every)) or None
+    return choose(every, select, what, shared)
 
 
 def choose(

@@ -1,6 +1,7 @@
 """Inspect's logs, as `.eval` (a zip file) and as `.json`."""
 
 import functools
+import json
 import re
 from collections import Counter
 from typing import IO, Any
@@ -9,11 +10,13 @@ import msgspec
 
 from coregov import limits
 from coregov.findings import bad_input, warning
-from coregov.importers.contract import Options, Reading, choose, graded, nothing_scored, shaped
+from coregov.importers.contract import Options, Reading, choose_for_task, graded, nothing_scored, shaped
 from coregov.importers.documents import Trimmers, keeping
 from coregov.importers.inputs import input_text, place
+from coregov.importers.inspect_usage import Usage, usage_of
 from coregov.importers.text import Record
-from coregov.verifier.records.canonical import fold
+from coregov.importers.values import settled, values_in
+from coregov.verifier.records.canonical import fold, sha256
 from coregov.verifier.records.items import Item
 
 # A log that was cut off has only the first of these headers. A large sample is a folder.
@@ -21,6 +24,7 @@ _HEADERS = ("_journal/start.json", "header.json")
 _SAMPLE = re.compile(r"samples/.*_epoch_[0-9]+(/sample)?\.json", re.DOTALL)
 # N, no answer, is wrong and not refused: Inspect's own scorers give it to an empty completion.
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_Name = tuple[str, ...]
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
@@ -35,6 +39,14 @@ class _Sample(msgspec.Struct):
     epoch: int = 1
     scores: dict[str, _Score] | None = None
     failed: bool = False
+    group: str | None = None
+    cells: dict[str, Any] = {}
+    usage: Usage = msgspec.field(default_factory=Usage)
+
+
+class _Scorer(msgspec.Struct):
+    name: str
+    options: Any = None
 
 
 class _Dataset(msgspec.Struct):
@@ -51,6 +63,7 @@ class _Eval(msgspec.Struct):
     dataset: _Dataset = msgspec.field(default_factory=_Dataset)
     config: _Config = msgspec.field(default_factory=_Config)
     packages: dict[str, str] = {}
+    scorers: list[_Scorer] | None = None
 
 
 class _Totals(msgspec.Struct):
@@ -72,7 +85,10 @@ def _trimmed(options: Options, sample: Any) -> Any:
         kept["scores"] = {name: keeping("value")(score) for name, score in kept["scores"].items()}
     failed = bool(sample.get("error") or sample.get("invalidation"))
     text, class_name = fold(input_text(sample.get("input"))), options.class_among(sample.get("metadata"))
-    return {**kept, "input": text, "class_": class_name, "failed": failed}
+    usage = usage_of(sample)
+    about: dict[str, Any] = {"group": options.group_among(sample.get("metadata")), "usage": usage}
+    about["cells"] = options.cells(usage.offered, sample, sample.get("metadata"))
+    return {**kept, "input": text, "class_": class_name, "failed": failed, **about}
 
 
 def trimmers(options: Options) -> Trimmers:
@@ -99,9 +115,9 @@ def read_archive(stream: IO[bytes], options: Options) -> Reading:
     return read({**header, "samples": samples}, options)
 
 
-def _values(sample: _Sample) -> dict[tuple[str, ...], Any]:
+def _values(sample: _Sample) -> dict[_Name, Any]:
     """Each scorer's value; a scorer that gives a table of values counts once for each of its names."""
-    values: dict[tuple[str, ...], Any] = {}
+    values: dict[_Name, Any] = {}
     for scorer, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):
             values.update({(scorer, name): value for name, value in score.value.items()})
@@ -128,17 +144,23 @@ def read(document: Record, options: Options) -> Reading:
     order = {str(id_): position for position, id_ in enumerate(log.eval.dataset.sample_ids or ())}
     samples = sorted(log.samples, key=lambda s: (order.get(str(s.id), len(order)), str(s.id), s.epoch))
     values = [_values(sample) for sample in samples]
-    if not any(values):
+    names = list(dict.fromkeys(name for each in values for name in each))
+    if not (names or options.metrics or options.any_errors):
         hint = "Give the task a scorer and run it again, or score this log with `inspect score`."
         raise nothing_scored(len({sample.id for sample in samples}), hint)
-    scorer = choose((name for each in values for name in each), options.select, "scorers", log.eval.task)
-    rows = []
-    for row, (sample, own) in enumerate(zip(samples, values, strict=True)):
-        item = Item(sample.input or f"(sample {sample.id})", "error", str(sample.id), sample.class_)
-        if scorer in own and not sample.failed:
-            outcome, score = graded(_number(own[scorer], place(row, 0)), place(row, 0))
-            item = msgspec.structs.replace(item, outcome=outcome, score=score)
-        rows.append(item)
+    rating = {
+        metric: name
+        for metric, source in options.sources.items()
+        for name in names
+        if source in (".".join(name), ",".join(name))
+    }
+    # What is read as a metric isn't the score.
+    left = [name for name in names if name not in rating.values()]
+    scorer = choose_for_task(left, options, "scorers", log.eval.task) if left else ()
+    rows = [
+        _item(sample, own, scorer, rating, options, place(row, 0))
+        for row, (sample, own) in enumerate(zip(samples, values, strict=True))
+    ]
     unlogged = _unlogged(log, rows)
     notes = []
     if unlogged:
@@ -146,13 +168,52 @@ def read(document: Record, options: Options) -> Reading:
         notes.append(warning("partial", message, "Finish the run with `inspect eval-retry`."))
     return Reading(
         "inspect",
-        rows + unlogged,
+        settled(rows + unlogged),
         "input",
         version=log.eval.packages.get("inspect_ai"),
         model=log.eval.model,
-        select=",".join(scorer),
+        select=",".join(scorer) or None,
         warnings=tuple(notes),
+        task=log.eval.task.rpartition("/")[2],
+        served={name for sample in samples for name in sample.usage.served},
+        graders=_graders(log, {name[0] for name in (scorer, *rating.values()) if name}),
+        offered={*map(".".join, names), *(name for sample in samples for name in sample.usage.offered)},
     )
+
+
+def _item(
+    sample: _Sample,
+    scores: dict[_Name, Any],
+    scorer: _Name,
+    rating: dict[str, _Name],
+    options: Options,
+    where: str,
+) -> Item:
+    scores = {} if sample.failed else scores
+    rated = {
+        metric: _number(scores[name], where) if name in scores else None for metric, name in rating.items()
+    }
+    outcome, score = graded(_number(scores[scorer], where), where) if scorer in scores else ("error", None)
+    return Item(
+        sample.input or f"(sample {sample.id})",
+        outcome if scorer or sample.failed else "rated",
+        str(sample.id),
+        sample.class_,
+        score,
+        group=sample.group,
+        values=values_in(sample.cells | rated, options.metrics, where),
+    )
+
+
+def _graders(log: _Log, scorers: set[str]) -> set[str]:
+    """Each scorer that counts, with a digest of its options, and the models that it called."""
+    options = {each.name.rpartition("/")[2]: each.options for each in log.eval.scorers or () if each.options}
+    found = set()
+    for name in scorers:
+        models = {model for sample in log.samples or () for model in sample.usage.graders.get(name, ())}
+        settings = sha256(json.dumps(options[name], sort_keys=True).encode())[:8] if name in options else ""
+        found.add(" ".join(filter(None, (name, settings, f"({', '.join(sorted(models))})" * bool(models)))))
+    return found
 
 
 def _unlogged(log: _Log, rows: list[Item]) -> list[Item]:

@@ -7,8 +7,9 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from coregov import limits
 from coregov.findings import BadInput, bad_input
-from coregov.importers.contract import Reading
+from coregov.importers.contract import Options, Reading
 from coregov.importers.text import too_long
+from coregov.importers.values import values_in
 from coregov.verifier.records.items import Item, ItemOutcome
 
 # Surefire writes the attempts that failed before a pass as `flaky…`. They are repeats, so they count.
@@ -24,7 +25,9 @@ _HINT = "Give the report as the test runner wrote it, such as with `pytest --jun
 class _Report:
     """The parser's target. It keeps an outcome for each test, and no tree."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._cells: dict[str, object] = {}
         self.rows: list[Item] = []
         self.declares_faults = False
         self.events = 0
@@ -49,6 +52,7 @@ class _Report:
             name = f"{attributes.get('classname') or parent_name}::{name}"
             ran = all(attributes.get(word, "").lower() in _PASSING for word in ("status", "result"))
             self._outcomes = set() if ran else {"error"}
+            self._cells = self._options.cells({"seconds": attributes.get("time")}, attributes)
         elif tag in _CHILDREN and parent == "testcase":
             self._outcomes.add(_CHILDREN[tag])
         elif tag in _CHILDREN and parent.startswith("testsuite"):
@@ -59,9 +63,11 @@ class _Report:
         self.events += 1
         tag, name = self._open.pop()
         if tag == "testcase":
-            self.rows.append(
-                Item(name, "wrong" if "wrong" in self._outcomes else next(iter(self._outcomes), "correct"))
+            outcome: ItemOutcome = (
+                "wrong" if "wrong" in self._outcomes else next(iter(self._outcomes), "correct")
             )
+            values = values_in(self._cells, self._options.metrics, f"test {len(self.rows)}")
+            self.rows.append(Item(name, outcome, values=values))
 
     def data(self, _text: str) -> None:
         self.events += 1
@@ -70,9 +76,9 @@ class _Report:
         pass
 
 
-def read(stream: IO[bytes]) -> Reading:
+def read(stream: IO[bytes], options: Options) -> Reading:
     """pytest writes a test twice if it fails and then errors in teardown. One name makes them one item."""
-    report = _Report()
+    report = _Report(options)
     parser = DefusedXMLParser(target=report, forbid_dtd=True)
     stream.seek(0)
     pending = 0
@@ -94,4 +100,4 @@ def read(stream: IO[bytes]) -> Reading:
         raise bad_input("the XML names an encoding that can't be read", "Save it as UTF-8.") from None
     if report.declares_faults and all(item.outcome == "correct" for item in report.rows):
         raise bad_input("the report counts failures or errors, and no test shows one", _HINT)
-    return Reading("junit", report.rows)
+    return Reading("junit", report.rows, offered=("seconds",))

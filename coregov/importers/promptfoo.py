@@ -5,17 +5,20 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from coregov.findings import bad_input, warning
-from coregov.importers.contract import Options, Reading, choose, shaped
+from coregov.importers.contract import Options, Reading, choose_for_task, shaped
 from coregov.importers.documents import Trimmers, keeping
 from coregov.importers.inputs import text_among
 from coregov.importers.text import Record
+from coregov.importers.values import field_at, settled, values_in
 from coregov.verifier.gates.splits import quotable
 from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.items import Item, ItemOutcome
 
 _FAILED_ASSERTION, _CRASHED = 1, 2
+_TOKENS = {"tokens": "total", "input_tokens": "prompt", "output_tokens": "completion"}
 
 
 class _Provider(msgspec.Struct):
@@ -36,6 +39,7 @@ class _Grading(msgspec.Struct):
 class _Test(msgspec.Struct):
     assertions: list[Any] | None = msgspec.field(default=None, name="assert")
     metadata: Any = None
+    options: Any = None
 
 
 class _Result(msgspec.Struct, rename="camel"):
@@ -57,6 +61,9 @@ class _Row(msgspec.Struct):
     column: int | None
     test: int
     unasserted: bool
+    cells: dict[str, Any]
+    offered: tuple[str, ...]
+    graders: set[str]
 
 
 def _outcome(result: _Result) -> ItemOutcome | None:
@@ -70,6 +77,26 @@ def _outcome(result: _Result) -> ItemOutcome | None:
     return "wrong" if grading or result.failure_reason == _FAILED_ASSERTION else "error"
 
 
+def _offered(record: Record) -> dict[str, Any]:
+    """The time that a cached reply took says nothing of the provider."""
+    response, named = record.get("response"), record.get("namedScores")
+    milliseconds = None if field_at(response, "cached") else record.get("latencyMs")
+    found = {
+        "seconds": milliseconds / 1000 if isinstance(milliseconds, int | float) else None,
+        "cost": record.get("cost"),
+        "score": record.get("score"),
+        **{ours: field_at(response, f"tokenUsage.{theirs}") for ours, theirs in _TOKENS.items()},
+        **(named if isinstance(named, dict) else {}),
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _graders(test: _Test) -> set[str]:
+    providers = (field_at(each, "provider") for each in (test.options, *(test.assertions or ())))
+    names = (each if isinstance(each, str) else field_at(each, "id") for each in providers)
+    return {name for name in names if isinstance(name, str)}
+
+
 def _row(options: Options, record: Any) -> _Row:
     result = shaped(record, _Result, "promptfoo")
     # A row's `id` is random, and promptfoo adds variables of its own, so a test is known by the user's.
@@ -81,9 +108,11 @@ def _row(options: Options, record: Any) -> _Row:
     text = fold(text_among(given, options.input_field)) or fold(result.prompt.raw) or "(no variables)"
     outcome = _outcome(result)
     class_name = options.class_among(given) or options.class_among(result.test_case.metadata)
-    item = Item(text, outcome or "error", class_=class_name)
-    label = result.prompt.label or result.prompt.display or ""
-    return _Row(item, result.provider, label, result.prompt_idx, result.test_idx, outcome is None)
+    group = options.group_among(given) or options.group_among(result.test_case.metadata)
+    item = Item(text, outcome or ("rated" if options.metrics else "error"), class_=class_name, group=group)
+    label, offered = result.prompt.label or result.prompt.display or "", _offered(record)
+    about = options.cells(offered, record), tuple(offered), _graders(result.test_case)
+    return _Row(item, result.provider, label, result.prompt_idx, result.test_idx, outcome is None, *about)
 
 
 def _trimmed(options: Options, record: Any) -> Any:
@@ -143,20 +172,28 @@ def _reading(rows: list[_Row], options: Options, version: str | None) -> Reading
 
     select = None
     # With no assertion anywhere, every choice gives the same errors.
-    if options.select is not None or not all(row.unasserted for row in rows):
-        chosen = choose(map(choice, rows), options.select, "providers and prompts")
+    if options.select is not None or options.metrics or not all(row.unasserted for row in rows):
+        chosen = choose_for_task(map(choice, rows), options, "providers and prompts")
         rows, select = [row for row in rows if choice(row) == chosen], ",".join(chosen[:2])
+    rows.sort(key=lambda row: row.test)
+    items = settled(
+        [replace(row.item, values=values_in(row.cells, options.metrics, f"test {row.test}")) for row in rows]
+    )
     notes = []
-    if unasserted := sum(row.unasserted for row in rows):
+    if unasserted := sum(
+        row.unasserted and item.outcome == "error" for row, item in zip(rows, items, strict=True)
+    ):
         message = f"{unasserted} of {len(rows)} rows pass with no assertion, and count as errors"
         notes.append(warning("unscored", message, "Give each test an `assert`, and run promptfoo again."))
     providers = {row.provider.id for row in rows}
     return Reading(
         "promptfoo",
-        [row.item for row in sorted(rows, key=lambda row: row.test)],
+        items,
         "input",
         version=version,
         model=providers.pop() if len(providers) == 1 else None,
         select=select,
         warnings=tuple(notes),
+        graders={name for row in rows for name in row.graders},
+        offered={name for row in rows for name in row.offered},
     )

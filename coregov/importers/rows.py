@@ -1,6 +1,5 @@
 """coregov's own results: a row for each item, as JSONL, CSV or a JSON array."""
 
-import re
 from array import array
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -11,10 +10,11 @@ from coregov.importers.inputs import INPUT_NAMES, field_named, id_text, input_te
 from coregov.importers.practice import refusal_cause, work_of
 from coregov.importers.tables import listed, plain_name
 from coregov.importers.text import Record
+from coregov.importers.values import NUMBER, number_of, settled, values_in
 from coregov.verifier.records.items import Item, ItemOutcome
 
 RESULTS = ("outcome", "correct", "score")
-COLUMNS = ("id", "input", *RESULTS, "class", "refusal", "answer", "gold", "checks", "derivations")
+COLUMNS = ("id", "input", *RESULTS, "class", "refusal", "answer", "gold", "checks", "derivations", "group")
 HINT = "Give each row an `outcome`, a `correct` or a `score`, or name that column: `--column correct=NAME`."
 
 _OUTCOMES: dict[str, ItemOutcome] = {
@@ -29,7 +29,6 @@ _BOOLEANS: dict[Any, ItemOutcome] = {
     **dict.fromkeys((1, "1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "pass", "passed"), "correct"),
     **dict.fromkeys((0, "0", "0.0", "0,0", "0.00", "0,00", "false", "no", "fail", "failed"), "wrong"),
 }
-_NUMBER = re.compile(r"([-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s*(%?)")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 Scored = tuple[ItemOutcome, float | None]
@@ -49,6 +48,7 @@ class _Layout(NamedTuple):
     gold: Any
     checks: Any
     derivations: Any
+    group: Any
 
 
 def known_names(options: Options) -> set[str]:
@@ -56,7 +56,7 @@ def known_names(options: Options) -> set[str]:
     return {
         *COLUMNS,
         *INPUT_NAMES,
-        *map(plain_name, (*options.columns.values(), options.input_field or "id")),
+        *map(plain_name, (*options.columns.values(), *options.sources.values(), options.input_field or "id")),
     }
 
 
@@ -74,19 +74,22 @@ def is_row(record: Record, options: Options) -> bool:
     names = set(map(plain_name, record))
     about_one = "outcome" in names or bool(names & {"id", "input"} and names.intersection(RESULTS))
     named = any(plain_name(theirs) in names for ours, theirs in options.columns.items() if ours in RESULTS)
+    named = named or bool(names & {"id", "input"} and any(options.cells(record).values()))
     return (about_one or named) and not names & {"metrics", "accuracy", "total"}
 
 
 def _layout(record: Record, options: Options, where: str, first: bool) -> _Layout:
     named = {ours: field_named(record, theirs) for ours, theirs in options.columns.items()}
     for ours, field in named.items():
-        if field is None and first and ours in ("id", "input", "class", *RESULTS):
+        if field is None and first and ours in ("id", "input", "class", "group", *RESULTS):
             raise bad_input(
                 f"{where} has no `{options.columns[ours]}`; its fields are {listed(record)}",
                 f"Name the file's own column: `--column {ours}=NAME`.",
             )
-    free = [field for field in record if field not in named.values()]
-    fields = {name: field_named(free, name) for name in COLUMNS}
+    taken = {*named.values(), *(field_named(record, source) for source in options.sources.values())}
+    free = [field for field in record if field not in taken]
+    # A column that happens to be called `group` may mean anything, so it is read only if it is named.
+    fields = {name: field_named(free, name) for name in COLUMNS} | {"group": None}
     if options.input_field is not None:
         fields["input"] = field_named(free, options.input_field) or fields["input"]
     if not (fields["input"] or fields["id"] or "id" in named):
@@ -95,7 +98,7 @@ def _layout(record: Record, options: Options, where: str, first: bool) -> _Layou
     if any(name in named for name in RESULTS):
         fields.update(dict.fromkeys(RESULTS))
     fields.update(named)
-    if first and not any(fields[name] for name in RESULTS):
+    if first and not (options.metrics or any(fields[name] for name in RESULTS)):
         raise bad_input(f"{where} has no result; its fields are {listed(record)}", HINT)
     return _Layout(*(fields[name] for name in COLUMNS))
 
@@ -108,9 +111,8 @@ def _word(value: Any) -> Any:
 
 
 def _score(value: Any, where: str) -> Scored:
-    if isinstance(value, str) and (found := _NUMBER.fullmatch(value)):
-        number = float(found[1].replace(",", "."))
-        return graded(float(f"{number / 100:.15g}") if found[2] else number, where)
+    if isinstance(value, str) and (found := NUMBER.fullmatch(value)):
+        return graded(number_of(found), where)
     if isinstance(value, int | float):
         return graded(value, where)
     return (_BOOLEANS[value], None) if value in _BOOLEANS else graded(-1, where)
@@ -163,7 +165,7 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
                 results[cells] = result
         if result is None:
             unscored += 1
-        outcome, score = result or ("error", None)
+        outcome, score = result or ("rated" if options.metrics else "error", None)
         own_id = id_text(cell(at.id)) if at.id else None
         text = " ".join(input_text(cell(at.input)).split()) if at.input else ""
         kind: Keyed = "input" if text else "id" if own_id else "row"
@@ -179,11 +181,20 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
             work = work_of(text, outcome, *parts, place(row, line))
         key = text or own_id or str(row)
         class_name = classes.setdefault(class_name, class_name)
-        rows.append(Item(key, outcome, own_id if text else None, class_name, score, refusal, work))
+        group = id_text(cell(at.group)) if at.group else None
+        values = (
+            values_in(options.cells(record), options.metrics, place(row, line)) if options.metrics else None
+        )
+        rows.append(
+            Item(key, outcome, own_id if text else None, class_name, score, refusal, work, group, values)
+        )
         lines.append(line)
     if keyed is None:
         raise bad_input("the file has no rows", "Give a file with a row for each item.")
-    if unscored == len(rows):
+    if options.metrics:
+        rows = list(settled(rows))
+        unscored -= sum(item.outcome == "rated" for item in rows)
+    elif unscored == len(rows) and not options.any_errors:
         raise nothing_scored(unscored, HINT)
     if format == "csv" and (rows[-1].id or rows[-1].key).casefold().rstrip(":") in _SUMMARIES:
         raise bad_input(f"{place(len(rows) - 1, lines[-1])} sums up the others", "Remove that row.")

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import site
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 _WITHHELD_PREFIXES = ("COREGOV_", "GIT_", "SSH_", "GPG_", "GNUPG", "AGE_", "SOPS_")
 # The first three would lead back to the work tree. An export is temporary, so it may hold bytecode.
@@ -29,3 +31,17 @@ def resolved(command: Sequence[str]) -> list[str]:
     if command[0] == "python" and not shutil.which("python"):
         return [shutil.which("python3") or sys.executable, *command[1:]]
     return list(command)
+
+
+def caches_in(folder: Path) -> dict[str, str]:
+    """Where the common harnesses keep what they have read. Stock lm-eval leaves the cases in its cache."""
+    names = ("HF_DATASETS_CACHE", "LM_HARNESS_CACHE_PATH", "INSPECT_CACHE_DIR", "PROMPTFOO_CONFIG_DIR")
+    return {name: str(folder / name.lower()) for name in (*names, "PROMPTFOO_CACHE_PATH")}
+
+
+def at_home_in(folder: Path) -> dict[str, str]:
+    """For a harness with no sandbox. It still finds the user's own packages and models."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    kept = {"HF_HOME": str(cache / "huggingface"), "PYTHONUSERBASE": site.getuserbase()}
+    inherited = {name: value for name, value in for_an_export().items() if not name.startswith("XDG_")}
+    return kept | inherited | caches_in(folder) | {"HOME": str(folder), "TMPDIR": str(folder)}

@@ -3,6 +3,7 @@
 import errno
 import functools
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from typing import Any
 
 from coregov import limits, progress
 from coregov.findings import Refused, bad_input, refusal
-from coregov.measuring.environment import for_an_export, resolved
+from coregov.measuring.environment import at_home_in, for_an_export, resolved
 from coregov.measuring.exchange import Exchange
 from coregov.measuring.processes import Job, Launch, run_jobs
 from coregov.measuring.protocol import Failed, Reply
@@ -24,6 +25,8 @@ from coregov.words import listed
 Export = Callable[[Path], object]
 Request = Mapping[str, Any]
 
+CASES_LINK = "coregov-cases.jsonl"
+_PLACE = re.compile(r"\{(cases|out)\}")
 _HINT = "Mend it, commit, and run again. docs/protocols.md says what it has to read and write."
 _IN_A_SANDBOX = "It runs in a sandbox: docs/sandbox.md says what it may read, write and reach."
 
@@ -62,6 +65,14 @@ class Replies:
         if self.run_failure:
             raise self.run_failure
         return self.replies
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A harness's status, or None if it took too long; and what to say if it has left no results."""
+
+    status: int | None
+    failure: Refused
 
 
 def _excerpt(output: bytes) -> str:
@@ -115,6 +126,32 @@ class Program:
         jobs = [Job(Exchange(requests), self._environment(seed)) for seed in hash_seeds]
         self._run_jobs(jobs, label, len(requests) * len(jobs), workers, hidden=True)
         return [job.exchange.replies for job in jobs]
+
+    def run_harness(self, cases: Path, out: Path, home: Path, seconds: float, hidden: bool) -> Ended:
+        """Run it to its end. It may read the file `cases`, and write to `out` and `home`."""
+        self.check_it_starts()
+        places = {"{cases}": str(cases), "{out}": str(out)}
+        command = [_PLACE.sub(lambda found: places[found[0]], word) for word in resolved(self.recipe.run)]
+        variables = self._environment(0) | {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out)}
+        # A task's file often can't take an argument, so the cases also have a name that never changes.
+        (self.folder / CASES_LINK).unlink(missing_ok=True)
+        (self.folder / CASES_LINK).symlink_to(cases)
+        with self._starting(command):
+            if sandbox := self.recipe.sandbox:
+                started = sandbox.widened([cases], [out]).start(
+                    command, self.folder, home, variables, hidden, False
+                )
+            else:
+                started = start(command, self.folder, at_home_in(home) | variables, hidden)
+            status, output = started.finish(seconds)
+        how = f"took more than {seconds:g} seconds" if status is None else f"exited with {status}"
+        said = "" if hidden or not output.strip() else f"; its output ends: {_excerpt(output)}"
+        hint = (
+            "Run it on open cases, where its output is shown."
+            if hidden
+            else "Mend it, commit, and run again."
+        )
+        return Ended(status, self._failure(f"the harness {how}{said}", hint, b"" if hidden else output))
 
     def check_it_starts(self) -> None:
         command = resolved(self.recipe.run)

@@ -4,23 +4,26 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from coregov.findings import bad_input
 from coregov.measuring.program import Request
 from coregov.measuring.protocol import Answer, Declined, Reply
 from coregov.verifier.gates.scoring import Match, gold_of, matches, scorable
 from coregov.verifier.records.canonical import case_digest, digest, fold
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.items import Case, Checks, Item, Split, Work
 
 # Any other type of refusal is the subject's own text, which could quote a sealed case.
 _PUBLIC_REFUSALS = ("skill", "knowledge", "ambiguity")
 
 
-def distinct(cases: Sequence[Case], split: Split, match: Match) -> Sequence[Case]:
-    """The cases to run: each input once. Only in practice may a case lack a gold answer."""
-    found: dict[str, Case] = {}
+def distinct(cases: Sequence[Case], split: Split, lane: Lane) -> Sequence[Case]:
+    """The cases to run: each input once. Only in practice, or for a harness, may a case lack its gold."""
+    found, match = dict[str, Case](), lane.match
     for row, case in enumerate(cases):
-        if not scorable(match, case.answer) and (split != "practice" or (case.answer or "").strip()):
+        needs_gold = not lane.harness and (split != "practice" or (case.answer or "").strip())
+        if needs_gold and not scorable(match, case.answer):
             raise bad_input(
                 f"row {row} of the {split} cases has no answer{' with a number' * (match == 'number')}",
                 "Give each case its gold answer, in the field that the lane's `answer` names.",
@@ -75,9 +78,36 @@ def outcome_of(
     return "refused" if isinstance(reply, Declined) else "error"
 
 
-def class_of(case: Case) -> str | None:
-    value = next((value for name, value in case.fields.items() if name.strip().lower() == "class"), None)
+def _label(case: Case, field: str) -> str | None:
+    value = next(
+        (value for name, value in case.fields.items() if name.strip().lower() == field.lower()), None
+    )
     return str(value).strip() or None if type(value) in (str, int) else None
+
+
+def class_of(case: Case, lane: Lane | None = None) -> str | None:
+    return _label(case, lane.columns.get("class", "class") if lane and lane.harness else "class")
+
+
+def with_named_groups(items: Sequence[Item]) -> tuple[Item, ...]:
+    """A group's own name may be the text of a case. Its least key stands for it."""
+    names: dict[str, str] = {}
+    for item in items:
+        if item.group:
+            names[item.group] = min(item.key, names.get(item.group, item.key))
+    return tuple(replace(item, group=names[item.group]) if item.group else item for item in items)
+
+
+def grouped(items: Sequence[Item], cases: Sequence[Case], lane: Lane) -> Sequence[Item]:
+    """With the groups that the cases give, since reviewers fix those."""
+    if (field := lane.columns.get("group")) is None:
+        return items
+    groups = [_label(case, field) for case in cases]
+    if not any(groups):
+        raise bad_input(
+            f"no case has a `{field}`, which the lane names as its `group`", "Give the cases that field."
+        )
+    return with_named_groups([replace(item, group=group) for item, group in zip(items, groups, strict=True)])
 
 
 def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
@@ -85,8 +115,8 @@ def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
     return all(name == (case.answer or "").strip() for name, case in zip(classes, cases, strict=True))
 
 
-def sealed_classes(cases: Sequence[Case]) -> list[str | None]:
-    classes = list(map(class_of, cases))
+def sealed_classes(cases: Sequence[Case], lane: Lane | None = None) -> list[str | None]:
+    classes = [class_of(case, lane) for case in cases]
     return [None] * len(cases) if class_is_gold(classes, cases) else classes
 
 

@@ -44,7 +44,7 @@ class Scratch:
 def scratch(outside: Path) -> Iterator[Scratch]:
     """`outside` is the work tree, which the folder must not be in."""
     if os.name != "posix":
-        raise bad_input("`holdout exec` needs a POSIX system", "Use WSL, or run it in CI.")
+        raise bad_input("running a harness needs a POSIX system", "Use WSL, or run it in CI.")
     parent = _MEMORY if os.access(_MEMORY, os.W_OK) else tempfile.gettempdir()
     if Path(parent).resolve().is_relative_to(outside):
         raise bad_input("the temporary folder is inside the work tree", "Point TMPDIR somewhere else.")

@@ -38,7 +38,7 @@ class SubjectRunner(ExitStack):
         self.name, self.lane, self.subject, self.salt, self.workers = name, lane, subject, salt, workers
         pinned = (*lane.pinned, *lane.pins.files) if lane.pins else ()
         self.recipe = Recipe(
-            f"the subject of {name}", export, lane.run, lane.build, lane.timeout, pack, sandbox, pinned
+            f"the subject of {name}", export, lane.command, lane.build, lane.timeout, pack, sandbox, pinned
         )
         self._denied: list[str] = []
         self._failures: Counter[tuple[Split, str]] = Counter()
@@ -49,6 +49,12 @@ class SubjectRunner(ExitStack):
     @cached_property
     def program(self) -> Program:
         return self.enter_context(prepared(self.recipe, self._before_build))
+
+    def try_on(self, cases: Sequence[Case]) -> Sequence[Item]:
+        """Raises Refused if it can't be run on some open cases. A harness also gives their rows."""
+        requests = [{"id": str(row), "input": case.input} for row, case in enumerate(cases)]
+        self.program.ask(requests, "Trying the subject").or_raise()
+        return ()
 
     def score(self, split: Split, cases: Sequence[Case], traced: bool) -> tuple[list[Reply], list[Item]]:
         """The subject's reply to each case, and the row of evidence that it makes.

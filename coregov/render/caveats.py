@@ -1,14 +1,21 @@
 """What a reader should know beside a claim's scores: where they came from, and how the holdout was used."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from coregov.commands import registry_edits
 from coregov.commands.caveats import caveats
 from coregov.render.blocks import Block, Line, Table
 from coregov.verifier.claims.states import Claim
-from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex, seals_under
+from coregov.verifier.evidence.evidence_index import (
+    CountedEvidence,
+    EvidenceIndex,
+    seals_under,
+    why_uncounted,
+)
 from coregov.verifier.gates.metrics import as_judged
 from coregov.verifier.gates.shapes import check_shape
+from coregov.verifier.notices import about_logs
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
@@ -19,12 +26,23 @@ from coregov.words import counted, listed, rows_in_words
 
 
 def origin(evidence: Evidence) -> str:
-    source = evidence.source
-    if source is None:
-        confined = evidence.measurement and evidence.measurement.confined
-        return f"measured by coregov, in {confined.sandbox}" if confined else "measured by coregov"
-    how = "scored under holdout exec, from" if source.executed else "imported from"
-    return " ".join(filter(None, (how, source.format, source.version, source.model and f"({source.model})")))
+    logs, measurement = evidence.logged, evidence.measurement
+    tool = (
+        " ".join(filter(None, (logs.format, logs.version, logs.model and f"({logs.model})"))) if logs else ""
+    )
+    if measurement:
+        confined = f", in {measurement.confined.sandbox}" if measurement.confined else ""
+        return f"measured by coregov{f' with {tool}' * bool(tool)}{confined}"
+    return f"{'scored under holdout exec, from' if logs and logs.executed else 'imported from'} {tool}"
+
+
+def log_lines(evidence: Evidence) -> Iterator[str]:
+    if evidence.measurement and evidence.measurement.harness:
+        yield f"Its harness was: {shlex.join(evidence.measurement.harness)}"
+    if (logs := evidence.logged) and (logs.served or logs.graders):
+        said = {"served": logs.served, "graded": logs.graders}
+        words = ", and ".join(f"{how} by {listed(own)}" for how, own in said.items() if own)
+        yield f"Its logs say that it was {words}."
 
 
 def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
@@ -33,7 +51,7 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
     for lane, subject in body.subjects.items():
         when = "as it is now" if view.facts.subjects.get(lane) == subject else "as it was before it changed"
         yield (
-            f"On {lane} it is about {', '.join(view.registry.lanes[lane].subject)} {when} (subject "
+            f"On {lane} it is about {', '.join(view.registry.lanes[lane].paths)} {when} (subject "
             f"{short(subject)})."
         )
     cited = authority.records.cited_by(body)
@@ -53,6 +71,11 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
             for e in [each.body]
         ],
     )
+    yield from dict.fromkeys(line for each in cited if each.body.subject for line in log_lines(each.body))
+    yield from (
+        Line(f"{each.message.capitalize()[0]}{each.message[1:]}.", "warn") for each in about_logs(view, body)
+    )
+    yield from _outages(view, claim)
     yield from (Line(doubt, "warn") for each in cited for doubt in caveats(view, each))
     domain = (
         view.registry.domains.get(body.domain)
@@ -87,6 +110,26 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
             )
             yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
     yield from _amended_bars(view, claim)
+
+
+def _outages(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
+    for lane, subject in claim.body.subjects.items():
+        if view.registry.lanes[lane].max_errors is None:
+            continue
+        runs = (
+            each
+            for each in view.authority.records.of(Evidence)
+            if (each.body.lane, each.body.subject) == (lane, subject)
+        )
+        if aside := [
+            short(each.id)
+            for each in runs
+            if any(fault.code == "too-many-errors" for fault in why_uncounted(view.authority, each))
+        ]:
+            yield Line(
+                f"On {lane}, {counted(len(aside), 'run')} had too many errors to count: {listed(aside)}.",
+                "warn",
+            )
 
 
 def _about_lanes(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
@@ -126,7 +169,8 @@ def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) 
                 bool(body.published)
                 if body.sealed
                 else all(
-                    each.holds for each in check_shape(shape, metrics if body.metrics else as_judged(metrics))
+                    each.holds or (each.missing and not body.metrics)
+                    for each in check_shape(shape, metrics if body.metrics else as_judged(metrics))
                 )
             )
             (passed if holds else failed).add(body.subject)

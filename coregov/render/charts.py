@@ -8,6 +8,8 @@ from html import escape
 
 from coregov.expert.obligations.answers import Curve
 from coregov.render.blocks import printable
+from coregov.render.verdict import signed
+from coregov.verifier.gates.comparison import Run
 from coregov.verifier.gates.verdict import Judgement
 
 
@@ -146,11 +148,24 @@ def _gauges(chart: Gauges) -> Iterator[str]:
 
 
 def _deltas(chart: Deltas) -> Iterator[str]:
-    runs = chart.judgement.runs
-    reach = math.floor(20 * max(max(-run.low, run.high) for run in runs) + 1) / 20
+    """Each metric has an axis of its own."""
+    every = (*chart.judgement.runs, *chart.judgement.others)
+    metrics = dict.fromkeys(run.metric for run in every)
+    for metric in metrics:
+        yield from _metric_deltas(
+            [run for run in every if run.metric == metric], metrics.keys() != {"accuracy"}
+        )
+
+
+def _metric_deltas(runs: Sequence[Run], named: bool) -> Iterator[str]:
+    farthest = max(max(-run.low, run.high, run.margin or 0) for run in runs)
+    reach = (1.25 * farthest or 1) if named else math.floor(20 * farthest + 1) / 20
 
     def x(delta: float) -> float:
         return 50 + 50 * delta / reach
+
+    def shown(delta: float) -> str:
+        return signed(float(f"{delta:.3g}")) if named else f"{delta:+.3f}"
 
     for run in runs:
         shapes = [
@@ -159,9 +174,12 @@ def _deltas(chart: Deltas) -> Iterator[str]:
             _line("span", x(run.low), 12, x(run.high), 12),
             _dot(x(run.delta), 12),
         ]
-        said = f"{run.delta:+.3f}, from {run.low:+.3f} to {run.high:+.3f}"
-        yield _row(run.name, f"{run.n:,} items", _svg(24, said, shapes), f"{run.delta:+.3f}")
-    yield _axis((0, f"{-reach:+.2f}"), (50, "no change"), (100, f"{reach:+.2f}"))
+        said = f"{shown(run.delta)}, from {shown(run.low)} to {shown(run.high)}"
+        label = f"{run.metric} on {run.name}" if named else run.name
+        about = f"{run.n:,} items" + ", lower is better" * (run.better == "lower")
+        yield _row(label, about, _svg(24, said, shapes), shown(run.delta))
+    ends = [shown(each) if named else f"{each:+.2f}" for each in (-reach, reach)]
+    yield _axis((0, ends[0]), (50, "no change"), (100, ends[1]))
 
 
 def draw(chart: Chart) -> str:

@@ -4,23 +4,30 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from coregov.commands.shown_scores import intervals, intervals_of
 from coregov.findings import Refused
 from coregov.render.blocks import Block, Line, Table, Tone, heading
 from coregov.render.caveats import caveat_blocks
 from coregov.render.obligations import obligation_blocks
-from coregov.render.results import ledger_blocks, verdict_blocks
+from coregov.render.results import ledger_blocks
+from coregov.render.scores import is_graded, span
+from coregov.render.verdict import verdict_blocks
 from coregov.verifier.claims import assurance, expert_tier
 from coregov.verifier.claims import change as changes
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.claims import promotion as promotions
 from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evaluate import Verification
-from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.pools import Pool, pools_of, rows_of, specs_of
 from coregov.verifier.gates.promotion import splits_of
+from coregov.verifier.gates.shapes import RuleResult, metrics_named
 from coregov.verifier.records.body import short
 from coregov.verifier.records.canonical import plain
+from coregov.verifier.records.entries import Shape
 from coregov.verifier.records.proposals import Change, ClaimBody, License, Party, Promotion
 from coregov.verifier.trust.authority import Authority
+from coregov.words import counted, digits
 
 _TONES: dict[str, Tone] = {"accepted": "good", "pending": "warn", "lapsed": "bad", "retracted": "dim"}
 
@@ -138,22 +145,49 @@ def _scores(view: EvidenceIndex, body: Promotion) -> Table:
     rows = []
     for lane, subject in body.subjects.items():
         shape = view.registry.shapes[view.registry.lanes[lane].shape]
-        for piece in (
-            each for split in splits_of(body.tier) for each in view.pieces(lane, Party(subject), split)
-        ):
-            run = promotions.scored_run(view, piece)
-            run = run.corrected or run
-            if run.failure:
-                rows.append((lane, piece.body.split, "sealed", "the attempt failed", "", "NO"))
-                continue
-            count = (
-                "aggregate" if piece.body.metrics else f"{run.metrics['correct']} of {run.metrics['total']}"
-            )
-            rows += [
-                (lane, piece.body.split, count, result.seen, result.rule, "yes" if result.holds else "NO")
-                for result in run.results(shape)
-            ]
-    return Table(("lane", "split", "correct", "score", "bar", "holds"), rows)
+        for split in splits_of(body.tier):
+            for pool in pools_of(view, view.pieces(lane, Party(subject), split)):
+                rows += [(lane, split, *row) for row in _score_rows(view, pool, shape)]
+    return Table(("lane", "split", "items", "score", "95% interval", "bar", "holds"), rows)
+
+
+def _score_rows(view: EvidenceIndex, pool: Pool, shape: Shape) -> Iterator[tuple[str, ...]]:
+    piece, run = pool[0], promotions.scored_run(view, *pool)
+    run = run.corrected or run
+    if run.failure:
+        yield "sealed", "the attempt failed", "", "", "NO"
+        return
+    count = "aggregate"
+    if not piece.body.metrics:
+        total, graded = run.metrics["total"], is_graded(run.metrics)
+        count = f"{total:,}" if graded else f"{run.metrics['correct']} of {total} right"
+        count += f", in {counted(len(pool), 'run')}" * (len(pool) > 1)
+    spans = (
+        intervals(rows_of(view, pool, True), specs_of(view, pool))
+        if piece.body.rows
+        else intervals_of(view, piece)
+    )
+    for result in run.results(shape):
+        named = [str(metric) for metric in metrics_named(result.rule, shape)]
+        interval = spans.get(named[0].removesuffix(".mean"))
+        yield (
+            count,
+            _seen(piece, result, named[0]),
+            span(interval),
+            result.rule,
+            "yes" if result.holds else "NO",
+        )
+
+
+def _seen(piece: CountedEvidence, result: RuleResult, metric: str) -> str:
+    """A rule on sealed rows is only said to be met, but the figure may be among those that were published."""
+    published = piece.body.published
+    if not (published and result.rule in published.rules):
+        return result.seen
+    name, _, statistic = metric.partition(".")
+    value = getattr(published.summaries.get(name), statistic, None)
+    value = published.totals.accuracy if metric == "accuracy" else value
+    return result.seen if value is None else f"{metric} is {digits(value)}, and {result.seen}"
 
 
 def _license(view: EvidenceIndex, body: License) -> Iterator[Block]:

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 from coregov.commands import amendment_effects
 from coregov.commands.amendment_effects import Effect
+from coregov.commands.shown_scores import intervals, intervals_of, shown_metrics
 from coregov.commands.sparing import listed_by
 from coregov.findings import Finding, Refused, errors, warning
 from coregov.render.blocks import Block, Line, Table, heading
-from coregov.render.caveats import holdout_lines, origin
+from coregov.render.caveats import holdout_lines, log_lines, origin
 from coregov.render.claims import (
     awaited_words,
     claim_blocks,
@@ -18,11 +20,11 @@ from coregov.render.claims import (
     signature_blocks,
     state_words,
 )
-from coregov.render.results import metrics_blocks
+from coregov.render.scores import metrics_blocks
 from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence.evidence_index import CountedEvidence, why_uncounted
-from coregov.verifier.gates.metrics import derive_metrics
+from coregov.verifier.gates.scores import Specs, summarize
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record
@@ -101,12 +103,16 @@ def record_blocks(verification: Verification, record: Record[Body]) -> Iterator[
             f"{Party(about.subject, about.system)} on the {about.split} split of {about.lane}, "
             f"{origin(about)}."
         )
+        yield from log_lines(about)
+        piece = CountedEvidence(evidence, False, view.facts.rows)
         try:
             view.facts.rows.whole(evidence)
+            metrics, spans = shown_metrics(view, piece), intervals_of(view, piece)
         except Refused as refused:
+            metrics, spans = piece.metrics, {}
             yield Line(f"Don't rely on its counts: {refused}.", "bad")
-        if metrics := CountedEvidence(evidence, False, view.facts.rows).metrics:
-            yield from metrics_blocks(metrics)
+        if metrics:
+            yield from metrics_blocks(metrics, spans)
         elif about.sealed:
             yield (
                 "Its rows are sealed. "
@@ -162,6 +168,11 @@ def record_data(verification: Verification, record: Record[Body]) -> dict[str, A
             **data["payload"],
             **{name: whole[name] for name in ("items", "measurement") if name in whole},
         }
+    if evidence := verification.authority.records.get(record.id, Evidence):
+        piece = CountedEvidence(evidence, False, verification.facts.rows)
+        with suppress(Refused):
+            data["metrics"] = shown_metrics(verification.evidence, piece)
+            data["intervals"] = intervals_of(verification.evidence, piece)
     if isinstance(record.body, Event) and record.body.follows:
         data["payload"] = {
             **data["payload"],
@@ -177,17 +188,17 @@ def record_data(verification: Verification, record: Record[Body]) -> dict[str, A
     return data
 
 
-def opened_data(items: Sequence[Item]) -> dict[str, Any]:
-    outcomes = dict.fromkeys(item.outcome for item in items if item.outcome != "correct")
+def opened_data(items: Sequence[Item], specs: Specs) -> dict[str, Any]:
+    outcomes = dict.fromkeys(item.outcome for item in items if item.outcome not in ("correct", "rated"))
     rows = {outcome: [int(item.key) for item in items if item.outcome == outcome] for outcome in outcomes}
-    return {"metrics": derive_metrics(items), "rows": rows}
+    return {"metrics": summarize(items, specs), "rows": rows}
 
 
-def opened_blocks(items: Sequence[Item]) -> Iterator[Block]:
-    data = opened_data(items)
+def opened_blocks(items: Sequence[Item], specs: Specs) -> Iterator[Block]:
+    data = opened_data(items, specs)
     yield heading("Its sealed rows")
     yield Line("Your key opened these. Keep them from whoever works on the subject.", "warn")
-    yield from metrics_blocks(data["metrics"])
+    yield from metrics_blocks(data["metrics"], intervals(items, specs))
     yield from (f"{outcome.capitalize()}: {rows_in_words(rows)}." for outcome, rows in data["rows"].items())
 
 

@@ -11,7 +11,7 @@ from coregov.render.caveats import caveat_blocks, holdout_lines, origin
 from coregov.render.charts import Chart, Deltas, Depths, Gauge, Gauges
 from coregov.render.findings import grouped
 from coregov.render.obligations import obligation_blocks
-from coregov.render.results import verdict_blocks
+from coregov.render.verdict import signed, verdict_blocks
 from coregov.verifier.claims import change as changes
 from coregov.verifier.claims import expert_tier
 from coregov.verifier.claims import license as licenses
@@ -127,9 +127,7 @@ def _promotion(view: EvidenceIndex, body: Promotion) -> str:
     assert isinstance(scores, Table)
     if len(body.subjects) > 1:
         return f"{_TIERS[body.tier]}, in {len(body.subjects)} lanes"
-    seen = (
-        f"{seen if count == 'aggregate' else count} on {split}" for _, split, count, seen, *_ in scores.rows
-    )
+    seen = (f"{count if ' of ' in count else seen} on {split}" for _, split, count, seen, *_ in scores.rows)
     return f"{_TIERS[body.tier]}: {', '.join(dict.fromkeys(seen))}"
 
 
@@ -147,8 +145,12 @@ def worth(verification: Verification, claim: Claim) -> str:
         figures = f"Reliability at least {gauge.shown}, against θ = {gauge.propose}" if gauge else ""
     else:
         deltas = _deltas(view, body)
-        runs = deltas.judgement.runs if deltas else ()
-        figures = ", ".join(f"{run.delta:+.3f} on {counted(run.n, f'{run.name} item')}" for run in runs)
+        runs = (*deltas.judgement.runs, *deltas.judgement.others) if deltas else ()
+        figures = ", ".join(
+            f"{f'{run.delta:+.3f}' if run.metric == 'accuracy' else f'{run.metric} {signed(run.delta)}'} "
+            f"on {counted(run.n, f'{run.name} item')}"
+            for run in runs
+        )
     caveats = (block for block in caveat_blocks(view, claim) if isinstance(block, Line))
     warnings = [line.text for line in caveats if line.tone == "warn"]
     origins = dict.fromkeys(map(origin, _cited(view, claim)))

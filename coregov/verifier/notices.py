@@ -12,15 +12,16 @@ from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.evidence.holdout_events import Leak
 from coregov.verifier.facts import Facts, RemovedRecord
+from coregov.verifier.gates.promotion import SCORED_SPLITS
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, CaseIndex, Drop, Seal
-from coregov.verifier.records.proposals import Ratification, Retraction
+from coregov.verifier.records.proposals import ClaimBody, Party, Ratification, Retraction
 from coregov.verifier.records.registry import Amendment, Entry, Root
 from coregov.verifier.trust.authority import Authority
-from coregov.words import rows_in_words
+from coregov.words import listed, rows_in_words
 
 FAILING_CLAIMS = Group(
     "{count} faults keep claims from holding",
@@ -251,3 +252,15 @@ def _why_unused(authority: Authority, record: Record[Body], named: set[tuple[str
             else None
         )
     return f"{authority.why_not_authorized(record)}, and no amendment keeps it"
+
+
+def about_logs(view: EvidenceIndex, body: ClaimBody) -> Iterator[Finding]:
+    """A hosted model, or a grader, can change behind its name while the subject stays the same."""
+    for lane, subject in body.subjects.items():
+        pieces = (each for split in SCORED_SPLITS for each in view.pieces(lane, Party(subject), split))
+        logs = [each.body.logged for each in pieces if each.body.logged]
+        for field, how in (("served", "served"), ("graders", "graded")):
+            if len(kinds := sorted({own for each in logs if (own := getattr(each, field))})) > 1:
+                both = f"by {listed(kinds[0])}, and by {listed(kinds[1])}"
+                message = f"on lane {lane}, the subject's runs were {how} {both}"
+                yield warning("model-changed", message, "If that matters, have the claim earned again.")

@@ -1,7 +1,7 @@
 """The deploy gate: a verification and a requirement in, findings out. No I/O, and no clock."""
 
 import datetime
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from coregov.findings import Answered, Finding, Refused, errors
@@ -13,13 +13,15 @@ from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIn
 from coregov.verifier.evidence.holdout_validity import stated_count
 from coregov.verifier.evidence.measured_runs import original_of
 from coregov.verifier.records.body import short
-from coregov.verifier.records.entries import LEVELS, Assurance
+from coregov.verifier.records.entries import LEVELS, Assurance, Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.proposals import TIERS, ClaimBody, Party, Promotion, claim_key
 
 Subjects = Mapping[str, str | Finding]
-# Names a file under some paths that is in no commit. Told True, it also looks among those that git ignores.
-Untracked = Callable[[Sequence[str], bool], Finding | None]
+# Names a file of a lane's subject that is in no commit. Told True, it also looks among ignored ones.
+Untracked = Callable[[Lane, bool], Finding | None]
+# What is to be said of some lanes' artifacts, as they lie on disk.
+Artifacts = Callable[[Sequence[str]], Iterable[Finding]]
 _PIN_DIGITS = 16
 # A signer's clock may be a little ahead. A later date would keep evidence young for as long as they liked.
 _DAYS_AHEAD = 1
@@ -42,7 +44,8 @@ def decide(
     requirement: Requirement,
     subjects: Subjects,
     today: datetime.date,
-    untracked: Untracked = lambda paths, ignored: None,
+    untracked: Untracked = lambda lane, ignored: None,
+    artifacts: Artifacts = lambda lanes: (),
 ) -> Required:
     """`subjects` is the code to be shipped, but for any `untracked` file.
 
@@ -66,6 +69,8 @@ def decide(
     ]
     if judged:
         claim, found = min(judged, key=lambda pair: (len(errors(pair[1])), -LEVELS.index(pair[0].assurance)))
+        # Hashing takes long, so it is left for last, and skipped where the answer is no anyway.
+        found += [] if errors(found) else artifacts(list(claim.body.subjects))
         return Required(
             claim,
             tuple(dict.fromkeys([*found, *_pin_faults(verification, requirement), *verification.deciding])),
@@ -96,13 +101,14 @@ def _in_use(
     """An accepted claim, at the level that it has for the code to be shipped; and what bears on its use."""
     view, body = verification.view(claim), claim.body
     found = [*_retracted_elsewhere(view, claim.record), *_use_faults(view, body, requirement, today)]
+    found += notices.about_logs(view, body)
     held = assurance.held_lanes(view, body)
     beyond_its_lanes = claim.assurance != "reported" and not all(map(view.is_measured, body.subjects))
     if beyond_its_lanes and _use_faults(replace(view, as_measured=True), body, requirement, today):
         claim = replace(claim, assurance="reported")
     for lane in body.subjects:
         strict = lane in held or claim.assurance != "reported"
-        if stray := untracked(view.registry.lanes[lane].subject, strict):
+        if stray := untracked(view.registry.lanes[lane], strict):
             message = f"{stray.path} is in no commit, so the claim says nothing about it"
             hint = "Ship from a clean checkout, or ship the commit itself and pass `--subject HEAD`."
             found.append(

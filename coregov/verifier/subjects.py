@@ -3,10 +3,11 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from coregov import limits
 from coregov.findings import Finding
 from coregov.verifier import trees, work_tree
 from coregov.verifier.git import Repository
@@ -18,6 +19,8 @@ from coregov.verifier.trees import File
 # Stands for the index where a commit is asked for.
 INDEX = ":"
 _MOST_ARGUMENTS = 100
+_LARGE_BYTES = limits.MIB
+_INSTALLED = re.compile(r"(^|/)(site-packages|node_modules)/")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -100,6 +103,8 @@ class SubjectTree:
         found = {pattern: _under(pattern, self._files) for pattern in self.reach(patterns)}
         for pattern in (pattern for pattern in patterns if not found[pattern]):
             hint = "Commit the code first, or correct the path in the registry: `coregov propose amendment`."
+            if pattern.endswith(".sha256"):
+                hint = "`coregov checksum LANE` writes an artifact's checksums. Commit them."
             return Finding(
                 "bad-subject", f"the subject path {pattern} matches no committed file", hint, pattern
             )
@@ -107,11 +112,11 @@ class SubjectTree:
         return [self._files[path] for path in sorted(chosen, key=os.fsencode)]
 
     def subjects(self, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
-        picked = {paths: self.pick(paths) for paths in {lane.subject for lane in lanes.values()}}
+        picked = {paths: self.pick(paths) for paths in {lane.paths for lane in lanes.values()}}
         return {
             name: own
-            if isinstance(own := picked[lane.subject], Finding)
-            else digest_of(own, lane.run, lane.build, lane.model)
+            if isinstance(own := picked[lane.paths], Finding)
+            else digest_of(own, lane.command, lane.build, lane.model)
             for name, lane in lanes.items()
         }
 
@@ -124,7 +129,7 @@ def digest_of(
 
 
 def _patterns(lanes: Mapping[str, Lane]) -> list[str]:
-    return [path for lane in lanes.values() for path in lane.subject]
+    return [path for lane in lanes.values() for path in lane.paths]
 
 
 def subjects_at(repo: Repository, commit: str | None, lanes: Mapping[str, Lane]) -> dict[str, str | Finding]:
@@ -152,19 +157,49 @@ def present_subjects(
     tree = SubjectTree(repo, head, _patterns(lanes))
     dirty = work_tree.uncommitted(repo, folders_of(tree.reach(_patterns(lanes))), untracked=False)
     committed = tree.subjects(lanes)
-    return {
-        name: _changed(tree.reach(lane.subject), dirty) or committed[name] for name, lane in lanes.items()
-    }
+    return {name: _changed(tree.reach(lane.paths), dirty) or committed[name] for name, lane in lanes.items()}
+
+
+def within(path: str, folders: Iterable[str]) -> bool:
+    return f"{path}/".startswith(tuple(f"{posixpath.normpath(each)}/" for each in folders))
+
+
+def large_ignored(repo: Repository, lane: Lane) -> Finding | None:
+    """A warning of what looks like weights, which could change with no claim going stale."""
+    ask = ("ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", *folders_of(lane.subject))
+    ignored = [path for path in trees.fields_of(repo.run(*ask)) if not _INSTALLED.search(path)]
+    for path in (path for pattern in lane.subject for path in _under(pattern, ignored)):
+        file = repo.top / path
+        if not within(path, lane.artifacts) and file.is_file() and file.stat().st_size >= _LARGE_BYTES:
+            message = f"{path} is large and git ignores it, so no claim says anything about it"
+            hint = (
+                "If the subject uses it, list it in the lane's `artifacts`, and run `coregov checksum LANE`."
+            )
+            return Finding("unlisted-artifact", message, hint, path, "warning")
+    return None
 
 
 def stray_files(
-    repo: Repository, patterns: Sequence[str], besides: Path | None = None, *, ignored: bool = False
+    repo: Repository,
+    patterns: Sequence[str],
+    besides: Collection[Path] = (),
+    *,
+    ignored: bool = False,
+    artifacts: Sequence[str] = (),
 ) -> Finding | None:
-    """Any difference from HEAD under these paths, new files included, but for some that can't be code."""
+    """Any difference from HEAD under these paths, new files included, but for some that can't be code.
+
+    `artifacts` are left to their checksums.
+    """
     patterns = SubjectTree(repo, repo.head(), patterns).reach(patterns) if ignored else patterns
     differing = work_tree.uncommitted(repo, folders_of(patterns), untracked=True, ignored=ignored)
 
     def harmless(path: str) -> bool:
-        return path.endswith(".pub") or work_tree.is_bytecode(path) or repo.top / path == besides
+        return (
+            path.endswith(".pub")
+            or work_tree.is_bytecode(path)
+            or repo.top / path in besides
+            or within(path, artifacts)
+        )
 
     return _changed(patterns, [path for path, tracked in differing.items() if tracked or not harmless(path)])

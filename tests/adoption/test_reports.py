@@ -65,7 +65,7 @@ def test_a_summary_says_what_is_pending_and_what_it_is_worth(proposed):
     words = Page(rendered(text)).text
     assert words.startswith("This repository verifies") and proposed.root in words
     assert "1 of alice, bob, carol" in words
-    assert "18 of 20 on public, 18 of 20 on holdout; imported from" in words
+    assert "18 of 20 right on public, 18 of 20 right on holdout; imported from" in words
     proposed.by("bob", "ratify")
     assert "Nothing awaits" in proposed("report", "--markdown")["markdown"]
 

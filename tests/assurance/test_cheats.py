@@ -14,6 +14,7 @@ import coregov
 from coregov.commands.age import encrypt
 from coregov.commands.drafts import draft_promotion
 from coregov.verifier.records import canonical, layout
+from coregov.verifier.records.canonical import case_digest
 from coregov.verifier.records.proposals import Ratification
 from coregov.verifier.records.rows import Counts
 from coregov.verifier.records.sealed_rows import Published
@@ -303,6 +304,38 @@ def test_a_tag_that_takes_the_name_of_what_is_shipped(earned):
             }
     job.git("tag", "release", measured)
     job("require", "math", "--subject", "release")
+
+
+@pytest.mark.parametrize("order", ["sorted", "alternating", "by id", "shuffled"])
+def test_reading_a_cases_place_off_the_seal(new, order):
+    held = [
+        case | {"answer": "yes" if row < 30 else "no", "id": f"q{row}"} for row, case in enumerate(HOLDOUT)
+    ]
+    if order == "alternating":
+        held = [held[row // 2 + 30 * (row % 2)] for row in range(60)]
+    elif order != "sorted":
+        Random(1).shuffle(held)
+    if order != "by id":
+        held = [{name: case[name] for name in ("input", "answer")} for case in held]
+    team = new.prepare(holdout=None)
+    sealed = team.seal(held, "--commit")
+    index = team("show", sealed["id"])["payload"]["index"]
+    in_file_order = [case_digest(team.git("config", "coregov.trust"), case["input"]) for case in held]
+    assert sorted(index["digests"]) == sorted(in_file_order) and "ids" not in index
+    assert (index["digests"] == in_file_order) is (order == "shuffled")
+    assert ("reordered" in sealed.codes("warning")) is (order != "shuffled")
+    team.by("bob", "verify")
+
+
+def test_showing_sealed_rows_under_a_reviewers_public_key(new):
+    team = new.prepare()
+    team.solver(WEAK)
+    attempt = team.measure("holdout", status=1)["id"]
+    assert (
+        "opened"
+        not in team("show", attempt, "--key", f"{team.key('bob')}.pub", "--identity", team.key("ci")).json
+    )
+    assert team("show", attempt, "--key", team.key("bob"))["opened"]["rows"]["wrong"]
 
 
 def test_changing_a_comment_until_it_is_lucky(new):

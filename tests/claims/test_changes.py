@@ -30,7 +30,7 @@ def test_a_replicated_gain_is_proposed_ratified_and_required(changed):
     score(changed, 32, 30)
     assert changed.by(*CHANGE, "before")["verdict"] == "ELEVATE"
     changed("require", "--change", "sums", status=1).finding("not-accepted")
-    assert "+0.250000" in changed.by("bob", "ratify").err
+    assert "+0.2500" in changed.by("bob", "ratify").err
     changed("require", "--change", "sums")
     score(changed, 21, None)
     assert "DIRECTIONAL" in changed("require", "--change", "sums", status=1).finding("threshold")["message"]

@@ -150,7 +150,7 @@ def test_an_untracked_file_is_an_error_where_the_lane_is_measured(
         tier="benchmarked", untracked=lambda *call: asked.append(call) or Finding("", "", "", "solver/a")
     )
     assert [(each.code, each.severity) for each in required.findings] == [("untracked", severity)]
-    assert (asked, required.assurance) == ([(("solver/",), ignored)], level)
+    assert (asked, required.assurance) == ([(sim.lane, ignored)], level)
 
 
 def test_a_retraction_on_another_ref_stops_require_unless_the_claim_follows_it():

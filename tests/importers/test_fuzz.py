@@ -16,7 +16,7 @@ from coregov.findings import BadInput
 from coregov.importers import documents
 from coregov.importers.cases import parse_cases
 from coregov.importers.results import read_results
-from coregov.render.results import metrics_blocks
+from coregov.render.scores import metrics_blocks
 from coregov.verifier.gates.reliability import tally
 from coregov.verifier.records import canonical
 from coregov.verifier.records.items import Item

@@ -125,7 +125,7 @@ def test_inspect_shows_what_would_be_read(shell):
     assert (result["format"], result["metrics"]["accuracy"]) == ("csv", 0.5)
     shown = shell.run("evidence", "inspect", "rows.csv", "--column", "correct=ok").out
     lines = [line.split() for line in shown.splitlines()]
-    assert ["accuracy", "0.5"] in lines and ["add", "2", "1", "0", "1"] in lines
+    assert ["accuracy", "0.5", "0.09453", "to", "0.9055"] in lines and ["add", "2", "1", "0", "1"] in lines
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from coregov.measuring import rows
 from coregov.measuring.exchange import CRASHED, Exchange
 from coregov.measuring.protocol import Answer, Declined, Failed, read_line
 from coregov.verifier.records import canonical
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.items import Case, Checks
 
 
@@ -115,10 +116,11 @@ def test_practice_without_gold_is_unchecked_and_keeps_its_checks():
 
 def test_a_repeated_case_runs_once_and_a_missing_gold_is_named():
     again = Case("9", " case  1", "1.0", {})
-    assert rows.distinct([*CASES, again], "practice", "number") == CASES
+    number, exact = (Lane("bar", ("solver/",), match=match) for match in ("number", "exact"))
+    assert rows.distinct([*CASES, again], "practice", number) == CASES
     with pytest.raises(BadInput, match=r"row 3 .* another answer"):
-        rows.distinct([*CASES[1:], again], "public", "exact")
+        rows.distinct([*CASES[1:], again], "public", exact)
     with pytest.raises(BadInput, match="row 0 of the public cases has no answer"):
-        rows.distinct(CASES, "public", "exact")
+        rows.distinct(CASES, "public", exact)
     with pytest.raises(BadInput, match="not finite"):
         rows.cases_digest([Case("0", "text", "1", {"weight": float("nan")})])

@@ -216,6 +216,7 @@ def without_git():
         (trees, "must_be_commit", lambda repo, name: name),
         (subjects, "subjects_at", lambda repo, commit, lanes: dict.fromkeys(lanes, _subject(commit))),
         (subjects, "stray_files", _nothing),
+        (subjects, "large_ignored", _nothing),
         (seal, "read_history", _nothing),
         (seal, "audit", lambda *_: Audit()),
         # These are slow, and a game asks them the same again and again.

@@ -3,9 +3,10 @@
 import os
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from coregov.findings import bad_input, refusal
 from coregov.measuring.environment import resolved, without_keys
@@ -26,12 +27,17 @@ _GET_ONE = (
 
 @dataclass(frozen=True)
 class Sandbox:
-    """`passed` are the lane's variables, as they are set here."""
+    """`passed` are the lane's variables, as they are set here. coregov reads `shared` folders back."""
 
     backend: Backend
     reach: Reach
     network: tuple[str, ...] = ()
     passed: Mapping[str, str] = field(default_factory=dict)
+    shared: tuple[Path, ...] = ()
+
+    def widened(self, readable: Iterable[Path] = (), shared: Iterable[Path] = ()) -> Self:
+        reach = replace(self.reach, readable=(*self.reach.readable, *readable))
+        return replace(self, reach=reach, shared=(*self.shared, *shared))
 
     @property
     def confinement(self) -> Confinement:
@@ -53,7 +59,7 @@ class Sandbox:
         scratch = tempfile.TemporaryDirectory(dir=temporary, ignore_cleanup_errors=True)
         own = {"HOME": scratch.name, "TMPDIR": scratch.name, "LANG": "C.UTF-8"}
         environment = {**self.reach.variables, **self.passed, **variables, **own}
-        readable, writable = [*self.reach.readable], [Path(scratch.name)]
+        readable, writable = [*self.reach.readable], [Path(scratch.name), *self.shared]
         (writable if building else readable).append(folder)
         started = self.backend.start(
             command, Policy(folder, readable, writable, self.network, building), environment, hidden

@@ -1,26 +1,34 @@
 """Changes: a subject against a baseline, on `public` and then on `holdout`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from coregov.findings import Finding, Refused, refusal
 from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.pools import Pool, logs_of, pools_of, rows_of
 from coregov.verifier.evidence.split_leaks import split_leaks
-from coregov.verifier.gates.bounds import two_sided
+from coregov.verifier.gates.bounds import pooled_alpha, two_sided
+from coregov.verifier.gates.comparison import Comparison, Pair, compare, stated
+from coregov.verifier.gates.criteria import Criteria
+from coregov.verifier.gates.logs import by_the_logs, must_share_graders, remarks_on
 from coregov.verifier.gates.promotion import SCORED_SPLITS, missing_evidence
 from coregov.verifier.gates.splits import validate_splits
-from coregov.verifier.gates.verdict import Judgement, Pair, Verdict, judge
+from coregov.verifier.gates.verdict import Judgement, Verdict, verdict_of
 from coregov.verifier.records.body import short
-from coregov.verifier.records.entries import Lane
+from coregov.verifier.records.canonical import digest
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Change, Party, Ratification, ScoredSplit
 from coregov.verifier.records.sealed_rows import PairedTable
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
+from coregov.words import listed
 
 _Runs = Mapping[ScoredSplit, tuple[CountedEvidence, CountedEvidence]]
+_Sides = Mapping[ScoredSplit, tuple[Pool, Pool]]
 
 
 def with_rows(view: EvidenceIndex, lane: str, party: Party, split: str) -> list[CountedEvidence]:
@@ -45,12 +53,6 @@ def _cited(view: EvidenceIndex, body: Change) -> _Runs:
     return runs
 
 
-def _pairs(view: EvidenceIndex, base: CountedEvidence, candidate: CountedEvidence, corrected: bool) -> Pair:
-    before, after = (holdout_validity.unstruck(view, piece) or piece.items for piece in (base, candidate))
-    # Dropped cases cost the candidate alone, so that a drop never widens its lead.
-    return before, (corrected and holdout_validity.credited(view, candidate)) or after
-
-
 def pairs_of(table: PairedTable, lost: int = 0, gains_first: bool = False) -> Pair:
     """Items that give the table, once `lost` of the candidate's right answers are taken away."""
     cells = sorted(table.cells, key=lambda cell: (-cell[1], cell[0] if gains_first else -cell[0]))
@@ -61,42 +63,80 @@ def pairs_of(table: PairedTable, lost: int = 0, gains_first: bool = False) -> Pa
     )
 
 
-def verdict_on(lane: Lane, pairs: Mapping[str, Pair], level: float | None) -> Judgement:
-    return judge(
-        pairs,
-        rule=lane.rule,
-        min_effect=lane.min_effect,
-        alpha=lane.alpha,
-        margin=lane.margin,
-        disjoint=False,
-        stricter={} if level is None else {"holdout": two_sided(level, lane.alpha)},
+def criteria_of(view: EvidenceIndex, body: Change, sides: _Sides | None = None) -> Criteria:
+    """The lane's, as the logs of these runs, or else of the cited ones, bear on them."""
+    pools = (pool for pair in (sides or _cited_pools(view, body)).values() for pool in pair)
+    lane = view.registry.lanes[body.lane]
+    return by_the_logs(Criteria.of(lane), [logs for pool in pools for logs in logs_of(pool)])
+
+
+def digest_of(criteria: Criteria) -> str:
+    """Of all that a table's figures depend on."""
+    return digest([criteria.rule, criteria.margin, list(criteria.metrics.items()), criteria.by_class])
+
+
+def alpha_for(view: EvidenceIndex, candidate: CountedEvidence) -> float:
+    level, alpha = sealed_runs.level_for(view, candidate), view.registry.lanes[candidate.body.lane].alpha
+    return alpha if level is None else two_sided(level, alpha)
+
+
+def _from_the_table(
+    view: EvidenceIndex, body: Change, candidate: CountedEvidence, criteria: Criteria, corrected: bool
+) -> Comparison:
+    """Which sealed rows were dropped isn't known, so `corrected` picks between two extremes."""
+    again = "A key holder runs `coregov propose change`, after retracting any earlier proposal."
+    if body.table is None:
+        message = "the holdout's rows are sealed, and the proposal has no table of them"
+        raise refusal("missing-evidence", message, again)
+    lost, alpha = sealed_runs.unstated_drops(view, candidate, body.table.drops), alpha_for(view, candidate)
+    if view.registry.lanes[body.lane].counts_suffice and body.table.cells:
+        return compare("holdout", *pairs_of(body.table, lost, corrected), criteria, alpha)
+    figures = body.table.figures
+    if lost or not figures or figures.alpha > alpha or figures.criteria != digest_of(criteria):
+        message = "the proposal's table wasn't made under the present drops, attempts and margins"
+        raise refusal("missing-evidence", message, again)
+    if figures.a_class_fell:
+        raise refusal("threshold", "a class is worse on the holdout", "Improve the subject.")
+    return stated(figures, criteria)
+
+
+def _judge(view: EvidenceIndex, body: Change, sides: _Sides, corrected: bool) -> Judgement:
+    """Raises Refused."""
+    criteria, comparisons = criteria_of(view, body, sides), []
+    stricter, remarks = dict[str, float](), list[str]()
+    for split, (base, candidate) in sides.items():
+        must_share_graders(split, logs_of((*base, *candidate)))
+        remarks += remarks_on(split, logs_of(base), logs_of(candidate))
+        if base[0].body.sealed or candidate[0].body.sealed:
+            comparisons.append(_from_the_table(view, body, candidate[0], criteria, corrected))
+            if sealed_runs.level_for(view, candidate[0]) is not None:
+                stricter[split] = alpha_for(view, candidate[0])
+            continue
+        # Dropped cases cost the candidate alone, so that a drop never widens its lead.
+        before, after = rows_of(view, base), rows_of(view, candidate, corrected)
+        if "group" in view.registry.lanes[body.lane].columns and not any(item.group for item in before):
+            message = f"lane {body.lane} names a `group`, and the baseline's {split} rows have none"
+            raise refusal("missing-evidence", message, "Record both sides again, and withdraw the old runs.")
+        if (alpha := pooled_alpha(criteria.alpha, len(base) + len(candidate))) < criteria.alpha:
+            stricter[split] = alpha
+        comparisons.append(compare(split, before, after, criteria, alpha))
+    used = tuple(piece.id for pair in sides.values() for pool in pair for piece in pool)
+    return replace(
+        verdict_of(comparisons, criteria), stricter=stricter, remarks=tuple(remarks), evidence=used
     )
 
 
-def _judge(view: EvidenceIndex, body: Change, runs: _Runs, corrected: bool) -> Judgement:
-    """Raises Refused.
-
-    Which sealed rows were dropped isn't known, so `corrected` picks between two extremes.
-    """
-    pairs, level = dict[str, Pair](), None
-    for split, (base, candidate) in runs.items():
-        if not (base.body.sealed or candidate.body.sealed):
-            pairs[split] = _pairs(view, base, candidate, corrected)
-            continue
-        if body.table is None:
-            message = "the holdout's rows are sealed, and the proposal has no table of them"
-            raise refusal("missing-evidence", message, "A key holder runs `coregov propose change`.")
-        pairs[split] = pairs_of(
-            body.table, sealed_runs.unstated_drops(view, candidate, body.table.drops), corrected
-        )
-        level = sealed_runs.level_for(view, candidate)
-    return verdict_on(view.registry.lanes[body.lane], pairs, level)
-
-
 def judgement(view: EvidenceIndex, body: Change) -> Judgement:
-    """The verdict on the cited evidence. Raises Refused where it can't be paired."""
+    """The verdict that decides: the first that isn't the proposal's, or else that on the cited evidence.
+
+    Raises Refused where the runs can't be paired.
+    """
     view.registry.lane(body.lane)
-    return _judge(view, body, _cited(view, body), corrected=True)
+    cited = _cited_pools(view, body)
+    pairings = chain([cited], (each for each in _other_pools(view, body, cited) if each != cited))
+    judged = (_judge(view, body, each, corrected) for each in pairings for corrected in (True, False))
+    first = next(judged)
+    return next((each for each in chain([first], judged) if each.verdict != body.verdict), first)
 
 
 def faults(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
@@ -106,7 +146,9 @@ def faults(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
     yield from _table_faults(view, body, runs)
     # A holdout that was sealed after the quorum lapses nothing. It only keeps the claim from being used.
     yield from () if view.claim else _without_the_holdout(view, body)
-    yield from _verdict_faults(view, body, runs)
+    if (judged := judgement(view, body)).verdict != body.verdict:
+        message = f"the verdict is {judged.verdict}, not {body.verdict}. {judged.reason}"
+        yield Finding("threshold", message, _next_step(view, body, judged))
 
 
 def _without_the_holdout(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
@@ -130,9 +172,7 @@ def _table_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Fi
     if not (seal and sealed) or sealed.baseline:
         hint = f"Make one with `coregov run {body.lane} --split holdout`, and propose the change again."
         raise refusal("missing-evidence", "the proposal's table is of no attempt on the holdout", hint)
-    if sum(cases for _, _, cases in body.table.cells) != holdout_validity.cases_counted(
-        view, seal, body.table.drops
-    ):
+    if body.table.cases != holdout_validity.cases_counted(view, seal, body.table.drops):
         message = "the proposal's table isn't of exactly the sealed cases"
         yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose change`.")
 
@@ -162,21 +202,30 @@ def _pairing_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[
         validate_splits({"public": public, "holdout": held}, id_of=lambda _, key: public[key])
 
 
-def _other_runs(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[_Runs]:
+def _cited_pools(view: EvidenceIndex, body: Change) -> _Sides:
+    def pool_with(piece: CountedEvidence) -> Pool:
+        pieces = with_rows(view, body.lane, piece.body.party, piece.body.split)
+        return next((pool for pool in pools_of(view, pieces) if piece in pool), (piece,))
+
+    return {split: (pool_with(base), pool_with(own)) for split, (base, own) in _cited(view, body).items()}
+
+
+def _other_pools(view: EvidenceIndex, body: Change, cited: _Sides) -> Iterator[_Sides]:
     """The cited runs, with each other pairing of the two sides' evidence put in, one at a time.
 
     All have to give the verdict, so that nobody can pick a lucky run or a weak run of the baseline.
     """
     for split in SCORED_SPLITS:
-        if split == "holdout" and (body.table or view.is_measured(body.lane)):
-            # Sealed rows can be paired only with the key. `propose`, and a key holder's `ratify`, do that.
+        if split == "holdout" and view.is_measured(body.lane):
             continue
-        bases = with_rows(view, body.lane, body.baseline, split)
-        for candidate in with_rows(view, body.lane, Party(body.subject), split):
-            if candidate.body.sealed and view.is_format_1:
-                # The lane was pinned later, for `expert`. That mustn't lapse a change that had its quorum.
+        bases = pools_of(view, with_rows(view, body.lane, body.baseline, split))
+        for pool in pools_of(view, with_rows(view, body.lane, Party(body.subject), split)):
+            candidate = pool[0]
+            if candidate.body.sealed and (body.table or view.is_format_1):
+                # Sealed rows can be paired only with the key. `propose` and a key holder's `ratify` do that.
+                # A change in format 1 had its quorum before its lane was pinned, and isn't lapsed by them.
                 continue
-            partners = [base for base in bases if view.same_cases(base, candidate)]
+            partners = [base for base in bases if view.same_cases(base[0], candidate)]
             if not partners:
                 missing = no_rows(body.lane, split, body.baseline)
                 message = f"{missing.message} of the evidence {short(candidate.id)}"
@@ -185,24 +234,11 @@ def _other_runs(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[_Run
                     f"withdraws it: `coregov retract {short(candidate.id)} --why TEXT`."
                 )
                 raise Refused(Finding(missing.code, message, hint))
-            yield from ({**runs, split: (base, candidate)} for base in partners)
+            yield from ({**cited, split: (base, pool)} for base in partners)
 
 
-def _verdict_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:
-    def all_runs() -> Iterator[_Runs]:
-        yield runs
-        yield from (other for other in _other_runs(view, body, runs) if other != runs)
-
-    for each in all_runs():
-        for corrected in (True, False):
-            judged = _judge(view, body, each, corrected)
-            if judged.verdict != body.verdict:
-                message = f"the verdict is {judged.verdict}, not {body.verdict}. {judged.reason}"
-                yield Finding("threshold", message, _next_step(view, body, each, judged.verdict))
-                return
-
-
-def _next_step(view: EvidenceIndex, body: Change, runs: _Runs, verdict: Verdict) -> str:
+def _next_step(view: EvidenceIndex, body: Change, judged: Judgement) -> str:
+    verdict = judged.verdict
     if verdict is Verdict.REPLICATION_MISSING:
         sides = {"the baseline": body.baseline, "the subject": Party(body.subject)}
         lacking = [name for name, party in sides.items() if not with_rows(view, body.lane, party, "holdout")]
@@ -210,7 +246,7 @@ def _next_step(view: EvidenceIndex, body: Change, runs: _Runs, verdict: Verdict)
             f"Score {' and '.join(lacking) or 'both'} on the holdout, "
             "or merge the branch that has those results."
         )
-    used = ", ".join(short(piece.id) for pair in runs.values() for piece in pair)
+    used = listed(list(map(short, judged.evidence)), 8)
     more = "" if verdict in (Verdict.KILL, Verdict.WORSE) else ", or score both sides on more items"
     return f"Improve the subject{more}. The evidence is {used}."
 

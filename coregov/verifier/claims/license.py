@@ -16,6 +16,7 @@ from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.gates.metrics import NO_CLASS, as_judged
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.gates.reliability import ClassTally, LicenseDecision, license_for, tally
+from coregov.verifier.gates.repeats import by_group, pooled
 from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Action
 from coregov.verifier.records.envelope import Record
@@ -238,7 +239,7 @@ def class_tally(items: Iterable[Item], name: str) -> ClassTally:
     """A wrong answer with no class could be of any, so it counts against each. So does a dropped case."""
     counts = Counter(
         item.outcome
-        for item in items
+        for item in pooled([list(by_group(items))])
         if (item.class_ or NO_CLASS) == name
         or (not item.class_ and item.outcome not in ("correct", "refused"))
     )
@@ -254,7 +255,7 @@ def _served(view: EvidenceIndex, piece: CountedEvidence, name: str) -> tuple[boo
     if piece.body.sealed:
         published = piece.body.published
         return False, published is not None and (
-            name in published.clean or not as_judged(piece.metrics)["wrong"]
+            name in published.clean or as_judged(piece.metrics).get("wrong") == 0
         )
     if piece.body.rows is not None:
         items = holdout_validity.unstruck(view, piece) or piece.items

@@ -7,11 +7,14 @@ from coregov.findings import Finding
 from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.pools import pools_of, rows_of, specs_of
 from coregov.verifier.evidence.split_leaks import split_leaks
 from coregov.verifier.gates import promotion as gate
-from coregov.verifier.gates.metrics import as_judged, derive_metrics, with_losses
+from coregov.verifier.gates.metrics import as_judged, with_losses
+from coregov.verifier.gates.scores import summarize
+from coregov.verifier.gates.shapes import metrics_named
 from coregov.verifier.records.body import short
-from coregov.verifier.records.entries import Domain
+from coregov.verifier.records.entries import Domain, Shape
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.proposals import TIERS, Party, Promotion, Ratification, ScoredSplit
 from coregov.verifier.trust.authority import Authority
@@ -72,7 +75,8 @@ def _score_faults(
 
     def runs(lane: str, split: str) -> list[gate.ScoredRun]:
         # Every run of the subject has to pass, cited or not. Else a team could run until it was lucky.
-        return [scored_run(view, piece) for piece in view.pieces(lane, Party(body.subjects[lane]), split)]
+        pieces = view.pieces(lane, Party(body.subjects[lane]), split)
+        return [scored_run(view, *pool) for pool in pools_of(view, pieces)]
 
     shapes = {lane: view.registry.shapes[view.registry.lanes[lane].shape] for lane in cited}
     found = {lane: {split: piece.metrics for split, piece in own.items()} for lane, own in cited.items()}
@@ -92,28 +96,35 @@ def _score_faults(
         yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose promotion`.")
 
 
-def scored_run(view: EvidenceIndex, piece: CountedEvidence) -> gate.ScoredRun:
+def scored_run(view: EvidenceIndex, *pool: CountedEvidence) -> gate.ScoredRun:
     """What a shape is checked against."""
-
-    def judged(metrics: gate.Metrics) -> gate.Metrics:
-        return metrics if piece.body.metrics else as_judged(metrics)
-
-    lane = piece.body.lane
-    where, corrected = f"{lane} on {piece.body.split}", None
+    piece, lane = pool[0], view.registry.lanes[pool[0].body.lane]
+    where = f"{piece.body.lane} on {piece.body.split}" + f", over {len(pool)} runs" * (len(pool) > 1)
     if piece.body.sealed:
         return _published_run(view, piece, where)
-    if items := holdout_validity.credited(view, piece):
-        corrected = gate.ScoredRun(
-            f"{where}, with no credit for dropped cases",
-            judged(derive_metrics(items)),
-            holdout_validity.fresh_cases_hint(lane),
-        )
     hint = (
         "Improve the subject, and record new evidence. If this evidence is a mistake, a reviewer "
-        f"withdraws it: `coregov retract {short(piece.id)} --why TEXT`."
+        f"withdraws it: `coregov retract {short(piece.id) if len(pool) == 1 else 'ID'} --why TEXT`."
     )
-    left = holdout_validity.unstruck(view, piece)
-    return gate.ScoredRun(where, judged(derive_metrics(left) if left else piece.metrics), hint, corrected)
+    if piece.body.metrics:
+        return gate.ScoredRun(where, piece.metrics, hint)
+    specs, corrected = specs_of(view, pool), None
+    if holdout_validity.credited(view, piece):
+        corrected = gate.ScoredRun(
+            f"{where}, with no credit for dropped cases",
+            as_judged(summarize(rows_of(view, pool, corrected=True), specs)),
+            holdout_validity.fresh_cases_hint(piece.body.lane),
+        )
+    # Reading the rows of years of runs would be slow, so their signed counts are used where those will do.
+    by_class = _asks_accuracy_by_class(view.registry.shapes[lane.shape])
+    by_rows = lane.metrics or pool[1:] or by_class or holdout_validity.unstruck(view, piece)
+    metrics = summarize(rows_of(view, pool), specs) if by_rows else piece.metrics
+    return gate.ScoredRun(where, as_judged(metrics), hint, corrected)
+
+
+def _asks_accuracy_by_class(shape: Shape) -> bool:
+    named = (metric for rule in shape.rules for metric in metrics_named(rule, shape))
+    return any(len(metric.parts) == 3 and metric.parts[-1] in ("accuracy", None) for metric in named)
 
 
 def _published_run(view: EvidenceIndex, piece: CountedEvidence, where: str) -> gate.ScoredRun:
@@ -122,9 +133,8 @@ def _published_run(view: EvidenceIndex, piece: CountedEvidence, where: str) -> g
         return gate.ScoredRun(where, {}, failure=sealed_runs.failed(piece))
     rules = published.rules if sealed_runs.stands_for_classes(view, piece, published) else ()
     hint = f"Improve the subject, or seal more cases. {sealed_runs.restate_hint(lane)}"
-    run = gate.ScoredRun(
-        where, as_judged(piece.metrics), hint, None, sealed_runs.level_for(view, piece), rules
-    )
+    level, stated = sealed_runs.level_for(view, piece), not view.registry.lanes[lane].counts_suffice
+    run = gate.ScoredRun(where, as_judged(piece.metrics), hint, None, level, rules, stated=stated)
     if not (lost := sealed_runs.unstated_drops(view, piece, published.drops)):
         return run
     corrected = replace(

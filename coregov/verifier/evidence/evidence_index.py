@@ -13,12 +13,13 @@ from coregov.verifier.evidence.row_store import RowStore
 from coregov.verifier.facts import Facts
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import ClaimBody, License, Party, Promotion
-from coregov.verifier.records.rows import CaseList
+from coregov.verifier.records.rows import CaseList, Counts
 from coregov.verifier.records.trials import Trial
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
@@ -186,13 +187,20 @@ class EvidenceIndex:
         # A restatement takes the place of what it restates, but not for a claim that its drops spare.
         applying = [each for each in found if each.body.restates and self._applies(each)]
         restated = {earlier.id for each in applying for earlier in restated_by(self.authority, each.record)}
-        return [
+        standing = [
             each
             for each in found
             if each.id not in restated
             and (each in applying or not each.body.restates)
             and (baselines or party.system or not (each.body.sealed and each.body.sealed.baseline))
         ]
+        covered = {
+            other
+            for each in standing
+            if each.body.published and each.body.published.covers and self._applies(each)
+            for other in each.body.published.covers
+        }
+        return [each for each in standing if each.body.published or each.id not in covered]
 
     def _applies(self, restatement: CountedEvidence) -> bool:
         seal, published = self.seal_of(restatement), restatement.body.published
@@ -204,9 +212,15 @@ class EvidenceIndex:
         return self.holdouts.bearing_drops(seal, self.claim).keys() >= set(published.drops)
 
     def is_unchecked(self, piece: CountedEvidence) -> bool:
-        """Whether it restates a run after the proposal, on the word of its measurer or of an agent."""
-        original = original_of(self.authority, piece.record)
-        if self.body is None or original is None or not piece.body.restates or piece.id in self.body.cited():
+        """Whether, after the proposal, it restates a run or covers a failed one, on the word of its measurer
+        or of an agent.
+        """
+        original, published = original_of(self.authority, piece.record), piece.body.published
+        covered = (
+            self.authority.records.get(each, Evidence) for each in (published.covers if published else ())
+        )
+        changes_things = piece.body.restates or any(each and not each.body.published for each in covered)
+        if self.body is None or original is None or not changes_things or piece.id in self.body.cited():
             return False
         signer, name = piece.record.signer, self.authority.name
         return not self.authority.ever_reviewer(signer) or name(signer) == name(original.signer)
@@ -285,16 +299,26 @@ class EvidenceIndex:
 
 
 def why_uncounted(authority: Authority, record: Record[Evidence]) -> list[Finding]:
-    """Why evidence counts neither for a claim nor against it. Only a pinned lane has such evidence."""
-    lane = authority.registry.lanes.get(record.body.lane)
+    """Why evidence counts neither for a claim nor against it."""
+    lane, rows, faults = authority.registry.lanes.get(record.body.lane), record.body.rows, list[Finding]()
     if lane and (lane.level != "reported" or on_another_test(lane, record.body)):
-        return list(run_faults(authority, record))
-    return []
+        faults += run_faults(authority, record)
+    if lane and rows and is_outage(lane, rows.counts):
+        message = (
+            f"the {record.body.split} evidence {short(record.id)} has errors on {rows.counts.errors:,} of "
+            f"{rows.counts.total:,} items, which is past `max_errors`"
+        )
+        faults.append(Finding("too-many-errors", message, "It counts neither way. Measure it again."))
+    return faults
+
+
+def is_outage(lane: Lane, counts: Counts) -> bool:
+    return lane.max_errors is not None and (counts.errors - counts.unchecked) / counts.total > lane.max_errors
 
 
 def other_model(registry: Registry, evidence: Evidence) -> bool:
     """Whether results about a subject come from a log of another model than the lane names."""
-    lane, logged = registry.lanes.get(evidence.lane), evidence.source and evidence.source.model
+    lane, logged = registry.lanes.get(evidence.lane), evidence.logged and evidence.logged.model
     return bool(evidence.subject and lane and lane.model and logged and logged != lane.model)
 
 

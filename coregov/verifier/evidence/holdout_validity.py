@@ -6,6 +6,7 @@ from coregov.findings import Finding, Group
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.facts import Facts
 from coregov.verifier.gates.metrics import without_credit
+from coregov.verifier.gates.scores import ranged
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
@@ -177,4 +178,5 @@ def credited(view: EvidenceIndex, piece: CountedEvidence) -> Sequence[Item] | No
     if not (seal and (dropped := set(map(str, view.holdouts.dropped(seal, view.claim))))):
         return None
     items = unstruck(view, piece) or piece.items
-    return [without_credit(item) if item.key in dropped else item for item in items]
+    metrics = ranged(view.registry.lanes[piece.body.lane].metrics)
+    return [without_credit(item, metrics) if item.key in dropped else item for item in items]

@@ -15,9 +15,10 @@ DEFAULT_BUDGET = 10
 _STEPS = 1 << 30
 # Under this level the tail can't be summed in floats, and nothing is shown.
 _LEAST_LEVEL = 1e-280
-COUNTS = ("correct", "passed", "wrong", "refused", "errors", "fabricated", "unchecked", "dropped")
+COUNTS = ("correct", "passed", "wrong", "refused", "errors", "fabricated", "unchecked", "dropped", "rated")
 
 Metrics = Mapping[str, Any]
+Bounds = tuple[dict[str, Any], dict[str, Any]]
 
 
 def level_of(alpha: float, budget: int, after_totals: int) -> float:
@@ -32,6 +33,14 @@ def level_of(alpha: float, budget: int, after_totals: int) -> float:
 def two_sided(level: float, alpha: float) -> float:
     """The alpha of a change's test, which has two sides, given the level of one."""
     return min(2 * level, alpha)
+
+
+def pooled_alpha(alpha: float, runs: int) -> float:
+    """For a pair of sides that have so many runs between them.
+
+    Whoever adds runs until the verdict holds has a look after each. Half pays for that: see docs/noise.md.
+    """
+    return alpha if runs <= 2 else alpha / 2
 
 
 def _upper_tail(successes: int, trials: int, rate: float) -> float:
@@ -65,13 +74,16 @@ def lower_bound(successes: int, trials: int, level: float) -> float:
     return low / _STEPS
 
 
-def bounds_of(metrics: Metrics, level: float) -> tuple[Metrics, Metrics]:
-    """The metrics of right-or-wrong rows, with each at its lower bound, and with each at its upper one."""
+def bounds_of(metrics: Metrics, level: float, groups: int | None = None) -> Bounds:
+    """The metrics of right-or-wrong rows, with each at its lower bound, and with each at its upper one.
+
+    Where the rows come in so many `groups`, each rate is bounded as if there were only that many rows.
+    """
     size = metrics.get("total", metrics.get("n"))
-    low, high = dict(metrics), dict(metrics)
+    low, high, trials = dict(metrics), dict(metrics), groups or size
     for name in (name for name in COUNTS if name in metrics):
-        low[name] = size * lower_bound(metrics[name], size, level)
-        high[name] = size * (1 - lower_bound(size - metrics[name], size, level))
+        low[name] = size * lower_bound(metrics[name] * trials // size, trials, level)
+        high[name] = size * (1 - lower_bound((size - metrics[name]) * trials // size, trials, level))
     if "accuracy" in metrics:
         low["accuracy"], high["accuracy"] = low["correct"] / size, high["correct"] / size
     if "by_class" in metrics:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from coregov.verifier.records.items import Item
 
 NO_CLASS = "unclassified"
+_OF_RIGHT_ANSWERS = ("accuracy", "correct", "passed", "wrong", "fabricated")
 
 # A mean of floats is off by about 1e-16. Rounding it here gives back the decimal that it stands for.
 DECIMALS = 12
@@ -49,7 +50,7 @@ def derive_metrics(items: Sequence[Item]) -> dict[str, Any]:
         "errors": overall["error"] + overall["unchecked"],
         "accuracy": accuracy,
     }
-    metrics.update({outcome: overall[outcome] for outcome in ("unchecked", "dropped") if overall[outcome]})
+    metrics.update({name: overall[name] for name in ("unchecked", "dropped", "rated") if overall[name]})
     if any(class_name for class_name, _ in cells):
         metrics["by_class"] = {name: _bucket(classes[name]) for name in sorted(classes)}
     return metrics
@@ -64,21 +65,33 @@ def _bucket(outcomes: Counter[str]) -> dict[str, int]:
     }
 
 
-def without_credit(item: Item) -> Item:
+def without_credit(item: Item, ranged: Iterable[str] = ()) -> Item:
     """The item as it counts once its holdout case is dropped.
 
     A right answer becomes `dropped`, which is in the denominator and in no other count. So does a
-    refusal, since some shapes reward those. In a comparison, apply this to the candidate alone: taking
-    credit from the baseline would raise the delta.
+    refusal, since some shapes reward those. It loses its values of the `ranged` metrics, and so counts at
+    their worst end. In a comparison, apply this to the candidate alone: taking credit from the baseline
+    would raise the delta.
     """
-    if item.outcome in ("correct", "refused"):
-        return replace(item, outcome="dropped", score=None, refusal=None)
-    return replace(item, score=None)
+    item = replace(item, score=None, values=item.values and item.values | dict.fromkeys(ranged, ()))
+    return replace(item, outcome="dropped", refusal=None) if item.outcome in ("correct", "refused") else item
 
 
 def as_judged(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """The metrics of rows as a shape sees them. An error counts as wrong, so that a crash hides nothing."""
-    return {**metrics, "wrong": metrics["wrong"] + metrics["errors"]}
+    return meaningful({**metrics, "wrong": metrics["wrong"] + metrics["errors"]})
+
+
+def meaningful(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """Rated rows are neither right nor wrong, so `wrong == 0` mustn't hold of them."""
+
+    def rest(own: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in own.items() if name not in _OF_RIGHT_ANSWERS}
+
+    if "rated" not in metrics:
+        return dict(metrics)
+    classes = {name: rest(own) for name, own in metrics.get("by_class", {}).items()}
+    return rest(metrics) | ({"by_class": classes} if classes else {})
 
 
 def with_losses(totals: Mapping[str, Any], lost: int) -> dict[str, Any]:

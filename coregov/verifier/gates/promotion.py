@@ -87,8 +87,9 @@ class ScoredRun:
     """Metrics that have to meet a shape. `corrected` is the same run with no credit for dropped cases.
 
     With a `level`, the bars have to hold at that bound. Where the rows are sealed, `metrics` are only the
-    totals, and `class_rules` are the rules about classes that the rows are said to meet. A `failure`
-    stands in place of all that, for a run that published nothing.
+    totals, and `class_rules` are the rules about classes that the rows are said to meet. Where the totals
+    can't give the bounds, every rule is `stated` in that way. A `failure` stands in place of all that, for a
+    run that published nothing.
     """
 
     where: str
@@ -98,6 +99,7 @@ class ScoredRun:
     level: float | None = None
     class_rules: Sequence[str] | None = None
     failure: Finding | None = None
+    stated: bool = False
 
     def results(self, shape: Shape) -> list[RuleResult]:
         results = check_shape(shape, self.metrics, self.level)
@@ -106,7 +108,7 @@ class ScoredRun:
         said = {True: "the sealed rows meet it", False: "the sealed rows aren't stated to meet it"}
         return [
             RuleResult(each.rule, each.rule in passed, said[each.rule in passed])
-            if is_about_classes(each.rule, shape)
+            if self.stated or is_about_classes(each.rule, shape)
             else each
             for each in results
         ]

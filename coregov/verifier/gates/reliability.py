@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from coregov.findings import bad_input
 from coregov.verifier.gates.convergence import Converges
 from coregov.verifier.gates.metrics import NO_CLASS, exact
-from coregov.verifier.gates.repeats import grouped, join
+from coregov.verifier.gates.repeats import by_group, grouped, join
 from coregov.verifier.records.entries import Action, Theta
 from coregov.verifier.records.items import Item
 
@@ -98,7 +98,7 @@ def _distinct(items: list[Item], converges: Converges) -> list[Item]:
 
 def tally(items: Iterable[Item], converges: Converges) -> dict[str, ClassTally]:
     """The ledger, in class order. Items that share a key are one; those with no class are `unclassified`."""
-    distinct = _distinct(list(items), converges)
+    distinct = _distinct(list(by_group(items)), converges)
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     causes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     convergent: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
@@ -117,7 +117,7 @@ def tally(items: Iterable[Item], converges: Converges) -> dict[str, ClassTally]:
         ledger[name] = ClassTally(
             name,
             correct=counts["correct"],
-            wrong=counts["wrong"] + counts["error"],
+            wrong=counts["wrong"] + counts["error"] + counts["rated"],
             refused=counts["refused"],
             t2_verified=confirmed + len(contradicted),
             t2_agrees_gold=confirmed,

@@ -1,15 +1,15 @@
 """Repeats, epochs and retries of a case are one item."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from coregov.verifier.gates.convergence import Converges, same_answer
 from coregov.verifier.gates.metrics import score_of
-from coregov.verifier.records.items import Item, Work
+from coregov.verifier.records.items import Item, Values, Work
 
-_WORST_FIRST = ("wrong", "error", "dropped", "refused", "correct", "unchecked")
+_WORST_FIRST = ("wrong", "error", "dropped", "refused", "rated", "correct", "unchecked")
 
 
 def grouped(items: Iterable[Item]) -> dict[str, list[Item]]:
@@ -21,7 +21,7 @@ def grouped(items: Iterable[Item]) -> dict[str, list[Item]]:
 
 
 def join(repeats: Sequence[Item], converges: Converges) -> Item:
-    """One item, with the worst outcome of its repeats and their mean score.
+    """One item, with the worst outcome of its repeats, their mean score, and all of their values.
 
     A repeat with gold outranks one without, unless its gold shows that the other's answer was wrong.
     """
@@ -42,7 +42,30 @@ def join(repeats: Sequence[Item], converges: Converges) -> Item:
         score=None if mean == (outcome == "correct") else mean,
         refusal=min((item.refusal for item in worst if item.refusal), default=None),
         work=_work_to_keep(repeats, worst, converges) if has_work else None,
+        group=min((item.group for item in repeats if item.group), default=None),
+        values=_all_values(repeats) or None,
     )
+
+
+def _all_values(repeats: Sequence[Item]) -> dict[str, Values]:
+    """Each is kept, since the p95 of means would hide the slow repeats."""
+    own = [item.values or {} for item in repeats]
+    return {
+        name: tuple(value for each in own for value in each.get(name) or (None,))
+        for name in sorted(set().union(*own))
+    }
+
+
+def pooled(runs: Sequence[Sequence[Item]]) -> Sequence[Item]:
+    """Runs on the same cases as one, in which each run is a repeat."""
+    items = (replace(item, work=None) for run in runs for item in run)
+    return [join(repeats, lambda _: False) for repeats in grouped(items).values()]
+
+
+def by_group(items: Iterable[Item]) -> Iterator[Item]:
+    """For a license, a group counts as one item of each of its classes, with their worst outcome."""
+    for item in items:
+        yield replace(item, key=f"{item.group} {item.class_}", work=None) if item.group else item
 
 
 def _against_gold(repeats: Sequence[Item]) -> list[Item]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from coregov.verifier.gates.bounds import COUNTS, Metrics, bounds_of
+from coregov.verifier.gates.bounds import COUNTS, Bounds, Metrics, bounds_of
 from coregov.verifier.gates.rules import Comparison, Metric, Operand, parse_fallback, parse_rule
 from coregov.verifier.records.entries import Shape
 
@@ -40,7 +40,7 @@ OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
 }
 _Path = tuple[str, ...]
-_Bounds = tuple[Metrics, Metrics]
+STATISTICS = ("mean", "median", "p95")
 
 
 @dataclass(frozen=True)
@@ -61,21 +61,31 @@ class _Missing(_Unusable):
     """The results have no metric of this name."""
 
 
-def check_shape(shape: Shape, metrics: Metrics, level: float | None = None) -> list[RuleResult]:
-    """With a `level`, a bar has to hold at its one-sided bound too. That takes the metrics of rows."""
-    bounds = None if level is None else bounds_of(metrics, level)
+def check_shape(
+    shape: Shape, metrics: Metrics, level: float | None = None, bounds: Bounds | None = None
+) -> list[RuleResult]:
+    """With a `level`, a bar has to hold at its one-sided bound too.
+
+    That takes the counts of right-or-wrong rows. For any other rows, give their `bounds`.
+    """
+    bounds = bounds if level is None else bounds_of(metrics, level)
     return [_check_rule(rule, shape.fallback, metrics, bounds) for rule in shape.rules]
+
+
+def metrics_named(rule: str, shape: Shape) -> list[Metric]:
+    """Those in a rule, and those that may stand in for them."""
+    named = [metric for comparison in parse_rule(rule) for metric in comparison.metrics]
+    instead = (parse_fallback(text) for each in named if (text := shape.fallback.get(str(each))))
+    return [*named, *chain.from_iterable(instead)]
 
 
 def is_about_classes(rule: str, shape: Shape) -> bool:
     """Whether checking a rule takes more than the totals."""
-    named = [metric for comparison in parse_rule(rule) for metric in comparison.metrics]
-    instead = (parse_fallback(text) for each in named if (text := shape.fallback.get(str(each))))
-    return any(len(metric.parts) > 1 for metric in (*named, *chain.from_iterable(instead)))
+    return any(len(metric.parts) > 1 for metric in metrics_named(rule, shape))
 
 
 def _check_rule(
-    rule: str, fallback: Mapping[str, str], metrics: Metrics, bounds: _Bounds | None
+    rule: str, fallback: Mapping[str, str], metrics: Metrics, bounds: Bounds | None
 ) -> RuleResult:
     try:
         results = [each for part in parse_rule(rule) for each in _compare(part, fallback, metrics, bounds)]
@@ -88,7 +98,7 @@ def _check_rule(
 
 
 def _compare(
-    comparison: Comparison, fallback: Mapping[str, str], metrics: Metrics, bounds: _Bounds | None
+    comparison: Comparison, fallback: Mapping[str, str], metrics: Metrics, bounds: Bounds | None
 ) -> Iterator[tuple[bool, str]]:
     sides = (comparison.left, comparison.right)
     wants_truth = any(isinstance(side, bool) for side in sides)
@@ -99,13 +109,21 @@ def _compare(
             if isinstance(side, Metric):
                 path = _bound(side, member)
                 side = _typed(path, _value(path, fallback, metrics, metrics), wants_truth)
-                words.append(f"{'.'.join(path)} is {str(side).lower()}")
+                words.append(f"{'.'.join(path)} is {_shown(side, sides)}")
             values.append(side)
         holds, said = OPERATORS[comparison.operator](*values), " and ".join(words)
         if holds and bounds and not _allows_no_miss(comparison, member, fallback, metrics):
             yield _at_the_bound(comparison, member, fallback, bounds, said)
         else:
             yield holds, said
+
+
+def _shown(value: float, sides: tuple[Operand, Operand]) -> str:
+    """Four digits, unless those would look like the bar itself."""
+    if not isinstance(value, float):
+        return str(value).lower()
+    rounded = round(value, 1) if abs(value) >= 1000 else float(f"{value:.4g}")
+    return str(value if rounded in sides else rounded)
 
 
 def _allows_no_miss(
@@ -117,12 +135,14 @@ def _allows_no_miss(
     """
     if comparison.operator in ("==", "!="):
         return True
+    if any(metric.parts[-1] in STATISTICS for metric in comparison.metrics):
+        return False
     lesser, greater = _in_order(comparison)
     strict = "=" not in comparison.operator
     if not isinstance(greater, Metric):
         if isinstance(lesser, Metric) and lesser.parts[-1] in COUNTS:
             return greater <= 1 if strict else greater < 1
-        return greater <= 0 or (str(lesser) == "accuracy" and greater >= 1 and not strict)
+        return greater <= 0 or (str(lesser).endswith("accuracy") and greater >= 1 and not strict)
     if isinstance(lesser, Metric):
         return lesser.parts[-1] in ("total", "n") and lesser.parts[:-1] == greater.parts[:-1]
     if greater.parts[-1] not in COUNTS:
@@ -139,7 +159,7 @@ def _in_order(comparison: Comparison) -> tuple[Operand, Operand]:
 
 
 def _at_the_bound(
-    comparison: Comparison, member: _Path, fallback: Mapping[str, str], bounds: _Bounds, said: str
+    comparison: Comparison, member: _Path, fallback: Mapping[str, str], bounds: Bounds, said: str
 ) -> tuple[bool, str]:
     """The side that has to be less is taken at its upper bound, and the other at its lower one."""
     values = []
@@ -205,5 +225,7 @@ def _typed(path: _Path, value: Any, wants_truth: bool) -> float:
     # NaN differs from everything, so it would pass a rule that uses `!=`.
     if isinstance(value, int | float) and isinstance(value, bool) == wants_truth and value == value:
         return value
+    if value is None and path[-1] in STATISTICS:
+        raise _Unusable(f"{'.'.join(path)} isn't known, since a row has no value and the metric has no range")
     shown = json.dumps(value, default=str)[:40]
     raise _Unusable(f"{'.'.join(path)} is {shown}, not {'true or false' if wants_truth else 'a number'}")

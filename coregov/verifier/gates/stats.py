@@ -7,7 +7,7 @@ and not the platform's `exp` or `lgamma`. Differences come as a count of each va
 import functools
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
@@ -108,6 +108,21 @@ def paired_p(differences: Mapping[float, int]) -> float:
         return _sign_flips(moved)
     moments = Moments.of(differences)
     return student(moments.mean / math.sqrt(moments.variance / (moments.n - 1)), moments.n - 1)
+
+
+def normal_tail(z: float) -> float:
+    """The chance of a standard normal above z. The rounding removes what platforms disagree on."""
+    return float(f"{math.erfc(z / math.sqrt(2)) / 2:.8e}")
+
+
+def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
+    """Which tests reject, such that the chance of any false rejection is at most alpha."""
+    rejected = [False] * len(p_values)
+    for done, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        if p_values[place] > alpha / (len(p_values) - done):
+            break
+        rejected[place] = True
+    return rejected
 
 
 @functools.cache

@@ -1,21 +1,17 @@
 """Whether a candidate beats its baseline, or is no worse, on runs that share no item."""
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from operator import attrgetter, sub
+from operator import attrgetter
 
-from coregov.findings import bad_input, refusal
-from coregov.verifier.gates import stats
-from coregov.verifier.gates.metrics import exact, score_of
+from coregov.findings import bad_input
+from coregov.verifier.gates.comparison import Comparison, Pair, Run, compare
+from coregov.verifier.gates.criteria import Criteria, Margins
+from coregov.verifier.gates.metrics import exact
+from coregov.verifier.gates.scores import ACCURACY, Specs
 from coregov.verifier.gates.splits import validate_splits
 from coregov.verifier.records.entries import VerdictRule
-from coregov.verifier.records.items import Item
-
-Pair = tuple[Sequence[Item], Sequence[Item]]
-_key = attrgetter("key")
 
 
 class Verdict(StrEnum):
@@ -41,27 +37,22 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Run(Outcome):
-    """`low` and `high` bound the delta. `needed` is about how many items would settle an unsettled run."""
-
-    name: str
-    n: int
-    baseline: float
-    candidate: float
-    p: float
-    low: float
-    high: float
-    needed: int | None = None
-
-
-@dataclass(frozen=True)
 class Judgement:
+    """`runs` are of the first metric, `others` of the rest, and `classes` of each class and metric.
+
+    `remarks` are what else a reader should know. `evidence` has the ids of the runs, if they have any.
+    """
+
     verdict: Verdict
     runs: tuple[Run, ...]
     reason: str
     rule: VerdictRule
     alpha: float
     stricter: Mapping[str, float] = field(default_factory=dict, compare=False)
+    others: tuple[Run, ...] = ()
+    classes: tuple[Run, ...] = ()
+    remarks: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
 
     @property
     def passes(self) -> bool:
@@ -108,23 +99,29 @@ def no_regression(intervals: Sequence[tuple[float, float]], margin: float) -> Ve
     return Verdict.INCONCLUSIVE
 
 
-def check_settings(runs: int, rule: str, min_effect: float, alpha: float, margin: float | None) -> None:
+def check_settings(runs: int, criteria: Criteria) -> None:
     """Refuse settings under which no verdict can be given."""
+    rule, margin = criteria.rule, criteria.margin
     if rule not in ("decide", "replicate", "no-regression"):
         raise bad_input(f"there is no rule {rule}", "Use `replicate`, `decide` or `no-regression`.")
     if not runs:
         raise bad_input("there is no run to judge", "Give a baseline and a candidate.")
     if rule == "decide" and runs > 2:
         raise bad_input(f"the rule `decide` takes two runs, not {runs}", "Use the rule `replicate`.")
-    if not 0 <= min_effect <= 1:
-        raise bad_input(f"a minimum effect of {min_effect} is not from 0 to 1", "Give 5 points as 0.05.")
-    if not 0 < alpha < 1:
-        raise bad_input(f"an alpha of {alpha} is not between 0 and 1", "Give 5% as 0.05.")
-    if rule == "no-regression" and not (margin is not None and 0 < margin < 1):
+    if not 0 <= criteria.min_effect <= 1:
+        message = f"a minimum effect of {criteria.min_effect} is not from 0 to 1"
+        raise bad_input(message, "Give 5 points as 0.05.")
+    if not 0 < criteria.alpha < 1:
+        raise bad_input(f"an alpha of {criteria.alpha} is not between 0 and 1", "Give 5% as 0.05.")
+    if rule == "no-regression" and not (
+        criteria.metrics or isinstance(margin, Mapping) or 0 < (margin or 0) < 1
+    ):
         raise bad_input(
             "the rule `no-regression` needs a margin between 0 and 1",
             "Give the largest loss that you would accept: `--margin 0.02`, or the lane's `margin`.",
         )
+    for fault in criteria.faults():
+        raise bad_input(*fault)
 
 
 def judge(
@@ -133,117 +130,113 @@ def judge(
     rule: VerdictRule = "replicate",
     min_effect: float = 0.05,
     alpha: float = 0.05,
-    margin: float | None = None,
+    margin: Margins | None = None,
+    metrics: Specs | None = None,
+    by_class: bool = False,
     disjoint: bool = True,
-    stricter: Mapping[str, float] | None = None,
 ) -> Judgement:
-    """Judge named runs of (baseline, candidate) items. The first run is the primary.
-
-    `stricter` gives some runs an alpha of their own.
-    """
-    check_settings(len(pairs), rule, min_effect, alpha, margin)
+    """Judge named runs of (baseline, candidate) items. The first run is the primary."""
+    criteria = Criteria(rule, min_effect, alpha, margin, metrics or {}, by_class)
+    check_settings(len(pairs), criteria)
     if disjoint:
         validate_splits(
-            {name: map(_key, baseline) for name, (baseline, _) in pairs.items()},
+            {name: map(attrgetter("key"), baseline) for name, (baseline, _) in pairs.items()},
             id_of=lambda name, key: next(item.id or key for item in pairs[name][0] if item.key == key),
         )
-    margin = margin if rule == "no-regression" else None
-    runs = tuple(
-        _measure(name, *pair, (stricter or {}).get(name, alpha), margin) for name, pair in pairs.items()
-    )
-    if margin is not None:
-        verdict = no_regression([(run.low, run.high) for run in runs], margin)
-        return Judgement(verdict, runs, _margin_reason(verdict, runs, margin), rule, alpha, stricter or {})
-    if rule == "decide":
-        verdict = decide(runs[0], runs[1] if len(runs) > 1 else None, min_effect)
+    return verdict_of([compare(name, *pair, criteria, alpha) for name, pair in pairs.items()], criteria)
+
+
+def verdict_of(comparisons: Sequence[Comparison], criteria: Criteria) -> Judgement:
+    """The first metric goes by the rule. Every other metric, and every class, has to be no worse."""
+    runs = tuple(each.metrics[0] for each in comparisons)
+    others = tuple(run for each in comparisons for run in each.metrics[1:])
+    classes = tuple(run for each in comparisons for run in each.classes)
+    only_harm, fallen = criteria.rule == "no-regression", Verdict.KILL
+    if only_harm:
+        verdict, reason = _harm([*runs, *others])
+        fallen = Verdict.WORSE
     else:
-        verdict = replicate(runs, min_effect)
-    if verdict in (Verdict.KILL, Verdict.ELEVATE):
-        runs = tuple(replace(run, needed=None) for run in runs)
-    return Judgement(
-        verdict, runs, _gain_reason(verdict, runs, rule, min_effect), rule, alpha, stricter or {}
-    )
-
-
-def _paired_scores(
-    name: str, baseline: Sequence[Item], candidate: Sequence[Item]
-) -> tuple[list[float], list[float]]:
-    keys, others = list(map(_key, baseline)), list(map(_key, candidate))
-    distinct = set(keys)
-    if not keys and not others:
-        raise refusal("missing-evidence", f"{name} has no items", "Give results with a row for each item.")
-    if keys != others and distinct != (theirs := set(others)):
-        lone = [
-            f"{len(extra)} only in the {side} (the first is its item {first}, from 0)"
-            for side, listed, extra in (
-                ("baseline", keys, distinct - theirs),
-                ("candidate", others, theirs - distinct),
-            )
-            if extra
-            for first in [next(position for position, key in enumerate(listed) if key in extra)]
-        ]
-        raise refusal(
-            "items-differ",
-            f"the two sides of {name} have different items: {' and '.join(lone)}",
-            "Run both on exactly the same cases. Give an item that crashed a row with the outcome `error`.",
+        verdict, reason = _gain(runs, criteria)
+        if verdict in (Verdict.KILL, Verdict.ELEVATE):
+            runs = tuple(replace(run, needed=None) for run in runs)
+        harm, why = _harm(others) if others else (Verdict.NOT_WORSE, "")
+        if harm is Verdict.WORSE:
+            verdict, reason = fallen, why
+        elif harm is Verdict.INCONCLUSIVE and verdict is Verdict.ELEVATE:
+            verdict, reason = harm, why
+    if worse := [run for run in classes if run.worse]:
+        run, more = worse[0], len({run.class_name for run in worse}) - 1
+        verdict, reason = (
+            fallen,
+            (
+                f"The class {run.class_name} is worse: in {run.name}, its {run.metric} goes from "
+                f"{run.baseline:.4g} to {run.candidate:.4g}.{f' So are {more} more.' * bool(more)}"
+            ),
         )
-    if not len(distinct) == len(keys) == len(others):
-        raise refusal("items-differ", f"{name} lists an item twice", "Join the repeats of an item first.")
-    after = list(map(score_of, candidate))
-    if keys != others:
-        after = list(map(dict(zip(others, after, strict=True)).__getitem__, keys))
-    return list(map(score_of, baseline)), after
+    return Judgement(verdict, runs, reason, criteria.rule, criteria.alpha, {}, others, classes)
 
 
-def _measure(
-    name: str, baseline: Sequence[Item], candidate: Sequence[Item], alpha: float, margin: float | None
-) -> Run:
-    before, after = _paired_scores(name, baseline, candidate)
-    raw = Counter(map(sub, after, before))
-    moments = stats.Moments.of(raw)
-    differences: Counter[float] = Counter()
-    for value, count in raw.items():
-        differences[exact(value)] += count
-    delta, p = exact(moments.mean), stats.paired_p(differences)
-    low, high = stats.interval(moments, alpha)
-    needed = None
-    if margin is None and delta > 0 and p >= alpha:
-        needed = stats.items_to_detect(moments, alpha)
-    elif margin is not None and low <= -margin <= high and delta != exact(-margin):
-        needed = stats.items_to_clear(moments, -margin, alpha)
-    means = [exact(math.fsum(scores) / len(scores)) for scores in (before, after)]
-    return Run(delta, p < alpha, name, moments.n, means[0], means[1], p, low, high, needed)
+def _where(run: Run) -> str:
+    return run.name if run.metric == ACCURACY else f"{run.metric} in {run.name}"
 
 
-def _margin_reason(verdict: Verdict, runs: Sequence[Run], margin: float) -> str:
+def _harm_of(run: Run) -> Verdict:
+    """With no margin, nothing could show that a metric is no worse. It only mustn't be shown to be worse."""
+    least, _, most = run.gains
+    if run.margin is None:
+        return Verdict.WORSE if most < 0 else Verdict.NOT_WORSE
+    if least == most == 0:
+        # A cost of 0 on both sides, with a share of that as its margin.
+        return Verdict.NOT_WORSE
+    return no_regression([(least, most)], run.margin)
+
+
+def _harm(runs: Sequence[Run]) -> tuple[Verdict, str]:
+    order = (Verdict.WORSE, Verdict.INCONCLUSIVE, Verdict.NOT_WORSE)
+    run = min(runs, key=lambda run: (order.index(_harm_of(run)), run.gains[0]))
+    verdict, lower, margin = _harm_of(run), run.better == "lower", f"{run.margin or 0:.4g}"
     if verdict is Verdict.WORSE:
-        run = min(runs, key=lambda run: run.high)
-        return f"The delta of {run.name} is at most {run.high:+.4f}, a loss past the margin of {margin:g}."
-    run = min(runs, key=lambda run: run.low)
-    if verdict is Verdict.NOT_WORSE:
-        return f"Each run's delta is at least {run.low:+.4f}, within the margin of {margin:g}."
-    return f"The delta of {run.name} may be as low as {run.low:+.4f}, and the margin is {margin:g}."
+        bound = f"at least {run.low:+.4f}" if lower else f"at most {run.high:+.4f}"
+        return verdict, f"The delta of {_where(run)} is {bound}, a loss past the margin of {margin}."
+    if verdict is Verdict.INCONCLUSIVE:
+        bound = f"high as {run.high:+.4f}" if lower else f"low as {run.low:+.4f}"
+        return verdict, f"The delta of {_where(run)} may be as {bound}, and the margin is {margin}."
+    if lower or any(each.metric != ACCURACY for each in runs):
+        return verdict, "No metric is worse by more than its margin."
+    return verdict, f"Each run's delta is at least {run.low:+.4f}, within the margin of {margin}."
 
 
-def _gain_reason(verdict: Verdict, runs: Sequence[Run], rule: VerdictRule, min_effect: float) -> str:
+def _outcome(run: Run, criteria: Criteria) -> Outcome:
+    """The gain as a share of the metric's range; or, where it has none, of the baseline."""
+    spec, gain = criteria.metrics.get(run.metric), run.gains[1]
+    low, high = (spec.range or (0, abs(run.baseline))) if spec and run.metric != ACCURACY else (0, 1)
+    return Outcome(gain / max(high - low, abs(gain)) if gain else 0.0, run.significant)
+
+
+def _gain(runs: Sequence[Run], criteria: Criteria) -> tuple[Verdict, str]:
+    outcomes, rule, least = [_outcome(run, criteria) for run in runs], criteria.rule, criteria.min_effect
+    if rule == "decide":
+        verdict = decide(outcomes[0], outcomes[1] if len(runs) > 1 else None, least)
+    else:
+        verdict = replicate(outcomes, least)
     if verdict is Verdict.KILL:
-        run = next(filter(_fell, runs))
-        return f"The candidate is behind the baseline in {run.name}, by {-run.delta:.4g}."
+        run = next(run for run in runs if run.gains[1] < 0)
+        return verdict, f"The candidate is behind the baseline in {_where(run)}, by {abs(run.delta):.4g}."
     if verdict is Verdict.REPLICATION_MISSING:
-        return "There is one run, and a gain has to show again on other items."
+        return verdict, "There is one run, and a gain has to show again on other items."
     if verdict is Verdict.ELEVATE and rule == "decide":
-        return f"The gain reaches {min_effect:g} in {runs[0].name}, and is significant in {runs[1].name}."
+        return verdict, f"The gain reaches {least:g} in {runs[0].name}, and is significant in {runs[1].name}."
     if verdict is Verdict.ELEVATE:
-        return f"At least two runs each show a significant gain of {min_effect:g} or more."
+        return verdict, f"At least two runs each show a significant gain of {least:g} or more."
     lacks = []
-    for position, run in enumerate(runs):
+    for position, (run, outcome) in enumerate(zip(runs, outcomes, strict=True)):
         faults = []
-        if _fell(run):
+        if _fell(outcome):
             faults.append("is a loss")
-        elif (rule == "replicate" or position == 0) and not _reaches(run, min_effect):
-            faults.append(f"is under the minimum effect of {min_effect:g}")
+        elif (rule == "replicate" or position == 0) and not _reaches(outcome, least):
+            faults.append(f"is under the minimum effect of {least:g}")
         if (rule == "replicate" or position == 1) and not run.significant:
             faults.append(f"is not significant (p = {run.p:.3g})")
         if faults:
-            lacks.append(f"{run.delta:+.4f} in {run.name} {' and '.join(faults)}")
-    return f"The gain is not replicated: {'; '.join(lacks)}."
+            lacks.append(f"{run.delta:+.4f} in {_where(run)} {' and '.join(faults)}")
+    return verdict, f"The gain is not replicated: {'; '.join(lacks)}."

@@ -1,5 +1,6 @@
 """The entries of the registry, one type for each section."""
 
+import posixpath
 from typing import Annotated, Literal, get_args
 
 import msgspec
@@ -78,11 +79,24 @@ class Pins(Strict, frozen=True):
     files: dict[str, str] = {}
 
 
+class MetricSpec(Strict, frozen=True, rename={"source": "from"}):
+    """A number that each row has, such as a rating or a latency.
+
+    `from` is its column, dotted path or scorer, and is its name unless given. With no `better`, higher is,
+    unless the log says otherwise.
+    """
+
+    source: Text | None = None
+    range: tuple[float, float] | None = None
+    better: Literal["higher", "lower"] | None = None
+
+
 class Lane(Strict, frozen=True):
     """One evaluation: what is measured, on which cases, against which shape.
 
     `init` and amendments write `pins`, for a lane from `measured` up and for a domain's expert lane. A lane
-    that has them is run in a sandbox, and its holdout's rows are sealed.
+    that has them is run in a sandbox, and its holdout's rows are sealed. They also write `primary`, the first
+    of several `metrics`, since a record keeps no order.
     """
 
     shape: Name
@@ -103,7 +117,7 @@ class Lane(Strict, frozen=True):
     rule: VerdictRule = "replicate"
     min_effect: Share = 0.05
     alpha: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.05
-    margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] | dict[str, float | str] | None = None
     theta: Theta = msgspec.field(default_factory=Theta)
     coverage: Share = 0.0
     zero_wrong: bool = True
@@ -113,6 +127,28 @@ class Lane(Strict, frozen=True):
     env: tuple[Text, ...] = ()
     sandbox: bool = True
     pins: Pins | None = None
+    artifacts: tuple[Text, ...] = ()
+    harness: tuple[str, ...] = ()
+    metrics: dict[str, MetricSpec] = {}
+    primary: Text | None = None
+    by_class: bool = False
+    noisy: bool = False
+    max_errors: Bar | None = None
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        """What coregov starts to measure it."""
+        return self.run or self.harness
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """All of the subject that git holds: its own paths, and the checksums of its artifacts."""
+        return (*self.subject, *map(checksums_of, self.artifacts))
+
+    @property
+    def counts_suffice(self) -> bool:
+        """Whether coregov's runs give right-or-wrong rows, each of which stands alone."""
+        return not (self.harness or self.metrics or self.noisy or self.by_class or "group" in self.columns)
 
     @property
     def level(self) -> Assurance:
@@ -122,7 +158,14 @@ class Lane(Strict, frozen=True):
     @property
     def scoring(self) -> str:
         """The digest of all that turns a reply into an outcome, apart from the cases."""
-        return digest([self.pins.files if self.pins else {}, self.input, self.answer, self.match])
+        parts = [self.pins.files if self.pins else {}, self.input, self.answer, self.match]
+        if self.counts_suffice and self.max_errors is None:
+            return digest(parts)
+        return digest([*parts, self.select, self.columns, self.metrics, self.noisy, self.max_errors])
+
+
+def checksums_of(artifact: str) -> str:
+    return f"{posixpath.normpath(artifact)}.sha256"
 
 
 class Domain(Strict, frozen=True):

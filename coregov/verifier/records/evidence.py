@@ -47,6 +47,11 @@ class Evidence(Body, frozen=True, tag="evidence"):
     def party(self) -> Party:
         return Party(self.subject, self.system)
 
+    @property
+    def logged(self) -> Source | None:
+        """What a tool's logs say of the run, whoever started the tool."""
+        return self.measurement.logs if self.measurement else self.source
+
     def __post_init__(self) -> None:
         for names in (
             ("subject", "system"),

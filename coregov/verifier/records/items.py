@@ -4,10 +4,14 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from coregov import limits
 from coregov.verifier.records.canonical import Strict
 
 # No file or run gives `dropped`: it is how a gate sees an item whose holdout case has leaked.
-ItemOutcome = Literal["correct", "wrong", "refused", "error", "unchecked", "dropped"]
+# A `rated` item has values for the lane's metrics, and is neither right nor wrong.
+ItemOutcome = Literal["correct", "wrong", "refused", "error", "unchecked", "dropped", "rated"]
+# A metric's value in each repeat of an item.
+Values = tuple[Annotated[float, msgspec.Meta(ge=-limits.VALUE, le=limits.VALUE)] | None, ...]
 Split = Literal["dev", "public", "holdout", "practice"]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
@@ -34,7 +38,8 @@ class Item(Strict, frozen=True, gc=False):
 
     `key` is its identity. Fresh from a file that is the folded input, or the id where there is no
     input; in a record it is a digest of that, or the row number of a sealed case. `score` is the mean
-    over repeats, given only where the outcome doesn't imply it (1 for correct, else 0).
+    over repeats, given only where the outcome doesn't imply it (1 for correct, else 0). Items with one
+    `group` belong together, and `values` go by metric.
     """
 
     key: str
@@ -44,6 +49,8 @@ class Item(Strict, frozen=True, gc=False):
     score: Share | None = None
     refusal: str | None = None
     work: Work | None = None
+    group: str | None = None
+    values: dict[str, Values] | None = None
 
 
 class Source(Strict, frozen=True):
@@ -51,6 +58,9 @@ class Source(Strict, frozen=True):
 
     `executed`: a harness wrote it under `holdout exec`. `matched`: how its rows were paired with the sealed
     cases. `expected`: the number of cases in the lane's file for the split.
+
+    `served` are the names under which the model answered, and `graders` what scored it. `lower` are the
+    metrics for which the log says that lower is better. `tasks` is their number, in a suite.
     """
 
     format: str
@@ -61,6 +71,10 @@ class Source(Strict, frozen=True):
     executed: bool = False
     matched: Literal["input", "id", "row number"] | None = None
     expected: int | None = None
+    served: tuple[str, ...] = ()
+    graders: tuple[str, ...] = ()
+    lower: tuple[str, ...] = ()
+    tasks: int | None = None
 
 
 class Case(msgspec.Struct, frozen=True):

@@ -5,14 +5,15 @@ takes a bit or two for each row. Both are small because `require` searches all o
 """
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from coregov.verifier.records.body import Count, Id
 from coregov.verifier.records.canonical import Strict, plain
-from coregov.verifier.records.items import Item, ItemOutcome, Share, Work
+from coregov.verifier.records.items import Item, ItemOutcome, Share, Values, Work
 from coregov.verifier.records.trials import Note
 
 
@@ -46,6 +47,7 @@ class Counts(Strict, frozen=True):
     unchecked: Count = 0
     dropped: Count = 0
     by_class: ClassCounts | None = None
+    rated: Count = 0
 
     @classmethod
     def of(cls, metrics: Mapping[str, Any]) -> "Counts":
@@ -76,18 +78,17 @@ class CaseList(Strict, frozen=True):
     keys: tuple[str, ...]
     ids: tuple[str | None, ...] = ()
     classes: tuple[str | None, ...] = ()
+    groups: tuple[str | None, ...] = ()
 
     def __post_init__(self) -> None:
-        if not {len(self.ids), len(self.classes)} <= {0, len(self.keys)}:
+        if not {len(self.ids), len(self.classes), len(self.groups)} <= {0, len(self.keys)}:
             raise ValueError("the columns have one member for each case")
 
     @classmethod
     def of(cls, items: Sequence[Item]) -> "CaseList":
-        ids, classes = tuple(item.id for item in items), tuple(item.class_ for item in items)
+        columns = (tuple(map(attrgetter(name), items)) for name in ("id", "class_", "group"))
         return cls(
-            tuple(item.key for item in items),
-            () if set(ids) == {None} else ids,
-            () if set(classes) == {None} else classes,
+            tuple(item.key for item in items), *(() if set(each) == {None} else each for each in columns)
         )
 
     def id_at(self, row: int) -> str | None:
@@ -110,13 +111,14 @@ class ResultList(Strict, frozen=True):
     The places are written in binary, with as many bits each as the last place needs, and then as hex. So
     with two results, "28" is 0010 1000: up to eight cases, of which the third and the fifth have the second.
 
-    `notes` and `sealed` are those of the evidence's measurement.
+    `notes` and `sealed` are those of the evidence's measurement. `values` has a column for each metric.
     """
 
     results: tuple[Result, ...]
     rows: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]+(?!\n)$")]
     notes: dict[str, Note] = {}
     sealed: str | None = None
+    values: dict[str, tuple[Values, ...]] = {}
 
     def items(self, cases: CaseList) -> tuple[Item, ...]:
         """Raises ValueError unless there is exactly one result for each case."""
@@ -125,12 +127,25 @@ class ResultList(Strict, frozen=True):
         places = [int(bits[at : at + width] or "0", 2) for at in range(0, width * count, width)]
         if not places or max(places) >= len(self.results) or self.rows != packed(places, len(self.results)):
             raise ValueError("there isn't one result for each case")
-        return tuple(
+        items = tuple(
             Item(key, own.outcome, cases.id_at(row), cases.class_at(row), own.score, own.refusal, own.work)
             for row, (key, own) in enumerate(
                 zip(cases.keys, map(self.results.__getitem__, places), strict=True)
             )
         )
+        if cases.groups:
+            items = tuple(replace(item, group=group) for item, group in zip(items, cases.groups, strict=True))
+        return with_values(items, self.values)
+
+
+def with_values(items: Sequence[Item], columns: Mapping[str, Sequence[Values]]) -> tuple[Item, ...]:
+    """Raises ValueError unless each column has a member for each item."""
+    if not columns:
+        return tuple(items)
+    return tuple(
+        replace(item, values=dict(zip(columns, row, strict=True)))
+        for item, *row in zip(items, *columns.values(), strict=True)
+    )
 
 
 def _bits_for(results: int) -> int:

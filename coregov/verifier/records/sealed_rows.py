@@ -44,12 +44,21 @@ class Cell(Strict, frozen=True):
     baselines: tuple[ItemOutcome, ...] = ()
 
 
+class Summary(Strict, frozen=True):
+    mean: float | None
+    median: float | None
+    p95: float | None
+
+
 class Published(Strict, frozen=True):
     """All that an attempt which met the bars gives away. `totals` are as they stand after `drops`.
 
     Of the classes it says only what they passed, at the bound of `level` if there is one: the shape's
     `rules` about them; the highest of the lane's θ that each `cleared`, at the lane's `coverage`; and which
     are `clean` of wrong answers. An expert lane adds `cells`, beside the runs in `baselines`.
+
+    Where the lane's counts don't suffice, `rules` has each rule, and `summaries` each metric. `covers` are
+    the subject's other attempts that this accounts for: pooled with it, or too full of errors to count.
     """
 
     totals: Counts
@@ -61,10 +70,12 @@ class Published(Strict, frozen=True):
     drops: tuple[Id, ...] = ()
     cells: tuple[Cell, ...] = ()
     baselines: tuple[Id, ...] = ()
+    summaries: dict[str, Summary] = {}
+    covers: tuple[Id, ...] = ()
 
     def __post_init__(self) -> None:
         totals = self.totals
-        parts = totals.correct + totals.wrong + totals.refused + totals.errors + totals.dropped
+        parts = totals.correct + totals.wrong + totals.refused + totals.errors + totals.dropped + totals.rated
         if totals.by_class or totals.total > limits.SEALED_CASES or parts != totals.total:
             raise ValueError("the totals add up, and are of no class")
         if self.cells and (
@@ -75,12 +86,44 @@ class Published(Strict, frozen=True):
             raise ValueError("the cells give the totals, and have an outcome for each baseline")
 
 
-class PairedTable(Strict, frozen=True):
-    """How many sealed cases had each pair of scores, the baseline's first, as they stand after `drops`."""
+class Difference(Strict, frozen=True):
+    """How the two sides did on one metric. `low` and `high` bound the `delta`."""
 
-    cells: Annotated[tuple[tuple[Share, Share, Count], ...], msgspec.Meta(min_length=1)]
+    metric: str
+    baseline: float
+    candidate: float
+    delta: float
+    p: Share
+    low: float
+    high: float
+    margin: float | None = None
+    groups: Cases | None = None
+
+
+class Figures(Strict, frozen=True):
+    """A comparison of so many sealed `cases`, made at `alpha`, by the criteria that have this digest."""
+
+    cases: Cases
+    criteria: Id
+    alpha: Share
+    differences: Annotated[tuple[Difference, ...], msgspec.Meta(min_length=1)]
+    a_class_fell: bool = False
+
+
+class PairedTable(Strict, frozen=True):
+    """How many sealed cases had each pair of scores, the baseline's first, as they stand after `drops`.
+
+    Where the lane's counts don't suffice, such `cells` would be the rows themselves, so it has `figures`.
+    """
+
+    cells: tuple[tuple[Share, Share, Count], ...] = ()
     drops: tuple[Id, ...] = ()
+    figures: Figures | None = None
+
+    @property
+    def cases(self) -> int:
+        return self.figures.cases if self.figures else sum(cases for _, _, cases in self.cells)
 
     def __post_init__(self) -> None:
-        if not 0 < sum(cases for _, _, cases in self.cells) <= limits.SEALED_CASES:
+        if not 0 < self.cases <= limits.SEALED_CASES:
             raise ValueError("the table has no cases, or more than any seal")

@@ -7,6 +7,7 @@ import msgspec
 from coregov import limits
 from coregov.verifier.records.body import Body, Count, Id, Name
 from coregov.verifier.records.canonical import Strict
+from coregov.verifier.records.items import Source
 from coregov.verifier.records.pack import Pack
 
 Experiment = Literal["surface", "perturbation", "adversarial", "determinism", "provenance", "controls"]
@@ -44,6 +45,8 @@ class Measurement(Strict, frozen=True):
 
     On a pinned lane, `scoring` is the lane's at the time, and `confined` is None only if there was no
     sandbox. `generated` says that cases came from coregov's own generator.
+
+    `harness` is the lane's command, where it has one, and `logs` what that wrote about the run.
     """
 
     cases: Id
@@ -54,6 +57,8 @@ class Measurement(Strict, frozen=True):
     scoring: Id | None = None
     confined: Confinement | None = None
     generated: bool = False
+    harness: tuple[str, ...] = ()
+    logs: Source | None = None
 
     def __post_init__(self) -> None:
         if (self.verifier is None) != (self.pack is None):

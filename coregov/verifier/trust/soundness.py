@@ -4,13 +4,16 @@ The errors decide whether a ratified amendment takes force, so they are part of 
 could undo an old registry.
 """
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from coregov.findings import Finding
+from coregov.verifier.gates.criteria import Criteria, Fault
 from coregov.verifier.gates.promotion import unknown_lane
 from coregov.verifier.gates.rules import parse_fallback, parse_rule
+from coregov.verifier.records import layout
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.keys import parse_public_key
 from coregov.verifier.trust.registry import Member, Registry
@@ -22,6 +25,7 @@ _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE
 _NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _HOST_AND_PORT = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?:([0-9]{1,5})")
 _VARIABLE = re.compile(r"(?!COREGOV_|GIT_|SSH_|GPG_|GNUPG|AGE_|SOPS_)[A-Za-z_][A-Za-z0-9_]*")
+_NO_ARTIFACT = re.compile(r"^\.$|^~|(^|/)\.git(/|$)|[*?\[\\\x00-\x1f]", re.IGNORECASE)
 _RULE_HINT = "Write it like `0.5 <= accuracy <= 1`. A metric with other signs in its name goes in backticks."
 
 
@@ -90,7 +94,8 @@ def _paths(owner: str, paths: Iterable[str]) -> Iterator[Finding]:
 def path_faults(registry: Registry) -> list[Finding]:
     """A command checks these before it reads any file that a lane names."""
     named = {
-        name: (*lane.subject, *lane.cases.values(), *lane.pinned) for name, lane in registry.lanes.items()
+        name: (*lane.subject, *lane.cases.values(), *lane.pinned, *lane.artifacts)
+        for name, lane in registry.lanes.items()
     }
     return [fault for name, paths in named.items() for fault in _paths(f"lane {name}", paths)]
 
@@ -102,10 +107,9 @@ def _lanes(registry: Registry) -> Iterator[Finding]:
                 f"Add [shapes.{lane.shape}] to the amendment, or name a shape that `coregov registry` lists."
             )
             yield Finding("unknown-lane", unknown_lane(name).message, hint)
-        if lane.rule == "no-regression" and lane.margin is None:
-            yield _unsound(
-                f"lane {name} has the rule no-regression and no margin", "Set `margin = 0.02`, say."
-            )
+        yield from (
+            _unsound(f"in lane {name}, {cause}", hint) for cause, hint in _lane_keys(registry, name, lane)
+        )
         yield from _assurance(name, lane)
     for name, domain in registry.domains.items():
         yield from (unknown_lane(lane) for lane in domain.lanes if lane not in registry.lanes)
@@ -121,10 +125,34 @@ def _lanes(registry: Registry) -> Iterator[Finding]:
             yield Finding("unknown-lane", message, "Add it to the domain's `lanes`.")
 
 
+def _lane_keys(registry: Registry, name: str, lane: Lane) -> Iterator[Fault]:
+    yield from Criteria.of(lane).faults()
+    if lane.primary not in (None, *lane.metrics):
+        yield "`primary` is none of its `metrics`", "Name the one that has to gain, or leave it out."
+    if lane.run and (lane.harness or lane.metrics):
+        hint = "`run` gives only right and wrong answers. Use a `harness` in its place, or import results."
+        yield f"`run` and `{'harness' if lane.harness else 'metrics'}` don't go together", hint
+    if registry.expert_on(name) and (
+        lane.harness or lane.metrics or lane.noisy or lane.max_errors is not None
+    ):
+        hint = "The obligations need a subject that repeats itself. Give the rest a lane of its own."
+        yield "`harness`, `metrics`, `noisy` and `max_errors` can't be used, since it is an expert lane", hint
+    artifacts = list(map(posixpath.normpath, lane.artifacts))
+    others = map(posixpath.normpath, (*lane.subject, *lane.pinned, *lane.cases.values(), *artifacts))
+    inside = [f"{path}/" for path in others]
+    for path in artifacts:
+        if _NO_ARTIFACT.search(path) or path.partition("/")[0].lower() in layout.FOLDERS:
+            hint = "Name a file or a folder of your own, from the top of the repository, with no wildcard."
+            yield f"`artifacts` can't have {path[:80]}", hint
+        elif sum(each.startswith(f"{path}/") for each in inside) > 1:
+            hint = "List an artifact once, and name nothing in it as code, as cases or as another artifact."
+            yield f"`artifacts` has {path[:80]}, and another of its paths is that or lies in it", hint
+
+
 def _assurance(name: str, lane: Lane) -> Iterator[Finding]:
     if lane.level != "reported":
         lacks = {
-            "has no `run` command": not lane.run,
+            "has no `run` command and no `harness`": not lane.command,
             "has an external holdout": lane.holdout == "external",
             "has no `pins`": lane.pins is None,
         }

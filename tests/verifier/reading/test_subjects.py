@@ -128,7 +128,7 @@ def test_a_new_file_is_stray_unless_it_cannot_be_code():
     tiny = Tiny({"lib/tracked.pub": "1"})
 
     def stray():
-        found = subjects.stray_files(tiny.repo, ["lib"], tiny.top / "lib/results")
+        found = subjects.stray_files(tiny.repo, ["lib"], [tiny.top / "lib/results"])
         return found and found.path
 
     tiny.write(dict.fromkeys(["lib/key.pub", "lib/__pycache__/a.pyc", "lib/results", "elsewhere"], ""))

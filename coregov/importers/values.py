@@ -1,0 +1,71 @@
+"""A row's values of the metrics that were asked for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from coregov import limits
+from coregov.findings import bad_input
+from coregov.importers.inputs import field_named
+from coregov.verifier.gates.scores import Specs
+from coregov.verifier.records.items import Item, Values
+
+NUMBER = re.compile(r"([-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s*(%?)")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_EMPTY = ("", "nan", "null", "none", "n/a", "na")
+
+
+def number_of(found: re.Match[str]) -> float:
+    """A match of NUMBER, with a decimal comma or a percent sign."""
+    number = float(found[1].replace(",", "."))
+    return float(f"{number / 100:.15g}") if found[2] else number
+
+
+def field_at(record: Any, path: str) -> Any:
+    """A field with that very name, or else what the dotted path leads to. None if there is neither."""
+    if not isinstance(record, dict):
+        return None
+    if (name := field_named(record, path)) is not None:
+        return record[name]
+    first, dot, rest = path.partition(".")
+    return field_at(field_at(record, first), rest) if dot else None
+
+
+def _number(cell: Any, name: str, where: str) -> float | None:
+    if isinstance(cell, str):
+        text = cell.strip().casefold()
+        if _THOUSANDS.fullmatch(text):
+            message = f"{where} has a value of {name} whose comma could mark decimals or thousands"
+            raise bad_input(message, "Save numbers with a decimal point, and with no thousands separator.")
+        cell = None if text in _EMPTY else number_of(found) if (found := NUMBER.fullmatch(text)) else cell
+    if cell is None or cell != cell:
+        return None
+    if not (isinstance(cell, int | float) and abs(cell) <= limits.VALUE):
+        hint = "Give a number with no unit, or leave it empty."
+        raise bad_input(f"{where} has a value of {name} that is no finite number", hint)
+    return float(cell)
+
+
+def values_in(cells: Mapping[str, Any], specs: Specs, where: str) -> dict[str, Values] | None:
+    """`cells` go by the metrics' names."""
+    found: dict[str, Values] = {}
+    for name, spec in specs.items():
+        value = _number(cells.get(name), name, where)
+        if value is not None and spec.range and not spec.range[0] <= value <= spec.range[1]:
+            message = f"{where} has a value of {name} that is not from {spec.range[0]:g} to {spec.range[1]:g}"
+            raise bad_input(message, "Correct the row, or the metric's `range`. Leave a missing value empty.")
+        found[name] = (value,)
+    return found or None
+
+
+def settled(rows: Sequence[Item]) -> Sequence[Item]:
+    """A row with no result stays `rated` only if it has all its values, and no row is right or wrong."""
+    scored = any(item.outcome in ("correct", "wrong") for item in rows)
+    return [
+        replace(item, outcome="error")
+        if item.outcome == "rated" and (scored or not item.values or (None,) in item.values.values())
+        else item
+        for item in rows
+    ]

@@ -1,0 +1,51 @@
+"""The runs that are judged as one. On a noisy lane that is all of a subject's runs on the same cases."""
+
+from collections.abc import Iterable, Sequence
+
+from coregov.verifier.evidence import holdout_validity
+from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.gates.scores import Specs, directed
+from coregov.verifier.records.items import Item, Source
+
+Pool = tuple[CountedEvidence, ...]
+
+
+def pools_of(view: EvidenceIndex, pieces: Iterable[CountedEvidence]) -> list[Pool]:
+    """A gate has to hold on each. Totals and sealed rows can't be pooled here, so each stands alone."""
+    pools: list[list[CountedEvidence]] = []
+    for piece in pieces:
+        joins = view.registry.lanes[piece.body.lane].noisy and piece.body.rows
+        same = (pool for pool in pools if pool[0].body.rows and view.same_cases(pool[0], piece))
+        if joins and (pool := next(same, None)):
+            pool.append(piece)
+        else:
+            pools.append([piece])
+    # A run that no longer counts in a claim's favor may pull a pool down, and mustn't lift it.
+    favoring = [own for pool in pools if (own := [each for each in pool if each.favors]) and own != pool]
+    return list(map(tuple, (*pools, *favoring)))
+
+
+def logs_of(pool: Pool) -> list[Source]:
+    return [each.body.logged for each in pool if each.body.logged]
+
+
+def specs_of(view: EvidenceIndex, pool: Pool) -> Specs:
+    """The lane's metrics, with the directions that these runs' logs give."""
+    lower = (name for logs in logs_of(pool) for name in logs.lower)
+    return directed(view.registry.lanes[pool[0].body.lane].metrics, lower)
+
+
+def rows_of(view: EvidenceIndex, pool: Pool, corrected: bool = False) -> Sequence[Item]:
+    """With `corrected`, dropped cases earn nothing. A file that was imported twice is one run."""
+    distinct = {(each.body.source, each.body.rows) if each.body.source else each.id: each for each in pool}
+    runs = [
+        (corrected and holdout_validity.credited(view, each))
+        or holdout_validity.unstruck(view, each)
+        or each.items
+        for each in distinct.values()
+    ]
+    if len(runs) == 1:
+        return runs[0]
+    from coregov.verifier.gates.repeats import pooled
+
+    return pooled(runs)
