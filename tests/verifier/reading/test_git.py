@@ -181,3 +181,24 @@ def test_the_remotes_of_a_partial_clone(name, remotes):
     assert tiny.repo.promisors() == remotes
     tiny.write({".git/objects/pack/pack-1.promisor": ""})
     assert tiny.repo.promisors() == (remotes or ["origin"])
+
+
+def test_a_submodule_is_read_in_its_own_folder_with_its_own_index():
+    tiny = Tiny({"outer": ""})
+    tiny.git("init", "--quiet", "--template=", "module")
+    tiny.write({"module/inner": ""})
+    tiny.git("-C", "module", "add", "inner")
+    tiny.git("-C", "module", "config", "core.worktree", tiny.beside)
+    inner = tiny.repo.submodule("module")
+    assert inner.text("rev-parse", "--show-toplevel") == str(tiny.top / "module")
+    # A hook is given the outer index. The user's own settings hold in the submodule too.
+    with mock.patch.dict(os.environ, GIT_INDEX_FILE=str(tiny.top / ".git" / "index")):
+        assert (inner.text("ls-files"), inner.text("config", "user.name")) == ("inner", "Test")
+
+
+def test_the_index_that_a_hook_is_given_is_the_one_that_is_read():
+    tiny = Tiny({"a": ""})
+    with mock.patch.dict(os.environ, GIT_INDEX_FILE=str(tiny.beside / "index")):
+        tiny.stage({"b": ""})
+        assert tiny.repo.text("ls-files") == "b"
+    assert tiny.repo.text("ls-files") == "a"

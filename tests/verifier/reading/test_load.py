@@ -13,6 +13,7 @@ from support.tiny import Governed, Tiny
 from coregov.findings import Finding
 from coregov.leaks.tiles import fingerprint_cases
 from coregov.verifier.evaluate import evaluate
+from coregov.verifier.git import git_failed
 from coregov.verifier.load import Checkout, KeyHolderChecks, load
 from coregov.verifier.records import layout
 
@@ -215,3 +216,27 @@ def test_a_folder_that_the_disk_has_under_another_spelling_hides_its_records():
         assert load(tiny.repo, WORK_TREE, None).left_out is None
         tiny.write({layout.ROOT: None})
         assert "ignores letter case" in load(tiny.repo, WORK_TREE, None).left_out.message
+
+
+def test_another_ref_that_cannot_be_read_is_a_finding_and_no_failure():
+    here = Governed()
+    lost = here.commit({"notes": ""})
+    here.git("branch", "side", here.commit())
+    here.git("reset", "--hard", here.first)
+    here.lose(lost)
+    facts = here.facts(Checkout(every_ref=True, other_refs=True))
+    assert [each.code for each in evaluate(facts).blocking] == ["history-incomplete"]
+
+
+def test_a_removed_record_that_is_lost_during_the_audit_is_a_finding_and_no_failure():
+    here = Governed()
+    piece = here.sim.evidence("dev", {"accuracy": 1})
+    added = here.commit(here.new())
+    here.commit({piece.path: None})
+    assert [each.code for each in evaluate(here.facts()).blocking] == ["record-removed"]
+
+    def scan(*_):
+        here.lose(here.git("rev-parse", f"{added}^{{tree}}"))
+        raise git_failed(["cat-file"], b"An object is lost")
+
+    assert [each.code for each in evaluate(here.facts(scan=scan)).blocking] == ["history-incomplete"]

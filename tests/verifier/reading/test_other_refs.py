@@ -49,3 +49,10 @@ def test_a_checkout_with_no_registry_takes_none_from_another_ref():
     here.git("branch", "side")
     here.git("switch", "--orphan", "empty")
     assert here.facts(OTHER_REFS).elsewhere is None
+
+
+def test_a_root_whose_id_sorts_first_is_no_rival_either():
+    other, own = sorted((Simulator(nonce=each) for each in "12"), key=lambda sim: sim.root.id)
+    here = Governed(own)
+    on_a_branch(here, other.files)
+    assert here.facts(OTHER_REFS).elsewhere.authority.root == own.root.id

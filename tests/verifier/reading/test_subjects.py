@@ -146,3 +146,10 @@ def test_an_ignored_file_is_stray_on_request_even_behind_a_link():
     assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "app/own.bin"
     tiny.write({"app/own.bin": None, "data/weights.bin": ""})
     assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "data/weights.bin"
+
+
+def test_a_new_file_behind_a_link_is_stray_only_where_ignored_ones_are():
+    tiny = Tiny({"app/data": Link("../data"), "data/a": ""})
+    tiny.write({"data/new": ""})
+    assert subjects.stray_files(tiny.repo, ["app"]) is None
+    assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "data/new"

@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from support.tiny import Link, Tiny
 
+from coregov.verifier.git import Repository
 from coregov.verifier.work_tree import is_bytecode, uncommitted
 
 
@@ -117,13 +118,13 @@ def test_a_submodule_stands_for_what_is_inside_it():
     assert differing(tiny) == differing(tiny, untracked=True) == {"module": True}
 
 
-def test_a_submodules_own_settings_hide_nothing_and_run_nothing(monkeypatch):
+def test_a_submodules_own_settings_hide_nothing_and_run_nothing():
     tiny = with_a_submodule()
     tiny.write({"module/a": "TEXT", "module/.git/info/attributes": "a filter=own"})
     tiny.git("-C", "module", "config", "filter.own.clean", "touch ran; tr A-Z a-z")
     tiny.git("-C", "module", "config", "core.worktree", tiny.top)
-    monkeypatch.setenv("GIT_INDEX_FILE", str(tiny.top / ".git" / "index"))
-    assert differing(tiny) == {"module": True}
+    with mock.patch.dict(os.environ, GIT_INDEX_FILE=str(tiny.top / ".git" / "index")):
+        assert differing(tiny) == {"module": True}
     assert not list(tiny.top.rglob("ran"))
 
 
@@ -147,3 +148,37 @@ def test_ignored_files_are_listed_only_on_request():
 def test_bytecode_is_only_what_python_keeps_beside_a_source_file():
     paths = ("a/__pycache__/b.pyc", "a/b.pyc", "a/__pycache__/b.py")
     assert [is_bytecode(path) for path in paths] == [True, False, False]
+
+
+def test_a_submodule_may_have_a_tab_in_its_name():
+    tiny = Tiny()
+    tiny.submodule("a\tb")
+    tiny.commit()
+    (tiny.top / "a\tb").mkdir()
+    assert differing(tiny) == {}
+    tiny.write({"a\tb/file": ""})
+    assert differing(tiny) == {"a\tb": True}
+
+
+def test_a_link_in_the_place_of_a_submodule_is_a_change_and_is_not_followed():
+    tiny = with_a_submodule()
+    shutil.rmtree(tiny.top / "module")
+    tiny.write({"module": Link(".")})
+    with mock.patch.object(Repository, "submodule", side_effect=AssertionError):
+        assert differing(tiny) == {"module": True}
+
+
+def test_bytecode_that_a_submodule_tracks_counts_like_any_other_file():
+    tiny = Tiny({"__pycache__/a.pyc": "1"})
+    tiny.git("clone", "--quiet", ".", "module")
+    tiny.submodule("module", tiny.first)
+    tiny.commit()
+    assert differing(tiny) == {}
+    tiny.write({"module/__pycache__/a.pyc": "22"})
+    assert differing(tiny) == {"module": True}
+
+
+def test_asking_for_new_files_does_not_ask_for_ignored_ones():
+    tiny = Tiny({".gitignore": "*.bin"})
+    tiny.write({"new": "", "weights.bin": ""})
+    assert uncommitted(tiny.repo, (), untracked=True) == {"new": False}
