@@ -5,6 +5,7 @@ from support.simulator import NOWHERE, OLDER, Simulator
 
 from coregov.commands.caveats import caveats
 from coregov.verifier.records.items import Source
+from coregov.verifier.records.trials import Measurement
 
 
 def imported(sim, split="public", results="cc", source=None, **fields):
@@ -54,3 +55,25 @@ def test_results_that_are_not_shown_to_be_of_the_sealed_cases(source, words):
     sim = Simulator()
     found = said(sim, imported(sim, "holdout", source=source, seal=sim.seal()))
     assert words in found if words else not found
+
+
+@pytest.mark.parametrize("generated", [True, False])
+def test_results_on_generated_cases_are_said_to_be_so(generated):
+    sim = Simulator()
+    record = sim.evidence("public", measured=True, measurement=Measurement(NOWHERE, generated=generated))
+    assert ("coregov's own generator" in said(sim, record)) == generated
+
+
+@pytest.mark.parametrize(
+    ("fields", "doubted"),
+    [
+        ({}, True),
+        ({"source": {"model": "small"}}, False),
+        (RIVAL, False),
+        ({"lane": "words"}, False),
+        ({"lane": "gone"}, False),
+    ],
+)
+def test_a_file_that_names_no_model_is_doubted_where_the_lane_names_one(fields, doubted):
+    sim = Simulator({"lanes.sums": {"model": "small"}})
+    assert ("names no model" in said(sim, imported(sim, **fields))) == doubted

@@ -152,3 +152,51 @@ def test_edits_that_join(sides, joined):
 )
 def test_edits_that_conflict(sides, label):
     assert join(OLD, sides)[1] == join(OLD, sides[::-1])[1] == [label]
+
+
+PINS = {"cases": {"public": "a" * 64}}
+MEASURED = {"assurance": "measured", "pins": PINS}
+ASSURANCE_STEPS = {
+    "a level": (
+        MEASURED | {"assurance": "reproduced"},
+        MEASURED,
+        "the level falls from reproduced to measured",
+    ),
+    "a stated level": (
+        {"assurance": "reported", "pins": PINS},
+        {"pins": PINS},
+        "`expert` may now lack the sandbox and the bound",
+    ),
+    "network": ({"network": ["a:1"]}, {"network": ["a:1", "b:2"]}, "`network` widens to b:2"),
+    "env": ({"env": ["A"]}, {"env": ["A", "B", "C"]}, "`env` widens to B, C"),
+    "sandbox": ({}, {"sandbox": False}, "the subject runs with no sandbox"),
+    "zero_wrong": ({}, {"zero_wrong": False}, "a license may serve despite wrong answers"),
+    "pins": ({"pins": PINS}, {}, "the pinned cases or files change, and the new test may be easier"),
+    "a budget over the usual one": (MEASURED, MEASURED | {"budget": 11}, "budget rises from 10 to 11"),
+    "the usual budget": (MEASURED | {"budget": 9}, MEASURED, "budget rises from 9 to 10"),
+}
+
+
+@pytest.mark.parametrize("name", ASSURANCE_STEPS)
+def test_each_weakening_of_a_lanes_assurance_is_named_and_its_reverse_is_not(name):
+    *sides, words = ASSURANCE_STEPS[name]
+    strict, loose = (lane(**each) for each in sides)
+    assert said(strict, loose) == [f"lanes.sums: {words}"]
+    assert said(loose, strict) == said(strict, strict) == said(loose, loose) == []
+
+
+def test_a_lane_with_no_pins_loses_nothing_by_leaving_its_level_unsaid():
+    assert said(lane(assurance="reported"), {}) == []
+
+
+def test_a_change_of_pins_is_told_without_their_digests():
+    def told(before, after):
+        return list(changes(registry(before), registry(after)))
+
+    pinned, other = lane(pins=PINS), lane(pins={"cases": {"public": "b" * 64}})
+    assert [told({}, pinned), told(pinned, other), told(pinned, {}), told(pinned, pinned)] == [
+        ["lanes.sums.pins: are set"],
+        ["lanes.sums.pins: change"],
+        ["lanes.sums.pins: are taken off"],
+        [],
+    ]

@@ -123,3 +123,21 @@ def test_unknown_names_are_refused():
     with pytest.raises(Refused, match="no domain maths") as refused:
         registry().domain("maths")
     assert "Did you mean math?" in refused.value.findings[0].hint
+
+
+@pytest.mark.parametrize(
+    ("holders", "warned"),
+    [
+        (["reviewers.bob", "agents.ci"], None),
+        (["reviewers.bob"], "one key holder to measure and another to replay"),
+        (["agents.ci"], "no ratifying reviewer can open"),
+    ],
+)
+@pytest.mark.parametrize("level", ["measured", "reproduced"])
+def test_a_reproduced_lane_takes_two_key_holders_of_whom_one_ratifies(level, holders, warned):
+    scopes = {"reviewers.bob": ["eval"], "agents.ci": []}
+    changes = {label: {"scopes": own + ["holdout"] * (label in holders)} for label, own in scopes.items()}
+    changes["reviewers.alice"] = {"keys": [key("alice"), key("alice2")], "scopes": ["eval", "registry"]}
+    found = list(risks(registry(changes | {"lanes.sums": {"assurance": level}})))
+    assert codes(found) == ["lockout-risk"] * bool(warned and level == "reproduced")
+    assert all(warned in each.message for each in found)
