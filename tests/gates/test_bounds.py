@@ -164,3 +164,43 @@ def test_totals_at_their_worst_after_a_drop():
     ]
     assert with_losses(metrics(correct=1, refused=5), 2)["refused"] == 3
     assert with_losses(metrics(correct=1, refused=5), 2)["correct"] == 0
+
+
+def seen(rule, **counts):
+    return check_shape(Shape((rule,)), metrics(**counts), 0.05)[0].seen
+
+
+def test_a_chance_that_is_exactly_the_level_is_within_it():
+    assert bounds.lower_bound(1, 1, 0.5) == 0.5
+
+
+def test_the_bounds_have_no_metric_that_the_results_lack():
+    own = metrics(correct=9, wrong=1)["by_class"]["a"]
+    assert [each.keys() for each in bounds.bounds_of(own, 0.05)] == [own.keys()] * 2
+
+
+def test_a_bound_above_the_score_does_not_rescue_a_bar_that_the_score_misses():
+    results = check_shape(Shape(("accuracy >= 0.6", "accuracy >= 0.7")), metrics(correct=3, wrong=2), 0.9)
+    assert [each.holds for each in results] == [True, False]
+
+
+def test_an_equality_or_a_bar_that_nothing_can_miss_takes_no_bound():
+    rules = ("wrong == 10", "wrong != 5", "accuracy <= 1", "accuracy < 1")
+    assert ["bound" in seen(rule, correct=90, wrong=10) for rule in rules] == [False, False, False, True]
+
+
+def test_a_class_that_has_to_be_all_right_is_judged_as_it_is():
+    two = as_judged(derive_metrics(items("x", "a", correct=50) + items("y", "b", correct=49, wrong=1)))
+    shape = Shape(
+        ("by_class.a.correct >= 50", "by_class.b.correct >= 49", "one >= 1", "other >= 1"),
+        {"one": "by_class.a.correct / by_class.a.n", "other": "by_class.b.correct / by_class.b.n"},
+    )
+    assert [each.holds for each in check_shape(shape, two, 0.05)] == [True, False, True, False]
+
+
+def test_what_is_said_of_a_rule_that_takes_more_than_the_totals():
+    run = ScoredRun("here", {}, class_rules=["by_class.a >= 1"])
+    assert [each.seen for each in run.results(Shape(("by_class.a >= 1", "by_class.b >= 1")))] == [
+        "the sealed rows meet it",
+        "the sealed rows aren't stated to meet it",
+    ]

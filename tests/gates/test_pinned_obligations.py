@@ -175,3 +175,15 @@ def test_a_domains_adversary_has_to_trip_a_naive_subject(tripped, tried, holds):
         .obligations[7]
         .holds
     )
+
+
+def test_one_run_in_the_subjects_favor_is_enough_to_ask_for_the_sealed_baselines_rows():
+    sealed = but(
+        least.baseline(),
+        items=None,
+        keyed="row",
+        seal=NOWHERE,
+        sealed=SealedRows(NOWHERE, NOWHERE, NOWHERE, True),
+    )
+    old = {"old holdout": least.run("holdout")}
+    assert (failing(old), failing(old | {"another baseline": sealed})) == ([], [7])
