@@ -1,15 +1,20 @@
 """What an attempt publishes, and how it is paid for: the fourth and fifth conditions."""
 
-import pytest
-from support.pinned_simulator import RIGHT, TODAY, Pinned, right
-from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, ids, rows
+from dataclasses import replace
+from itertools import product
 
+import pytest
+from support.pinned_simulator import PINS, RIGHT, TODAY, Pinned, right
+from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, rows
+
+from coregov.findings import Refused
 from coregov.verifier.evidence import sealed_runs
-from coregov.verifier.records import layout
-from coregov.verifier.records.holdouts import Attempt
+from coregov.verifier.evidence.measured_runs import original_of
+from coregov.verifier.records import canonical, layout
+from coregov.verifier.records.holdouts import Attempt, Drop
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.rows import Counts
-from coregov.verifier.records.sealed_rows import Published
+from coregov.verifier.records.sealed_rows import Ciphertext, Published
 
 THIRD = "3" * 64
 CLASSES = {"shapes.most": {"rules": ["0.8 <= accuracy <= 1", "by_class.*.correct >= 20"]}}
@@ -426,3 +431,174 @@ def test_wrong_gold_leaves_the_count_on_a_reported_lane_too():
     assert sim.state(claim) == "lapsed threshold"
     sim.strike(seal, range(10))
     assert sim.state(claim) == "lapsed threshold"
+
+
+@pytest.mark.parametrize(("copies", "found"), [((1,), []), ((1, 1), []), ((1, 2), ["too-few-cases"])])
+def test_near_copies_do_not_count_toward_the_fewest_cases(copies, found):
+    sim = Pinned()
+    seal = sim.sealed(count=31, copies=copies)
+    assert codes(sealed_runs.seal_faults(sim.view, seal)) == found
+
+
+def test_cases_that_were_sealed_with_no_terms_have_no_attempts_and_keep_the_lanes_budget():
+    sim = Pinned(assurance=None, budget=1)
+    seal, claim = sim.audited()
+    assert (sim.state(claim), sim.view.attempts.budget(seal)) == ("accepted", 0)
+    sim.access(seal, OLDER)
+    assert sim.state(claim) == "lapsed holdout-accessed"
+
+
+def test_totals_beside_sealed_runs_count_and_bring_back_no_baseline():
+    sim = Pinned(assurance=None)
+    seal, run = sim.ready()
+    sim.attempt(seal, baseline=True, by="bob")
+    totals = sim.evidence("holdout", {"accuracy": 1}, seal=seal)
+    assert set(pieces(sim)) == {run, totals}
+
+
+def test_a_restatement_on_a_seal_that_is_not_here_does_not_apply():
+    sim = Pinned(assurance=None)
+    seal, run = sim.ready()
+    restated = sim.restate(run)
+    assert pieces(sim) == [restated]
+    sim.records.remove(seal)
+    assert pieces(sim) == [run]
+
+
+def test_a_restatement_outlasts_its_lane():
+    sim = Pinned()
+    restated = sim.restate(sim.ready()[1])
+    sim.amend({"lanes.sums": None, "domains.math": None})
+    assert pieces(sim) == [restated]
+
+
+def test_every_restatement_in_a_chain_has_to_be_of_the_same_run():
+    sim = Pinned()
+    _, run = sim.ready()
+    honest, altered = sim.restate(run), sim.restate(run, subject=OLDER)
+    assert original_of(sim.authority, sim.restate(honest)) == run
+    assert original_of(sim.authority, sim.restate(honest, restates=altered.id)) is None
+
+
+def test_sealed_rows_are_given_only_from_the_file_that_was_signed():
+    sim = Pinned()
+    _, run = sim.ready()
+    content = Ciphertext("an age file")
+    sealed = but(run.body.sealed, file=canonical.digest(content))
+    sim.files[layout.rows_path("sums", sealed.file)] = canonical.encode(canonical.plain(content))
+    assert sim.facts.rows.ciphertext(run, sealed) == b"an age file"
+    with pytest.raises(Refused, match="missing or altered"):
+        sim.facts.rows.ciphertext(run, run.body.sealed)
+
+
+def test_a_run_with_no_access_is_the_last_attempt():
+    sim = Pinned(assurance=None)
+    seal, run = sim.ready()
+    sim.scoring(seal, OLDER), sim.evidence("holdout", RIGHT, seal=seal)
+    sim.records.remove(sim.authority.records.by_id[run.body.sealed.access])
+    found = sim.view.pieces("sums", Party(SUBJECT), "holdout")
+    assert [sealed_runs.place_of(sim.view, each, seal) for each in found] == [Attempt(2, 1)] * 2
+
+
+def test_a_run_on_a_seal_that_is_not_here_has_no_bound():
+    sim = Pinned(assurance=None)
+    seal, _ = sim.ready()
+
+    def level():
+        view = replace(sim.view, as_measured=True)
+        return sealed_runs.level_for(view, *view.pieces("sums", Party(SUBJECT), "holdout"))
+
+    assert level() == 0.025
+    sim.records.remove(seal)
+    assert level() is None
+
+
+def test_a_run_on_retired_cases_loses_no_answer_to_their_retirement():
+    sim = Pinned()
+    old, _ = sim.ready(right(38))
+    sim.drop(old)
+    sim.attempt(sim.sealed("fresh"))
+    assert sim.lacks() == []
+
+
+@pytest.mark.parametrize(("by", "lacks"), [("ci", ["holdout-accessed"]), ("bot", [])])
+def test_a_key_holders_scoring_under_a_seal_that_never_counted_spends_the_cases(by, lacks):
+    sim = Pinned()
+    sim.ready()
+    sim.scoring(sim.sealed(by="bot", replaces=()), OLDER, by=by)
+    assert sim.lacks() == lacks
+
+
+def test_a_reading_on_this_ref_is_not_said_to_be_on_another():
+    sim = Pinned()
+    seal = sim.sealed()
+    sim.access(seal)
+    (fault,) = sealed_runs.seal_faults(sim.view, seal)
+    assert "ci opened its cases" in fault.message
+
+
+@pytest.mark.parametrize(("by", "dropped"), [("alice", {0}), ("ci", set())])
+def test_an_agent_drops_no_pinned_case_by_naming_another_lanes_seal_beside_it(by, dropped):
+    sim = Pinned()
+    seal, other = sim.sealed(), sim.seal(cases("other"), lane="words")
+    sim.sign(by, Drop("words", "A leak", {other.id: (0,), seal.id: (0,)}))
+    assert sim.view.holdouts.dropped(seal) == dropped
+
+
+def test_a_lane_that_is_pinned_no_longer_is_served_by_a_new_seal_with_no_terms():
+    sim = Pinned(assurance=None)
+    sim.seal(cases("old"))
+    pinned = sim.sealed()
+    sim.amend({"lanes.sums": {"pins": None}})
+    plain = sim.seal(cases("held", 40), replaces=ids(pinned))
+    seals = sim.view.holdouts.seals
+    assert (seals.in_service("sums"), seals.origin(plain)) == ([plain], plain)
+
+
+@pytest.mark.parametrize(("pins", "command"), [(PINS, "coregov run"), (None, "coregov evidence add")])
+def test_the_hint_for_cases_that_are_out_of_service_fits_the_lane(pins, command):
+    sim = Pinned(assurance=None, pins=pins)
+    _, claim = sim.audited()
+    sim.seal(cases("new"))
+    (fault,) = sim.judged(claim).faults
+    assert command in fault.hint
+
+
+def test_only_runs_of_one_kind_are_of_the_same_cases():
+    sim = Pinned(assurance=None)
+    seal, _ = sim.ready()
+    sim.evidence("holdout", RIGHT, seal=seal), sim.evidence("holdout", {"accuracy": 1}, seal=seal)
+    view = sim.view
+    for one, other in product(view.pieces("sums", Party(SUBJECT), "holdout"), repeat=2):
+        assert view.same_cases(one, other) == (one is other)
+
+
+def test_a_draft_cites_rows_before_totals_whatever_those_say():
+    sim = Simulator()
+    with_rows = sim.evidence("public", "c")
+    sim.evidence("public", {"accuracy": 1, "total": 1000}, date=TODAY)
+    assert sim.draft().evidence["sums"]["public"] == with_rows.id
+
+
+@pytest.mark.parametrize("newer", ["totals", "sealed"])
+def test_a_draft_cites_the_newer_of_two_imports_that_show_no_rows(newer):
+    sim = Pinned(assurance=None)
+    seal, dates = sim.sealed(), {newer: TODAY}
+    totals = sim.evidence("holdout", {"accuracy": 1}, seal=seal, date=dates.get("totals"))
+    sealed = sim.attempt(
+        seal, right(0), measurement=None, source=totals.body.source, date=dates.get("sealed")
+    )
+    assert (
+        sim.draft("audit-passed").evidence["sums"]["holdout"] == (totals if newer == "totals" else sealed).id
+    )
+
+
+@pytest.mark.parametrize(
+    ("by", "name", "lacks"),
+    [("alice", "held", ["holdout-unsealed"]), ("alice", "other", []), ("ci", "held", [])],
+)
+def test_a_drop_on_another_ref_counts_only_if_it_is_a_reviewers_and_of_these_cases(by, name, lacks):
+    sim = Pinned()
+    sim.ready()
+    sim.move_away(sim.drop(sim.seal(cases(name), lane="words"), [0], by=by))
+    assert sim.lacks() == lacks

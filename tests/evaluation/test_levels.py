@@ -1,6 +1,7 @@
 """The level of a claim, and what `require` asks of each kind from `measured` up."""
 
 import datetime
+from itertools import permutations
 
 import pytest
 from support.pinned_simulator import LANE, RIGHT, TODAY, Pinned, right
@@ -8,9 +9,11 @@ from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, co
 
 from coregov.commands import statements
 from coregov.commands.drafts import draft_change, draft_licenses
-from coregov.findings import Finding
+from coregov.findings import Finding, Refused
+from coregov.verifier.claims import Requirement
 from coregov.verifier.claims import change as changes
-from coregov.verifier.claims.license import class_tally
+from coregov.verifier.claims.license import class_tally, earns_serve, use_faults
+from coregov.verifier.claims.states import gate_faults
 from coregov.verifier.records.proposals import Pair, Party
 from coregov.verifier.records.sealed_rows import PairedTable
 
@@ -488,3 +491,207 @@ def test_wrong_gold_leaves_both_sides_of_a_reported_change():
     assert codes(changes.faults(sim.view, draft_change(sim.view, "sums", Party(OLDER)))) == ["threshold"]
     sim.strike(seal, [38, 39])
     assert sim.lacks(draft_change(sim.view, "sums", Party(OLDER))) == []
+
+
+TWO_LANES = {"domains.math": {"lanes": ["sums", "words"]}}
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "ran", "words"),
+    [(True, True, "measured"), (False, True, "measured with no sandbox"), (False, False, "reported")],
+)
+def test_a_level_that_was_reached_with_no_sandbox_says_so(sandbox, ran, words):
+    sim = Pinned(assurance=None, sandbox=sandbox)
+    sim.ran("public") if ran else sim.evidence("public")
+    claim = sim.judged(sim.accept(sim.draft()))
+    assert (claim.level_in_words, claim.unsandboxed) == (words, () if sandbox else ("sums",))
+
+
+@pytest.mark.parametrize(("ran", "level"), [(True, "measured"), (False, "reported")])
+def test_a_measured_lane_does_not_lift_one_that_is_only_pinned(ran, level):
+    sim = Pinned(TWO_LANES | {"lanes.words": {"run": ["solve"], "pins": LANE["pins"]}})
+    sim.ran("public")
+    sim.ran("public", lane="words") if ran else sim.evidence("public", RIGHT, lane="words")
+    claim = sim.accept(sim.draft())
+    assert (sim.state(claim), sim.level(claim)) == ("accepted", level)
+
+
+def test_a_use_that_fails_shows_no_level_beyond_what_all_the_lanes_demand():
+    sim = Pinned(TWO_LANES | {"lanes.words": {"run": ["solve"], "pins": LANE["pins"]}})
+    sim.ran("public"), sim.ran("public", lane="words")
+    sim.accept(sim.draft())
+    assert [sim.require(tier="benchmarked", max_age=days).assurance for days in (None, 7)] == [
+        "measured",
+        "reported",
+    ]
+
+
+def test_ignored_files_are_looked_for_on_the_measured_lane_of_a_reported_claim():
+    sim, asked = Pinned(TWO_LANES), []
+    sim.ran("public"), sim.evidence("public", lane="words")
+    sim.accept(sim.draft())
+    sim.require(tier="benchmarked", untracked=lambda *call: asked.append(call))
+    assert asked == [(("solver/",), True), (("writer/",), False)]
+
+
+def test_an_event_spares_a_claims_level_only_once_it_has_its_quorum():
+    sim = Pinned(assurance=None)
+    seal, _ = sim.ready(budget=1)
+    claim = sim.claim(ratifiers=[])
+    sim.scoring(seal, OLDER, attempt=(1, 0), spares=[claim])
+    assert (sim.state(claim), sim.level(claim)) == ("pending", "reported")
+    sim.ratify(claim, "bob")
+    assert (sim.state(claim), sim.level(claim)) == ("accepted", "measured")
+
+
+def test_a_later_attempt_that_passes_leaves_a_claim_reproduced():
+    sim = Pinned()
+    seal, _ = sim.ready()
+    claim = sim.claim(replayed=True)
+    sim.attempt(seal)
+    assert sim.level(claim) == "reproduced"
+
+
+def test_a_claim_on_open_rows_of_the_holdout_is_only_reported():
+    sim = Pinned(assurance=None)
+    sim.ran("public"), sim.evidence("holdout", RIGHT, seal=sim.sealed())
+    claim = sim.claim()
+    assert (sim.state(claim), sim.level(claim)) == ("accepted", "reported")
+
+
+def test_a_claim_on_a_run_whose_access_is_not_here_is_only_reported():
+    sim = Pinned(assurance=None)
+    _, run = sim.ready()
+    claim = sim.claim()
+    assert sim.level(claim) == "measured"
+    sim.records.remove(sim.authority.records.by_id[run.body.sealed.access])
+    assert (sim.state(claim), sim.level(claim)) == ("accepted", "reported")
+
+
+def test_imported_totals_are_only_reported_whatever_they_give_as_their_number():
+    sim = Pinned(assurance=None)
+    sim.evidence("public", {"accuracy": 1, "total": "many"})
+    claim = sim.accept(sim.draft())
+    assert (sim.state(claim), sim.level(claim)) == ("accepted", "reported")
+
+
+def test_a_claim_on_a_restatement_of_no_run_lapses_though_it_was_replayed():
+    sim = Pinned(assurance="reproduced")
+    _, run = sim.ready()
+    restated = sim.restate(run)
+    claim = sim.claim(replayed=True)
+    assert sim.state(claim) == "accepted"
+    sim.records.remove(sim.authority.records.by_id[restated.body.restates])
+    assert sim.state(claim).startswith("lapsed missing-evidence")
+
+
+def test_of_many_runs_that_do_not_count_one_is_named():
+    sim = practised(public=None)
+    sim.accept(license_of(sim))
+    sim.evidence("public"), sim.evidence("public"), sim.ran("public", subject=OLDER)
+    with pytest.raises(Refused) as refused:
+        draft_change(sim.view, "sums", Party(OLDER))
+    for found in (refused.value.findings, gate_faults(sim.view, sim.draft()), sim.require(*LICENSE).findings):
+        assert codes(found) == [MISSING, "not-measured"]
+
+
+@pytest.mark.parametrize(("own", "lacks"), [(30, []), (29, ["too-few-cases"])])
+def test_a_measured_license_takes_enough_practice_of_its_own_class(own, lacks):
+    sim = Pinned()
+    sim.ready()
+    keys = cases("practice", 60)
+    items = [*rows("c" * own, keys, class_="even"), *rows("c" * 30, keys[30:], class_="odd")]
+    sim.evidence(
+        "practice", items, measured=True, measurement=sim.measurement(sim.lane.pins.cases["practice"])
+    )
+    assert sim.lacks(license_of(sim)) == lacks
+
+
+def test_a_license_that_cites_open_rows_of_the_holdout_is_only_reported():
+    sim = practised(holdout=None, assurance=None)
+    plain = sim.evidence("holdout", RIGHT, seal=sim.held)
+    claim = sim.accept(but(license_of(sim), holdout=plain.id))
+    assert (sim.state(claim), sim.level(claim)) == ("accepted", "reported")
+
+
+def test_a_license_is_told_why_the_run_that_it_cites_does_not_count():
+    sim = practised()
+    (fault,) = gate_faults(sim.view, but(license_of(sim), holdout=NOWHERE))
+    assert fault.message.endswith("is not here")
+
+
+@pytest.mark.parametrize(("holdout", "found"), [(RIGHT, []), (None, [MISSING])])
+def test_no_measured_license_is_used_without_a_run_on_the_holdout(holdout, found):
+    sim = practised(holdout)
+    assert codes(use_faults(sim.view, license_of(sim), Requirement(*LICENSE))) == found
+
+
+@pytest.mark.parametrize(("class_", "lacks"), [("even", []), ("odd", ["threshold"])])
+def test_a_class_that_the_holdout_lacks_does_not_clear_even_a_theta_of_0(class_, lacks):
+    sim = practised(holdout=None, theta={"propose": 0.0, "serve": 0.85})
+    sim.attempt(sim.held, class_=class_)
+    assert sim.lacks(license_of(sim)) == lacks
+
+
+def test_only_the_practice_that_a_license_cites_earns_it_serve():
+    sim = practised()
+    body = license_of(sim)
+    assert earns_serve(sim.view, body) and not earns_serve(sim.view, but(body, evidence=(NOWHERE,)))
+
+
+@pytest.mark.parametrize(("holdout", "unmet"), [(RIGHT, []), (right(39), ["threshold"])])
+def test_an_attempt_with_no_wrong_answer_at_all_is_clean_for_a_class_that_it_does_not_name(holdout, unmet):
+    sim = practised(holdout=None, assurance=None)
+    sim.attempt(sim.held, holdout, class_="odd")
+    sim.accept(license_of(sim))
+    assert sim.unmet(*LICENSE) == unmet
+
+
+def test_a_license_rests_on_the_seal_of_the_run_that_it_cites_or_else_on_the_one_in_service():
+    sim = practised()
+    body, newer = license_of(sim), sim.sealed("newer")
+    assert sim.view.seen_by(body).resting_seal("sums") == sim.held
+    assert sim.view.seen_by(but(body, holdout=None)).resting_seal("sums") == newer
+
+
+@pytest.mark.parametrize(("gains_first", "lost"), [(True, (0, 0)), (False, (1, 0))])
+def test_a_drop_takes_a_right_answer_whatever_the_order_and_size_of_the_cells(gains_first, lost):
+    for cells in permutations([(0.0, 0.0, 5), (0.0, 1.0, 1), (1.0, 1.0, 1)]):
+        before, after = changes.pairs_of(PairedTable(cells), 1, gains_first)
+        scores = [(old.score, new.score) for old, new in zip(before, after, strict=True)]
+        assert sorted(scores) == sorted([*[(0, 0)] * 5, lost, (1, 1) if gains_first else (0, 1)])
+
+
+def test_a_sealed_baseline_is_not_set_against_open_rows_of_the_subject():
+    sim = compared(right(0), assurance=None)
+    body, plain = change_of(sim), sim.evidence("holdout", RIGHT, seal=sim.held)
+    evidence = {**body.evidence, "holdout": Pair(sim.runs[0].id, plain.id)}
+    assert sim.lacks(but(body, table=None, evidence=evidence)) == [MISSING]
+
+
+def test_a_table_of_a_seal_that_is_not_here_is_of_no_attempt():
+    sim = compared(right(0), assurance=None)
+    body = change_of(sim)
+    sim.records.remove(sim.held)
+    assert sim.lacks(body) == ["holdout-unsealed", MISSING]
+
+
+def test_a_change_with_a_table_needs_no_baseline_for_an_attempt_on_other_cases():
+    sim = compared(right(0), assurance=None)
+    claim = sim.accept(change_of(sim))
+    sim.attempt(sim.sealed("newer", spares=ids(claim)))
+    assert sim.state(claim) == "accepted"
+
+
+@pytest.mark.parametrize(("version", "state"), [(1, "accepted"), (2, f"lapsed {MISSING}")])
+def test_a_sealed_attempt_after_its_lane_was_pinned_lapses_no_change_in_format_1(version, state):
+    sim = Pinned(version=version, assurance=None, pins=None, rule="no-regression", margin=0.3)
+    sim.evidence("public", RIGHT, subject=OLDER), sim.evidence("public", RIGHT)
+    claim = sim.accept(draft_change(sim.view, "sums", Party(OLDER)))
+    sim.version = 2
+    sim.amend({"lanes.sums": {"pins": LANE["pins"]}})
+    sim.attempt(sim.sealed())
+    assert sim.state(claim) == state
+    # A run whose rows are open still has to give the verdict.
+    sim.evidence("public", right(0))
+    assert sim.state(claim) == "lapsed threshold"

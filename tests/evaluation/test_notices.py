@@ -82,3 +82,18 @@ def test_records_can_be_judged_before_they_are_written():
     claim, before = sim.benchmarked(), sim.facts
     after = evaluate(with_records(before, [sim.retract(claim)]))
     assert [each.state for each in after.claims] == ["retracted"]
+
+
+def test_a_record_that_is_restored_alone_is_not_in_the_hint_for_the_group():
+    sim = Simulator()
+    sim.removed += [RemovedRecord(sim.evidence("public"), COMMIT, OLDER), RemovedRecord(sim.seal(), COMMIT)]
+    assert groups(sim)[0].endswith(f"`git checkout {OLDER} -- 'proposals/*.json'`.")
+
+
+def test_what_blocks_every_claim_is_no_fault_of_a_pending_one():
+    sim = Simulator()
+    claim = sim.benchmarked(ratifiers=())
+    sim.remove(sim.evidence("dev"))
+    assert sim.state(claim) == "pending"
+    sim.ratify(claim, "bob")
+    assert sim.state(claim) == "lapsed record-removed"

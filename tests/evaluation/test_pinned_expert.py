@@ -159,3 +159,31 @@ def test_a_replay_of_all_that_could_be_run_again_is_enough_for_the_quorum():
     sim.ready()
     claim = sim.accept(sim.draft("expert"), reran=(NOWHERE,))
     assert sim.judged(claim).quorum.met
+
+
+def test_a_claim_in_format_2_goes_by_the_new_rules_once_it_has_its_quorum_too():
+    sim = experts(assurance="reported")
+    sim.ready(how={"confined": None})
+    claim = sim.accept(sim.draft("expert"), replayed=True)
+    assert sim.state(claim).startswith("lapsed") and "no-sandbox" in sim.state(claim)
+
+
+def test_a_lane_with_no_seal_shows_no_cases():
+    holdout = shown(experts()).holdout
+    assert (holdout.cases, holdout.adversarial) == (0, 0)
+
+
+def test_a_failed_attempt_tells_nothing_of_the_baselines_rows():
+    sim = experts()
+    seal = sim.sealed()
+    baseline = sim.attempt(seal, party="model", by="bob")
+    sim.attempt(seal, right(0))
+    assert [each.body for each in shown(sim).baseline] == [baseline.body]
+
+
+def test_a_run_that_is_shown_by_its_cells_names_the_digest_of_its_sealed_rows():
+    sim = experts()
+    _, run = sim.ready(
+        published=Published(Counts(40, 40, 40, 0, 0, 0, 1.0), cells=(Cell(40, "correct", Note()),))
+    )
+    assert [each.measurement.sealed for each in shown(sim).runs("holdout")] == [run.body.sealed.digest]

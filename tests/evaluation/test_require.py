@@ -3,13 +3,14 @@
 import datetime
 
 import pytest
-from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, cases, codes, rows
+from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, rows
 
 from coregov.commands.drafts import draft_change, draft_licenses
 from coregov.findings import Finding, Refused
 from coregov.verifier.claims import Requirement
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.records import layout
+from coregov.verifier.records.items import Source
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.require import decide
 
@@ -241,3 +242,22 @@ def test_only_the_subject_of_a_change_has_to_be_young(old, expected):
         sim.evidence("public", subject=subject, date=ago(30) if subject == old else TODAY)
     sim.accept(draft_change(sim.view, "sums", Party(OLDER)))
     assert answer(sim, "change", "sums", max_age=7) == expected
+
+
+@pytest.mark.parametrize(("model", "expected"), [("small", "holds"), ("large", "too-old")])
+def test_a_later_run_of_another_model_keeps_no_claim_young(model, expected):
+    sim = Simulator({"lanes.sums": {"model": "small"}})
+    sim.evidence("public", date=ago(30))
+    sim.accept(sim.draft())
+    sim.evidence("public", date=TODAY, source=Source("rows", NOWHERE, model=model))
+    assert answer(sim, max_age=7) == expected
+
+
+def test_the_rows_of_the_run_that_keeps_a_claim_young_have_to_give_its_counts():
+    sim = Simulator()
+    old = sim.evidence("public", date=ago(30))
+    sim.accept(sim.draft())
+    failed = sim.evidence("public", "w" * 10)
+    sim.records.remove(failed)
+    sim.sign("ci", but(failed.body, date=TODAY, rows=but(failed.body.rows, counts=old.body.rows.counts)))
+    assert (answer(sim), answer(sim, max_age=7)) == ("holds", "bad-record")

@@ -101,3 +101,13 @@ def test_a_new_event_follows_an_event_for_one_claim_but_none_that_would_spare_a_
     assert spared(sim.verification, [seal]) == Spared(ids(claim), ids(claim), None)
     honest = scoring(sim, seal, claim)
     assert spared(sim.verification, [seal]) == Spared(ids(claim), (), honest.id)
+
+
+def test_an_event_that_follows_one_which_is_not_here_is_warned_of():
+    sim = Simulator()
+    seal = sim.seal()
+    first = scoring(sim, seal)
+    scoring(sim, seal, follows=first)
+    assert sim.findings() == []
+    sim.records.remove(first)
+    assert sim.findings() == ["warning event-missing"]

@@ -199,3 +199,9 @@ def test_there_is_exactly_one_result_for_each_case(keys, rows):
 def test_counts_give_back_the_metrics(class_):
     metrics = derive_metrics([Item("a", "correct", class_=class_), Item("b", "unchecked")])
     assert Counts.of(metrics).metrics() == metrics
+
+
+def test_a_license_cites_its_practice_and_the_runs_that_it_has():
+    body = License("sums", SUBJECT, "add", (NOWHERE,), 1, 0, 0, 0.0)
+    assert list(body.cited()) == [NOWHERE]
+    assert list(msgspec.structs.replace(body, holdout=OLDER).cited()) == [NOWHERE, OLDER]
