@@ -34,19 +34,19 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# lm-eval and Inspect are large, so they get an environment of their own.
+# lm-eval, PyTorch and Inspect are large, so they get an environment of their own.
 .PHONY: test-harnesses
 .venv-harnesses/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-harnesses
-	.venv-harnesses/bin/pip install --quiet --editable . pytest lm-eval inspect-ai
+	.venv-harnesses/bin/pip install --quiet --editable . pytest 'lm-eval[hf]' inspect-ai openai model-signing
 	touch $@
 
 test-harnesses: .venv-harnesses/installed
-	.venv-harnesses/bin/pytest -q -m harness tests/importers/test_harnesses.py
+	.venv-harnesses/bin/pytest -q -m harness tests/importers/test_harnesses.py tests/systems/test_real_harnesses.py
 
 bench: compiled
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	for name in size verify years audit rows runner sandbox copies attempts; do $(BIN)/python bench/$$name.py || exit 1; done
+	for name in size verify years audit rows runner sandbox copies attempts weights noise; do $(BIN)/python bench/$$name.py || exit 1; done
 
 .PHONY: schemas
 schemas: .venv/installed

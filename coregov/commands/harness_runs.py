@@ -32,7 +32,11 @@ class HarnessLaboratory(Laboratory):
 
     def _logs(self, cases: Sequence[Case], hidden: bool) -> Results:
         """Raises CoregovError if the harness leaves no rows."""
-        options, program = options_for(self.name, self.lane), self.program
+        # Classes and groups are taken from the cases, so the logs needn't have them.
+        columns = {
+            ours: theirs for ours, theirs in self.lane.columns.items() if ours not in ("class", "group")
+        }
+        options, program = options_for(self.name, replace(self.lane, columns=columns)), self.program
         with scratch(program.folder) as private:
             file, out = private.folder / "cases.jsonl", private.folder / "out"
             out.mkdir()

@@ -24,6 +24,8 @@
    it cites give the counts that were signed. A license allows the action, and clears its bar. From `measured`
    up, no file under the subject is untracked, and a change has a named baseline. With `--max-age`, the
    evidence is no older than that. With `--assurance`, the claim has that level, and there is a pin.
+10. Check its artifacts (`artifacts`). Each has exactly the files that its committed checksums list, in the
+    work tree or where `--artifact` says. `--no-artifacts` skips this.
 
 Three invariants run through these.
 
@@ -31,8 +33,8 @@ Three invariants run through these.
 - No stored verdict is believed, and no date or commit order decides which records count.
 - Missing, empty or unreadable input is an error or an exception, and never an empty result.
 
-`load` does all of the I/O, through the modules beside it, and gives `Facts`. `evaluate`, `require` and the
-four subpackages are pure. Outside this package, the verifier relies on `coregov.leaks` to search bytes,
-and on `coregov.expert` for the tier `expert` and for convergent answers. A key holder's run adds checks
-of the seals, which can only refuse more. docs/verification.md has the gates.
+`load` does the I/O of steps 1 to 8, through the modules beside it, and gives `Facts`. `evaluate`, `require`
+and the four subpackages are pure. Outside this package, the verifier relies on `coregov.leaks` to search
+bytes, and on `coregov.expert` for the tier `expert` and for convergent answers. A key holder's run adds
+checks of the seals, which can only refuse more. docs/verification.md has the gates.
 """

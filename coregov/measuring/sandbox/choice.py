@@ -27,7 +27,7 @@ _GET_ONE = (
 
 @dataclass(frozen=True)
 class Sandbox:
-    """`passed` are the lane's variables, as they are set here. coregov reads `shared` folders back."""
+    """`passed` are the lane's variables, as they are set here. A harness leaves results in `shared`."""
 
     backend: Backend
     reach: Reach
@@ -62,7 +62,10 @@ class Sandbox:
         readable, writable = [*self.reach.readable], [Path(scratch.name), *self.shared]
         (writable if building else readable).append(folder)
         started = self.backend.start(
-            command, Policy(folder, readable, writable, self.network, building), environment, hidden
+            command,
+            Policy(folder, readable, writable, self.network, building, bool(self.shared)),
+            environment,
+            hidden,
         )
         endings = started.endings.pop_all()
         started.endings.push(scratch)
@@ -107,7 +110,12 @@ def sandbox_for(
                 "Try the other one, with COREGOV_SANDBOX. Please report this.",
             )
         here = without_keys()
-        return Sandbox(backend, reach, lane.network, {name: here[name] for name in lane.env if name in here})
+        return Sandbox(
+            backend,
+            with_python if lane.harness else reach,
+            lane.network,
+            {name: here[name] for name in lane.env if name in here},
+        )
     if required:
         raise refusal(
             "no-sandbox", f"this machine has no sandbox{''.join(f'; {each}' for each in causes)}", _GET_ONE

@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Mapping, Sequence
 
+from coregov.measuring.sandbox import seccomp
 from coregov.measuring.sandbox.policy import Policy
 from coregov.measuring.started import Started
 
@@ -38,6 +39,7 @@ def start(command: Sequence[str], policy: Policy, environment: Mapping[str, str]
         env=environment,
         cwd=str(policy.folder),
     )
+    command = seccomp.with_chmod_ignored(command) if policy.harness else command
     piped = sandlock.StdioMode.PIPED
     try:
         process = sandbox.popen(

@@ -10,13 +10,17 @@ from coregov.measuring.started import Started
 
 @dataclass(frozen=True)
 class Policy:
-    """It starts in `folder`. `network` has the HOST:PORT pairs that it may connect to, over TCP."""
+    """It starts in `folder`. `network` has the HOST:PORT pairs that it may connect to, over TCP.
+
+    A `harness` is somebody else's large program. It may read coregov's own Python.
+    """
 
     folder: Path
     readable: Sequence[Path]
     writable: Sequence[Path]
     network: Sequence[str] = ()
     building: bool = False
+    harness: bool = False
 
 
 class Backend(Protocol):
