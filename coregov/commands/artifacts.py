@@ -9,7 +9,7 @@ from typing import Unpack
 
 from coregov.commands.settings import Options, Settings
 from coregov.findings import Refused, bad_input, refusal
-from coregov.verifier import artifacts
+from coregov.verifier import artifacts, trees
 from coregov.verifier.git import Repository
 from coregov.verifier.records.entries import Lane, checksums_of
 from coregov.verifier.trust.registry import Registry
@@ -38,6 +38,19 @@ def places_given(settings: Settings, registry: Registry, lanes: Sequence[str]) -
     return places
 
 
+def refuse_committed_links(repo: Repository, lane: Lane) -> None:
+    """Whoever can commit could aim one at a holdout's plaintext, which a subject could then read."""
+    for file in (
+        trees.files_in_index(repo, list(map(posixpath.normpath, lane.artifacts))) if lane.artifacts else ()
+    ):
+        in_annex = Path(os.path.realpath(repo.top / file.path)).is_relative_to(repo.common_dir / "annex")
+        if file.mode == trees.SYMLINK and not in_annex:
+            hint = "Ask whoever committed it why. If it is meant, have git ignore it, with `git rm --cached`."
+            raise refusal(
+                "artifact-mismatch", f"{file.path} is a committed link in an artifact", hint, file.path
+            )
+
+
 def _stamp(path: Path) -> tuple[int, ...]:
     found = path.stat()
     return found.st_ino, found.st_size, found.st_ctime_ns
@@ -64,21 +77,25 @@ class Checked:
                 raise refusal("artifact-mismatch", message, "Leave the artifacts alone during a run.")
 
 
-def checked(repo: Repository, lane: Lane, commit: str, places: Mapping[str, Sequence[Path]]) -> Checked:
-    """Raises Refused unless some place has each artifact as the commit lists it.
+def checked(
+    repo: Repository, lane: Lane, commit: str, places: Mapping[str, Sequence[Path]], any_copy: bool
+) -> Checked:
+    """Raises Refused unless each place that is given, or else the work tree, is as the commit lists it.
 
-    A change has two sides, so each place that was given is tried, and then the work tree.
+    A replay may run two sides of a change, so for that `any_copy` will do.
     """
+    refuse_committed_links(repo, lane)
     found = Checked()
     for name in map(posixpath.normpath, lane.artifacts):
         expected, faults = artifacts.committed(repo, commit, name), list[Refused]()
-        for place in (*places.get(name, ()), repo.top / name):
+        given = places.get(name, ())
+        copies = (*given, repo.top / name) if any_copy or not given else given
+        for place in copies:
             try:
                 found.add(name, place, expected)
-                break
             except Refused as refused:
                 faults.append(refused)
-        else:
+        if faults and (not any_copy or len(faults) == len(copies)):
             raise faults[0]
     return found
 
@@ -119,6 +136,7 @@ def checksum(lane: str, **options: Unpack[Options]) -> Checksummed:
     if not (names := list(map(posixpath.normpath, registry.lane(lane).artifacts))):
         hint = 'Add `artifacts = ["PATH"]` to it, with `coregov propose amendment`.'
         raise bad_input(f"lane {lane} has no artifacts", hint)
+    refuse_committed_links(repo, registry.lane(lane))
     places = places_given(settings, registry, [lane])
     found = {
         name: artifacts.checksums(name, artifacts.files_of(name, places.get(name, [repo.top / name])[-1]))

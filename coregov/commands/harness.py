@@ -9,7 +9,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, evidence
-from coregov.commands.harness_output import read_output, unnamed, with_rows
+from coregov.commands.harness_output import as_one_unnamed, read_output, unnamed, with_rows
 from coregov.commands.recording import Recorded, record
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
@@ -98,7 +98,8 @@ def _results_in(out: Path, pattern: str, status: int, reading: contract.Options,
         [] if faults or status else list(read.values())
     )
     if len(best) == 1:
-        return best[0]
+        (file,) = (file for file, results in read.items() if results is best[0])
+        return as_one_unnamed({file: best[0]}, reading)
     # The tasks of a suite share the cases out. Files that have more between them are versions of one run.
     if sum(len(results.items or ()) for results in best) <= cases and (suite := with_rows(read, reading)):
         return suite

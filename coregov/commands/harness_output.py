@@ -7,7 +7,7 @@ from coregov import limits
 from coregov.findings import BadInput, Finding, bad_input
 from coregov.importers import suites
 from coregov.importers.contract import Options, Results
-from coregov.importers.results import read_file
+from coregov.importers.results import as_one, read_file
 
 
 def unnamed(finding: Finding) -> Finding:
@@ -28,7 +28,7 @@ def read_output(out: Path, options: Options, pattern: str = "*") -> tuple[dict[P
         )
     if any(path.is_symlink() for path in out.rglob("results_*.json")):
         raise bad_input("the harness left a link in place of its results", "Have it write the file itself.")
-    options = dataclasses.replace(options, in_suite=len(files) > 1)
+    options = dataclasses.replace(options, in_suite=True)
     read, faults = dict[Path, Results](), list[Finding]()
     for file in files:
         try:
@@ -38,10 +38,14 @@ def read_output(out: Path, options: Options, pattern: str = "*") -> tuple[dict[P
     return read, faults
 
 
+def as_one_unnamed(read: dict[Path, Results], options: Options) -> Results:
+    try:
+        return as_one(read, options)
+    except BadInput as error:
+        raise BadInput(*map(unnamed, error.findings)) from None
+
+
 def with_rows(read: dict[Path, Results], options: Options) -> Results | None:
     """The files that have a row for each item, as one."""
     found = {file: results for file, results in read.items() if results.items}
-    try:
-        return suites.combined(found, options) if found else None
-    except BadInput as error:
-        raise BadInput(*map(unnamed, error.findings)) from None
+    return as_one_unnamed(found, options) if found else None

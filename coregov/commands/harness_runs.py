@@ -45,7 +45,8 @@ class HarnessLaboratory(Laboratory):
             seconds = self.lane.timeout * (limits.BUILD_TIMEOUTS + len(cases))
             ended = program.run_harness(file, out, home, seconds, hidden)
             read, faults = read_output(out, options)
-        if (found := with_rows(read, options)) is None:
+            found = with_rows(read, options)
+        if found is None:
             (failure,) = ended.failure.findings
             nothing = Finding(
                 "harness-failed", f"no rows were left in {{out}}: {failure.message}", failure.hint

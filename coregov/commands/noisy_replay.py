@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import astuple
 
 from coregov.commands import statements
-from coregov.commands.sealed_pools import usable
+from coregov.commands.sealed_pools import usable, was_run
 from coregov.commands.sealed_rows import RowOpener
 from coregov.commands.statements import Counting
 from coregov.commands.workspace import Workspace
@@ -89,6 +89,8 @@ def _other_verdict(workspace: Workspace, view: EvidenceIndex, body: Change, fres
     for split in (each for each in SCORED_SPLITS if each in body.evidence):
         base, candidate = (_piece(view, each) for each in astuple(body.evidence[split]))
         before, after = (fresh.get(each.id) or _recorded(workspace, each) for each in (base, candidate))
+        if not was_run(view.registry.lanes[body.lane], before):
+            yield f"the baseline's {split} run has nothing but errors"
         counting, alpha = _counting(view, candidate), changes.alpha_for(view, candidate)
         comparisons.append(compare(split, counting.kept(before), counting.credited(after), criteria, alpha))
     if (judged := verdict_of(comparisons, criteria)).verdict != body.verdict:

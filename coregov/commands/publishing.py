@@ -7,7 +7,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, statements
-from coregov.commands.sealed_pools import runs_on, usable, with_others
+from coregov.commands.sealed_pools import runs_on, usable, was_run, with_others
 from coregov.commands.sealed_rows import Opened, RowOpener, seal_rows, untrue
 from coregov.commands.settings import Options
 from coregov.commands.statements import Counting
@@ -17,7 +17,9 @@ from coregov.verifier.claims import change as changes
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evidence import sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.evidence.measured_runs import original_of
 from coregov.verifier.gates.criteria import Criteria
+from coregov.verifier.gates.repeats import pooled
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
@@ -31,6 +33,8 @@ def _published(
     opener: RowOpener, view: EvidenceIndex, seal: Record[Seal], body: Evidence, rows: Opened, place: Attempt
 ) -> Published | None:
     lane, counting = view.registry.lanes[body.lane], Counting.of(view, seal)
+    if not usable(lane, rows.items):
+        return None
     others = [each for each in runs_on(view, seal, body.party, False) if each.body.sealed != body.sealed]
     items, covers = with_others(opener, lane, rows.items, others if body.measurement else ())
     bound = [view.attempts.level(seal, place, lane.alpha)] if body.measurement else []
@@ -71,8 +75,8 @@ def with_sealed_rows(
     place = view.attempts.place(seal, used)
     published = None if baseline else _published(RowOpener.of(workspace), view, seal, body, rows, place)
     measurement = body.measurement and replace(body.measurement, notes={}, sealed=None)
-    if measurement and not (published or baseline):
-        # Whether there were logs at all would tell a crash from a low score.
+    if measurement and not published:
+        # Logs are the harness's own text, and having any would tell a crash from a low score.
         measurement = replace(measurement, logs=None)
     return replace(body, items=None, sealed=sealed, published=published, measurement=measurement), files
 
@@ -92,7 +96,12 @@ def restate_holdout(lane: str, **options: Unpack[Options]) -> Restated:
         view, opener = workspace.evidence, RowOpener.of(workspace)
         pieces = view.pieces(lane, Party(view.subject(lane)), "holdout")
         bodies, failing = [], []
-        for piece in (each for each in pieces if each.favors and each.body.sealed and each.body.measurement):
+        for piece in (each for each in pieces if each.body.sealed and each.body.measurement):
+            # A statement that has fallen only with a run that it covers can be made again without that.
+            if not all(
+                map(view.favors, (piece.record, original_of(view.authority, piece.record) or piece.record))
+            ):
+                continue
             rows, seal = opener.open(piece), view.seal_of(piece)
             assert seal
             published = _published(
@@ -154,9 +163,9 @@ def _pairings(
         for base in changes.with_rows(view, body.lane, body.baseline, "holdout"):
             if not (seal and view.same_cases(base, candidate)):
                 continue
-            before, after = (_rows_of_side(opener, view, seal, each) for each in (base, candidate))
-            if not (usable(lane, before) and usable(lane, after)):
+            if not (was_run(lane, opener.open(base).items) and usable(lane, opener.open(candidate).items)):
                 continue
+            before, after = _rows_of_sides(opener, view, seal, base, candidate)
             counting, paired = Counting.of(view, seal, drops), Pair(base.id, candidate.id)
             change = replace(body, evidence={**body.evidence, "holdout": paired})
             if lane.counts_suffice:
@@ -168,12 +177,25 @@ def _pairings(
                 yield replace(change, table=_figures(before, after, counting, criteria, alpha))
 
 
-def _rows_of_side(
-    opener: RowOpener, view: EvidenceIndex, seal: Record[Seal], piece: CountedEvidence
-) -> Sequence[Item]:
-    runs = runs_on(view, seal, piece.body.party, baselines=True)
-    others = [each for each in runs if each.body.sealed != piece.body.sealed]
-    return with_others(opener, view.registry.lanes[piece.body.lane], opener.open(piece).items, others)[0]
+def _rows_of_sides(
+    opener: RowOpener,
+    view: EvidenceIndex,
+    seal: Record[Seal],
+    base: CountedEvidence,
+    candidate: CountedEvidence,
+) -> list[Sequence[Item]]:
+    """Each side's rows, pooled if the lane is noisy. Raises Refused if they had different graders."""
+    lane, sides, graders = view.registry.lanes[base.body.lane], [], set()
+    for piece, counts in ((base, was_run), (candidate, usable)):
+        runs = runs_on(view, seal, piece.body.party, baselines=True) if lane.noisy else ()
+        others = (opener.open(each) for each in runs if each.body.sealed != piece.body.sealed)
+        opened = [opener.open(piece), *(each for each in others if counts(lane, each.items))]
+        graders |= {each.graders for each in opened if each.graders}
+        sides.append(pooled([each.items for each in opened]) if opened[1:] else opened[0].items)
+    if len(graders) > 1:
+        hint = "Score both sides with one grader. A reviewer withdraws any run that had another."
+        raise refusal("grader-differs", "the runs on the holdout were graded in different ways", hint)
+    return sides
 
 
 def _figures(
@@ -221,6 +243,10 @@ def with_table(workspace: Workspace, body: Change) -> Change:
     if _cited_candidate(view, body) is None:
         return body
     pairings = list(_pairings(RowOpener.of(workspace), view, body, None))
+    if not pairings and not view.registry.lanes[body.lane].counts_suffice:
+        message = "one side has no run on these sealed cases that is free enough of errors to be compared"
+        hint = f"Run it again: `coregov run {body.lane} --split holdout`, or that with `--baseline`."
+        raise refusal("missing-evidence", message, hint)
     _refuse_other_verdicts(view, pairings)
     # What was drafted may be a run that is too full of errors to count.
     return next((each for each in pairings if each.evidence == body.evidence), next(iter(pairings), body))
@@ -294,7 +320,9 @@ def derive_again(workspace: Workspace, claim: Claim) -> None:
     ]
     pieces += [CountedEvidence(each, True, view.facts.rows) for each in view.authority.records.cited_by(body)]
     for piece in {each.id: each for each in pieces}.values():
-        if piece.body.published and piece.body.measurement and opener.can_open(piece):
+        # One that covers a run since withdrawn favors nothing, and no longer has its pool.
+        fallen = not piece.favors and piece.body.published and piece.body.published.covers
+        if piece.body.published and piece.body.measurement and opener.can_open(piece) and not fallen:
             _check_statement(opener, view, piece, piece.body.published)
     if (
         isinstance(body, Change)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from coregov.findings import Finding
 from coregov.importers.rows import COLUMNS
 from coregov.verifier.gates.bounds import COUNTS
+from coregov.verifier.gates.criteria import Criteria
 from coregov.verifier.gates.metrics import as_judged
 from coregov.verifier.gates.rules import Metric, parse_fallback, parse_rule
 from coregov.verifier.gates.scores import ACCURACY, summarize
@@ -79,3 +80,11 @@ def unanswerable(name: str, registry: Registry, items: Sequence[Item]) -> Iterat
         if result.missing and (lane.pins or "by_class" not in result.rule):
             message = f"the holdout's rows could never meet `{result.rule}`: {result.seen}"
             yield Finding("threshold", message, "Amend the rule, or seal cases that it is about.")
+    if any(item.outcome == "rated" for item in items) and ACCURACY in (
+        *lane.metrics,
+        *Criteria.of(lane).margins,
+    ):
+        message = f"lane {name} judges changes on accuracy, and its rows are neither right nor wrong"
+        yield Finding(
+            "bad-registry", message, "A margin for a metric names it: `margin = { quality = 0.1 }`."
+        )

@@ -150,6 +150,7 @@ def laboratory(
     workers: int,
     expert: Expert | None = None,
     commit: str | None = None,
+    replaying: bool = False,
 ) -> Laboratory:
     """With no `expert`, that of the first domain whose expert lane this is.
 
@@ -161,7 +162,7 @@ def laboratory(
         hint = "Give it one with `coregov propose amendment`, or import results with `coregov evidence add`."
         raise bad_input(f"lane {lane} has no `run` command, and no `harness`", hint)
     expert, commit = expert or registry.expert_on(lane), commit or _commit_of(repo, entry, subject)
-    files, artifacts = files_of(repo, commit, entry.paths), workspace.artifacts(lane, commit)
+    files, artifacts = files_of(repo, commit, entry.paths), workspace.artifacts(lane, commit, replaying)
     if entry.pins:
         # The harness is the pinned one, even beside an older revision. The gold stays behind.
         chosen = {file.path: file for file in (*files, *pins.pinned_files(repo, lane, entry))}
@@ -233,15 +234,26 @@ def _check_before_an_attempt(
         faults += seal_terms.sure_to_fail(view, opened.seal, lab.subject)
     if faults:
         raise Refused(*faults)
-    _try_first(view, lab, next(iter(splits.values()), []), opened.cases)
+    items = _try_first(view, lab, next(iter(splits.values()), []), opened.cases)
+    if through == "run" and lab.lane.level != "reported":
+        level = view.attempts.level(opened.seal, view.attempts.next(opened.seal), lab.lane.alpha)
+        shape = view.registry.shapes[lab.lane.shape]
+        for fault in seal_terms.beyond_any_bound(lab.name, lab.lane, shape, items, level):
+            raise Refused(fault)
 
 
 def _try_first(
     view: EvidenceIndex, lab: Laboratory, open_cases: Sequence[Case], sealed: Sequence[Case]
-) -> None:
-    """Raises unless the subject runs on open cases, and the rows will have all that the rules ask for."""
+) -> Sequence[Item]:
+    """Raises unless the subject runs on open cases, and the rows will have all that the rules ask for.
+
+    Gives the rows that the sealed cases would have, if none were wrong.
+    """
     from coregov.commands.rule_metrics import unanswerable
 
+    if lab.lane.harness and not open_cases:
+        message = f"lane {lab.name} has no open cases, so its harness can't be tried first"
+        raise refusal("missing-evidence", message, 'Amend it with `cases = { public = "FILE" }`.')
     # A harness may fail on a task that has no case, so each class is tried.
     classes = (
         {rows.class_of(case, lab.lane): case for case in reversed(open_cases)} if lab.lane.harness else {}
@@ -251,11 +263,13 @@ def _try_first(
     )
     rated = any(item.outcome == "rated" for item in lab.try_on(tried))
     names = rows.sealed_classes(sealed, lab.lane)
-    items = [Item(str(row), "rated" if rated else "correct", class_=name) for row, name in enumerate(names)]
-    if lab.lane.level != "reported" or lab.lane.harness:
-        faults = unanswerable(lab.name, view.registry, rows.grouped(items, sealed, lab.lane))
-        if found := list(faults):
-            raise Refused(*found)
+    alone = [Item(str(row), "rated" if rated else "correct", class_=name) for row, name in enumerate(names)]
+    items = rows.grouped(alone, sealed, lab.lane)
+    if (lab.lane.level != "reported" or lab.lane.harness) and (
+        found := list(unanswerable(lab.name, view.registry, items))
+    ):
+        raise Refused(*found)
+    return items
 
 
 def spend_holdout(

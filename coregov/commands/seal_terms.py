@@ -86,7 +86,11 @@ def outlook(registry: Registry, seal: Seal) -> tuple[str | None, list[Finding]]:
     lane, cases = registry.lanes[seal.lane], seal.distinct
     shape, level = registry.shapes[lane.shape], level_of(lane.alpha, seal.terms.budget, 0)
     warnings = list(_warnings(seal))
-    warnings += (each.as_warning() for each in _beyond_any_bound(seal.lane, lane, shape, cases, level))
+    rated = [Item(str(row), "rated") for row in range(cases if lane.metrics else 0)]
+    warnings += (
+        each.as_warning()
+        for each in (beyond_any_bound(seal.lane, lane, shape, rated, level) if rated else ())
+    )
     if all(is_about_classes(rule, shape) for rule in shape.rules):
         return None, warnings
     budget = f"a budget of {counted(seal.terms.budget, 'attempt')}"
@@ -129,7 +133,6 @@ def sure_to_fail(view: EvidenceIndex, seal: Record[Seal], subject: str) -> Itera
             f"{name} at their bound"
         )
         yield Finding("too-few-cases", message, f"Seal more cases. {_AS_RATES}")
-    yield from _beyond_any_bound(name, lane, shape, seal.body.distinct, level)
     for piece in view.pieces(name, Party(subject), "holdout"):
         results = (
             check_shape(shape, as_judged(piece.metrics), level)
@@ -147,18 +150,22 @@ def sure_to_fail(view: EvidenceIndex, seal: Record[Seal], subject: str) -> Itera
             )
 
 
-def _beyond_any_bound(name: str, lane: Lane, shape: Shape, cases: int, level: float) -> Iterator[Finding]:
-    """The rules on a metric that the best values would meet, and their bound still wouldn't."""
-    if not lane.metrics:
-        return
-    items = perfect([Item(str(row), "correct") for row in range(cases)], lane, _FAR)
-    metrics, bounds = as_judged(summarize(items, lane.metrics)), bounds_of_rows(items, lane.metrics, level)
+def beyond_any_bound(
+    name: str, lane: Lane, shape: Shape, items: Sequence[Item], level: float
+) -> Iterator[Finding]:
+    """The rules that these items would meet at their best, and their bound still wouldn't."""
+    best = perfect(items, lane, _FAR)
+    metrics, bounds = as_judged(summarize(best, lane.metrics)), bounds_of_rows(best, lane.metrics, level)
     for seen, bounded in zip(
         check_shape(shape, metrics), check_shape(shape, metrics, bounds=bounds), strict=True
     ):
-        if seen.holds and not bounded.holds and is_about_classes(seen.rule, shape):
-            message = f"no results on {cases:,} cases would meet `{seen.rule}` of {name} at its bound"
-            yield Finding("too-few-cases", message, "Seal more cases, or lower `budget` first.")
+        if seen.holds and not bounded.holds:
+            message = (
+                f"no results on these {len(items):,} cases would meet `{seen.rule}` of {name} at its bound"
+            )
+            yield Finding(
+                "too-few-cases", message, "Seal more cases, or more groups; or lower `budget` first."
+            )
 
 
 def _warnings(seal: Seal) -> Iterator[Finding]:

@@ -36,9 +36,9 @@ _OUTCOMES: Mapping[str, ItemOutcome] = {
     "v": "rated",
 }
 _LETTERS = {outcome: letter for letter, outcome in _OUTCOMES.items()}
-# Room for the salt, a digest and the names of the fields; for a score; and for age's header, whose size
+# Room for the salt, two digests and the names of the fields; for a score; and for age's header, whose size
 # varies.
-_FRAME, _SCORE, _HEADER = 256, 25, 2_000
+_FRAME, _SCORE, _HEADER = 384, 25, 2_000
 
 
 class _Plain(msgspec.Struct, frozen=True):
@@ -50,18 +50,20 @@ class _Plain(msgspec.Struct, frozen=True):
     replies: str | None
     scores: tuple[Share | None, ...]
     values: dict[str, tuple[Values, ...]] = {}
+    graders: str | None = None
 
 
 @dataclass(frozen=True)
 class Opened:
     """A run's rows in the order of the seal.
 
-    `replies` is the digest of an expert subject's answers and traces.
+    `replies` is the digest of an expert subject's answers and traces, and `graders` that of its graders.
     """
 
     items: Sequence[Item]
     notes: Mapping[str, Note]
     replies: str | None = None
+    graders: str | None = None
 
 
 def seal_rows(
@@ -78,6 +80,7 @@ def seal_rows(
         replies,
         tuple(item.score for item in items) if graded else (),
         columns_of(items),
+        canonical.digest(body.logged.graders) if body.logged and body.logged.graders else None,
     )
     size = _FRAME + len(items) * (2 + _SCORE * graded)
     size += sum(_FRAME + sum(3 + _SCORE * len(own) for own in column) for column in plain.values.values())
@@ -158,7 +161,7 @@ def _rows_of(plain: _Plain, unsealed: Unsealed, body: Evidence, lane: Lane) -> O
     ]
     items = grouped(with_values(bare, plain.values), cases, lane)
     if not (body.measurement and body.measurement.verifier):
-        return Opened(items, {})
+        return Opened(items, {}, graders=plain.graders)
     notes = {
         str(row): Note(depth_of(case), replayed=bool(flags & 1), resolved=bool(flags & 2))
         for row, (case, flags) in enumerate(zip(cases, map(int, plain.traces), strict=True))

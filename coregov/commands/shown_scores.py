@@ -5,6 +5,7 @@ from typing import Any
 
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.pools import specs_of
+from coregov.verifier.gates.comparison import FEWEST_WITH_NO_RANGE
 from coregov.verifier.gates.means import Sample
 from coregov.verifier.gates.scores import ACCURACY, Specs, groups_of, summarize, values_of
 from coregov.verifier.records.canonical import plain
@@ -22,7 +23,8 @@ def intervals(items: Sequence[Item], specs: Specs) -> Intervals:
     return {
         name: Sample(values, groups, spec.range).interval(ALPHA)
         for name, spec in scales.items()
-        if (values := values_of(items, name, spec)) and (spec.range or len(set(values)) > 1)
+        if (values := values_of(items, name, spec))
+        and (spec.range or len(set(groups) if groups else values) >= FEWEST_WITH_NO_RANGE)
     }
 
 
@@ -42,6 +44,6 @@ def shown_metrics(view: EvidenceIndex, piece: CountedEvidence) -> Mapping[str, A
     lane, logs = view.registry.lanes.get(piece.body.lane), piece.body.logged
     if piece.body.published:
         return {**piece.metrics, **plain(piece.body.published.summaries)}
-    if lane and piece.body.rows and (not lane.counts_suffice or (logs and logs.tasks)):
+    if lane and piece.body.rows and (not lane.counts_suffice or (logs and (logs.tasks or logs.lower))):
         return summarize(piece.items, specs_of(view, (piece,)))
     return piece.metrics

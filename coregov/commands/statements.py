@@ -9,7 +9,7 @@ import msgspec
 
 from coregov.verifier.claims.change import digest_of
 from coregov.verifier.claims.license import class_tally
-from coregov.verifier.evidence.evidence_index import EvidenceIndex, is_outage
+from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.bounds import FEWEST_CASES, lower_bound
 from coregov.verifier.gates.comparison import compare
 from coregov.verifier.gates.criteria import Criteria
@@ -137,7 +137,7 @@ def statement(
     items: Sequence[Item], counting: Counting, lane: Lane, shape: Shape, level: float | None
 ) -> Published | None:
     """What these rows publish, or None if they don't meet the bars."""
-    if is_outage(lane, totals_of(items)) or len(rules_met(items, counting, shape, level)) < len(shape.rules):
+    if len(rules_met(items, counting, shape, level)) < len(shape.rules):
         return None
     counted = counting.credited(items)
     classes = tallies(counted)

@@ -188,7 +188,7 @@ class Workspace(Settings):
         self.artifacts(lane, self.repo.head() or "")
         return subject
 
-    def artifacts(self, lane: str, commit: str) -> artifacts.Checked:
+    def artifacts(self, lane: str, commit: str, any_copy: bool = False) -> artifacts.Checked:
         """Raises Refused unless they are as a commit lists them. One command hashes them once."""
         registry = self.evidence.registry
         entry = registry.lane(lane)
@@ -200,7 +200,7 @@ class Workspace(Settings):
         if listing not in self._artifacts:
             lanes = [lane] if entry.artifacts else list(registry.lanes)
             places = artifacts.places_given(self, registry, lanes)
-            self._artifacts[listing] = artifacts.checked(self.repo, entry, commit, places)
+            self._artifacts[listing] = artifacts.checked(self.repo, entry, commit, places, any_copy)
         return self._artifacts[listing]
 
     def authorize(self, body: Body) -> None:

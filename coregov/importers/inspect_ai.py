@@ -16,6 +16,7 @@ from coregov.importers.inputs import input_text, place
 from coregov.importers.inspect_usage import Usage, usage_of
 from coregov.importers.text import Record
 from coregov.importers.values import settled, values_in
+from coregov.verifier.gates.scores import ranged
 from coregov.verifier.records.canonical import fold, sha256
 from coregov.verifier.records.items import Item
 
@@ -193,6 +194,8 @@ def _item(
     rated = {
         metric: _number(scores[name], where) if name in scores else None for metric, name in rating.items()
     }
+    # A sample that failed used little time and few tokens, and earns nothing by that where there is a range.
+    rated |= dict.fromkeys(ranged(options.metrics) if sample.failed else ())
     outcome, score = graded(_number(scores[scorer], where), where) if scorer in scores else ("error", None)
     return Item(
         sample.input or f"(sample {sample.id})",

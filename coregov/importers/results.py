@@ -50,20 +50,27 @@ def read_with(path: suites.Paths, options: Options) -> Results:
     if isinstance(path, str | os.PathLike) and files == [Path(path)]:
         return read_file(os.fspath(path), options)
     files = suites.without_summaries(files)
-    options = dataclasses.replace(options, in_suite=len(files) > 1)
-    read = {file: read_file(os.fspath(file), options, whole_run=True) for file in files}
+    read = {
+        file: read_file(os.fspath(file), dataclasses.replace(options, in_suite=True), whole_run=True)
+        for file in files
+    }
     named = [path] if isinstance(path, str | os.PathLike) else path
     if any(map(os.path.isdir, named)):
         _must_have_every_task(read)
+    return as_one(read, options)
+
+
+def as_one(read: Mapping[Path, Results], options: Options) -> Results:
+    """The files of a run, each read as a task of a suite. Each name that is selected has to be used."""
+    with_rows = [file for file, results in read.items() if results.items] or list(read)
+    if len(with_rows) == 1 and options.select:
+        read = {**read, with_rows[0]: read_file(os.fspath(with_rows[0]), options, whole_run=True)}
     found = suites.combined(read, options)
-    wanted = (
-        {part.strip() for part in options.select.split(",")} if options.select and options.in_suite else set()
-    )
-    if unused := wanted - {*re.split("[,;]", found.source.select or "")}:
-        message = f"no task was read by {listed(sorted(unused))}, which is selected"
-        return dataclasses.replace(
-            found, warnings=(*found.warnings, warning("unused", message, "Check the name."))
-        )
+    if found.source.tasks and options.select and found.source.select:
+        used = {*re.split("[,;]", found.source.select), *found.metrics["by_class"]}
+        if unused := {part.strip() for part in options.select.split(",")} - used:
+            message = f"{listed(sorted(unused))} is selected, and no task was read by it"
+            raise bad_input(message, "Check the name, or leave it out.")
     return found
 
 
@@ -106,8 +113,7 @@ def read_file(name: str, options: Options, whole_run: bool = False) -> Results:
     return Results(
         reading.format,
         items,
-        reading.metrics
-        or (summarize(items or (), specs) if options.metrics else derive_metrics(items or ())),
+        reading.metrics or (summarize(items or (), specs) if specs else derive_metrics(items or ())),
         replace(source, served=_names(reading.served), graders=_names(reading.graders), lower=lower),
         by_input=reading.keyed == "input",
         warnings=tuple(dataclasses.replace(each, path=name) for each in _notes(reading, items, options)),

@@ -10,7 +10,7 @@ from coregov.importers.inputs import INPUT_NAMES, field_named, id_text, input_te
 from coregov.importers.practice import refusal_cause, work_of
 from coregov.importers.tables import listed, plain_name
 from coregov.importers.text import Record
-from coregov.importers.values import NUMBER, number_of, settled, values_in
+from coregov.importers.values import NUMBER, Marks, number_of, settled, values_in
 from coregov.verifier.records.items import Item, ItemOutcome
 
 RESULTS = ("outcome", "correct", "score")
@@ -149,7 +149,7 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
     results: dict[Any, Scored | None] = {}
     classes: dict[str | None, str | None] = {}
     keyed: Keyed | None = None
-    unscored = 0
+    unscored, marks = 0, Marks()
     for row, (line, record) in enumerate(records):
         names = tuple(record)
         at = layouts.get(names)
@@ -182,9 +182,10 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
         key = text or own_id or str(row)
         class_name = classes.setdefault(class_name, class_name)
         group = id_text(cell(at.group)) if at.group else None
-        values = (
-            values_in(options.cells(record), options.metrics, place(row, line)) if options.metrics else None
-        )
+        values = None
+        if options.metrics:
+            values = values_in(numbers := options.cells(record), options.metrics, place(row, line))
+            marks.note(numbers, place(row, line))
         rows.append(
             Item(key, outcome, own_id if text else None, class_name, score, refusal, work, group, values)
         )

@@ -14,6 +14,7 @@ from coregov.verifier.records.items import Item, Values
 
 NUMBER = re.compile(r"([-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s*(%?)")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_THOUSANDS_POINT = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _EMPTY = ("", "nan", "null", "none", "n/a", "na")
 
 
@@ -58,6 +59,22 @@ def values_in(cells: Mapping[str, Any], specs: Specs, where: str) -> dict[str, V
             raise bad_input(message, "Correct the row, or the metric's `range`. Leave a missing value empty.")
         found[name] = (value,)
     return found or None
+
+
+class Marks:
+    """Beside decimal commas, `1.200` is likely to be twelve hundred."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def note(self, cells: Mapping[str, Any], where: str) -> None:
+        for text in (cell.strip() for cell in cells.values() if isinstance(cell, str)):
+            if mark := "," if "," in text else "." if _THOUSANDS_POINT.fullmatch(text) else "":
+                self._first.setdefault(mark, where)
+        if len(self._first) > 1:
+            comma, point = self._first[","], self._first["."]
+            message = f"{comma} has a decimal comma, so a point in {point} could mark thousands"
+            raise bad_input(message, "Save numbers with no thousands separator.")
 
 
 def settled(rows: Sequence[Item]) -> Sequence[Item]:

@@ -135,6 +135,11 @@ class Program:
         variables = self._environment(0) | {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out)}
         # A task's file often can't take an argument, so the cases also have a name that never changes.
         (self.folder / CASES_LINK).unlink(missing_ok=True)
+        for link in filter(Path.is_symlink, self.folder.rglob("*")):
+            if not link.exists() or self.folder.resolve().is_relative_to(link.resolve()):
+                name = str(link.relative_to(self.folder))
+                message = f"{name} is a link to no file of the subject, and could lead to the answers"
+                raise refusal("bad-subject", message, "Commit the content itself.", name)
         (self.folder / CASES_LINK).symlink_to(cases)
         with self._starting(command):
             if sandbox := self.recipe.sandbox:

@@ -75,6 +75,7 @@ def test_other_files_fail_require_and_recording_wherever_they_lie(earned, cause)
     assert (
         cause in earned(*BENCHMARKED, "--artifact", served, status=1).finding("artifact-mismatch")["message"]
     )
+    earned.add("public", results(PUBLIC, 19), "--artifact", served, status=1)
     earned(*BENCHMARKED)
     CHANGES[cause](here)
     assert earned(*BENCHMARKED, status=1).codes() == {"artifact-mismatch"}

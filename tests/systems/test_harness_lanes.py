@@ -119,6 +119,23 @@ def test_a_link_in_the_results_is_not_followed_out_of_the_sandbox(team):
     assert team.measure("public", status=1).codes() == {"harness-failed"}
 
 
+@pytest.mark.parametrize(("target", "status"), [("../coregov-cases.jsonl", 1), ("..", 1), ("reply.txt", 0)])
+def test_a_link_of_the_subject_cannot_lead_to_the_cases(new, target, status):
+    team = new.prepare(holdout=None)
+    (team.path / "prompts/examples").symlink_to(target)
+    team.commit()
+    assert team.measure("public", status=status).codes() == ({"bad-subject"} if status else set())
+
+
+def test_a_link_that_is_committed_into_an_artifact_is_neither_listed_nor_shown(team):
+    (team.path / "model/weights/vocabulary").symlink_to(team.beside(HOLDOUT))
+    team("checksum", "sums", "--commit")
+    team.git("add", "--force", "model/weights/vocabulary")
+    team.commit()
+    for refused in (team("checksum", "sums", status=1), team.measure("holdout", status=1)):
+        assert "committed link" in refused.finding("artifact-mismatch")["message"]
+
+
 def test_a_case_that_the_harness_leaves_out_is_an_error(new):
     team = new.prepare(
         holdout=None, harness=HARNESS.replace("open(sys.argv[1]))", "list(open(sys.argv[1]))[2:])")
@@ -222,6 +239,74 @@ def test_an_outage_on_the_holdout_is_an_attempt_that_neither_supports_nor_lapses
     assert "attempt-failed" in fickle("require", "math", status=1).codes()
 
 
+def test_a_few_errors_in_each_pooled_run_are_no_outage(new):
+    team = new.prepare(lane('["quality.mean >= 3.5"]', env=["DAY"], noisy=True, max_errors=0.05))
+    team.reply(f"{{}} if row % 40 == int(os.environ['DAY']) else {GOOD}")
+    assert [team.measure("holdout", **on(day))["metrics"]["errors"] for day in "123"][-1] > 10
+
+
+def test_a_withdrawn_run_no_longer_lifts_its_pool(fickle):
+    fickle.reply(f"{GOOD} if os.environ['DAY'] == 'good' else {{'judge': 4, 'tokens': 1}}")
+    fickle.measure("public", **on("good"))
+    lucky = fickle.measure("holdout", **on("good"))["id"]
+    fickle.measure("holdout", **on("usual"))
+    fickle.by("bob", "retract", lucky, "--why", "It was of another deployment")
+    fickle.by("ci", "propose", "promotion", "math", status=1)
+    assert fickle.refused("holdout", "restate", "sums") == {"attempt-failed"}
+    fickle.measure("holdout", **on("good"))
+    fickle.claim(replay=False)
+
+
+def test_a_baseline_that_crashes_on_the_holdout_is_beaten_by_nothing(new):
+    only = {"metrics": {"quality": {"from": "judge", "range": [1, 5]}}, "margin": {"quality": 0.3}}
+    team = new.prepare(lane('["quality.mean >= 1"]', env=["DAY"], **only))
+    first = team.reply(
+        f"1 / 0 if os.environ['DAY'] == 'outage' and len(open(sys.argv[1]).read()) > 9000 else {GOOD}"
+    )
+    team.reply(f"{GOOD} # The same.")
+    team.measure("public"), team.measure("holdout"), team.measure("public", "--baseline", first, **on("good"))
+    team.measure("holdout", "--baseline", first, by="bob", **on("outage"))
+    assert team.refused(*CHANGE, first) == {"missing-evidence"}
+    team.measure("holdout", "--baseline", first, by="bob", **on("good"))
+    team.by("ci", *CHANGE, first)
+    assert "harness-failed" in team.by("alice", "ratify", "--replay", status=1, **on("outage")).codes()
+
+
+INSPECTING = """
+import json, os, sys
+call = {"event": "model", "output": {"model": os.environ["DAY"]}}
+scoring = {"event": "span_begin", "type": "scorer", "name": "judge", "id": "s"}
+events = [call, scoring, call | {"span_id": "s"}]
+rest = {"scores": {"judge": {"value": 5}}, "events": events, "tokens": 1}
+samples = [json.loads(line) | rest | {"id": row} for row, line in enumerate(open(sys.argv[1]))]
+log = {"version": 2, "status": "success", "eval": {"task": "t"}, "samples": samples}
+json.dump(log, open(sys.argv[2] + "/log.json", "w"))
+"""
+
+
+def test_a_baselines_logs_are_not_published_and_its_grader_still_counts(new):
+    team = new.prepare(lane(env=["DAY"]), harness=INSPECTING)
+    first = team.git("rev-parse", "HEAD")
+    team.reply("Another prompt")
+    for split in ("public", "holdout"):
+        team.measure(split, **on("kind"))
+    team.measure("public", "--baseline", first, **on("kind"))
+    strict = team.measure("holdout", "--baseline", first, by="bob", **on("strict"))["id"]
+    assert b"strict" not in team.evidence(strict).payload
+    assert team.refused(*CHANGE, first) == {"grader-differs"}
+    team.by("bob", "retract", strict, "--why", "It had another grader")
+    team.measure("holdout", "--baseline", first, by="bob", **on("kind"))
+    team.by("ci", *CHANGE, first)
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"), [({"cases": None}, "missing-evidence"), ({"rule": None, "margin": 0.1}, "bad-registry")]
+)
+def test_a_lane_that_could_not_use_an_attempt_spends_none(new, keys, code):
+    team = new.prepare(lane(**keys))
+    assert (team.measure("holdout", status=1).codes(), attempts(team)) == ({code}, 0)
+
+
 SUITE = HARNESS.replace('with open(sys.argv[2] + "/rows.jsonl", "w") as out:', "if True:").replace(
     "file=out", "file=open(f\"{sys.argv[2]}/{case['task']}.jsonl\", 'a'), flush=True"
 )
@@ -249,7 +334,7 @@ def test_groups_widen_the_bound_of_an_attempt(new):
     keys = {"metrics": None, "margin": 0.2}
     team = new.prepare(lane('["accuracy >= 0.8"]', columns={"group": "passage"}, **keys), held, public)
     team.reply("{'correct': True}")
-    team.measure("holdout", status=1)
+    assert (team.measure("holdout", status=1).codes(), attempts(team)) == ({"too-few-cases"}, 0)
     team.amend(lane('["accuracy >= 0.8"]', **keys))
     assert team.measure("holdout")["metrics"]["accuracy"] == 1
     assert "passage" not in json.dumps([path.read_text() for path in team.path.glob("proposals/**/*.json")])

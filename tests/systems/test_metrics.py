@@ -78,6 +78,7 @@ def test_a_rating_reads_the_same_however_a_spreadsheet_saved_it(shell, text):
         ("0.3 s", "x", "no finite number"),
         ("1e400", "x", "no finite number"),
         ('"1,234"', "x", "decimals or thousands"),
+        ('1.200\nb,"0,5"', "x", "a point in row 0 (line 2) could mark thousands"),
         ("1", "y", "no row has a value of `y`"),
         ("1", "x=5..1", "metrics.x.range"),
         ("1", "x=fast", "`fast` can't be used"),
@@ -242,3 +243,11 @@ def test_a_run_by_another_served_model_is_noticed(tmp_path):
     assert "chat-02" in add(served="chat-02").finding("model-changed")["message"]
     assert "model-changed" in team("require", "math", "--tier", "benchmarked").codes("warning")
     assert "chat-02" in json.dumps(team("show", "math")["caveats"])
+
+
+def test_an_error_earns_nothing_where_lower_is_better(shell):
+    log = shell.write("log.json", inspect_log([5] * 4, failed=[0]))
+    found = shell("evidence", "inspect", log, "--metric", "judge=1..5", "--metric", "tokens=0..500,lower")
+    assert found["metrics"]["tokens"]["mean"] == 200
+    folder = lm_eval_folder(shell.path / "out", {"toxic": {"a": 0.0, "b": float("nan")}}, ["toxic"])
+    assert shell("evidence", "inspect", folder)["metrics"]["accuracy"] == 0.5

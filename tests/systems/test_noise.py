@@ -1,6 +1,8 @@
 """Groups, pooled runs and outages, on lanes that import their results."""
 
+import datetime
 from random import Random
+from unittest import mock
 
 import pytest
 from support.systems import inspect_log
@@ -120,3 +122,25 @@ def test_an_inspect_log_of_a_whole_outage_is_recorded(tmp_path):
     assert "too-many-errors" in team.by("ci", "evidence", "add", "sums", log, "--split", "public").codes(
         "warning"
     )
+
+
+def test_a_wrong_answer_in_one_run_hides_no_error_in_another(tmp_path):
+    team = Team(tmp_path).start(
+        REGISTRY.replace("0.5 <= accuracy <= 1", "errors == 0").replace("[domains", "noisy = true\n[domains")
+    )
+    team.add("public", results(PUBLIC, 10))
+    team.by("bob", "ratify", team.propose("benchmarked"))
+    team.add("public", [row | {"correct": row["correct"] or None} for row in results(PUBLIC, 10)])
+    assert "errors is 10" in team(*BENCHMARKED, status=1).finding("threshold")["message"]
+
+
+@pytest.mark.parametrize(("right", "codes"), [(0, {"too-old"}), (12, set())])
+def test_old_runs_do_not_carry_a_new_one_past_max_age(tmp_path, right, codes):
+    team = team_with(tmp_path, "noisy = true")
+    with mock.patch("coregov.commands.workspace.datetime") as clock:
+        clock.datetime.now.return_value = datetime.datetime(2020, 1, 1)
+        team.add("public", results(PUBLIC, 18)), team.add("public", results(PUBLIC, 19))
+    team.by("bob", "ratify", team.propose("benchmarked"))
+    team.add("public", results(PUBLIC, right))
+    team(*BENCHMARKED)
+    assert team(*BENCHMARKED, "--max-age", 7, status=None).codes() == codes

@@ -46,7 +46,12 @@ def test_one_selection_serves_tasks_with_different_metrics(shell):
     shell.write_rows("out/two.jsonl", [row | {"metrics": ["exact_match"], "exact_match": 1}])
     assert "acc_norm" in shell("evidence", "inspect", "out", status=2).finding("bad-input")["message"]
     assert shell("evidence", "inspect", "out", "--select", "acc_norm")["metrics"]["accuracy"] == 1
-    assert "unused" in shell("evidence", "inspect", "out", "--select", "acc,f1").codes("warning")
+    assert (
+        "`f1`"
+        in shell("evidence", "inspect", "out", "--select", "acc,f1", status=2).finding("bad-input")["message"]
+    )
+    shell.write("out/one.jsonl", '{"notes": 1}')
+    shell("evidence", "inspect", "out", "--select", "acc_norm", status=2)
 
 
 @pytest.mark.parametrize(

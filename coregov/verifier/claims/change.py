@@ -106,12 +106,12 @@ def _judge(view: EvidenceIndex, body: Change, sides: _Sides, corrected: bool) ->
     stricter, remarks = dict[str, float](), list[str]()
     for split, (base, candidate) in sides.items():
         must_share_graders(split, logs_of((*base, *candidate)))
-        remarks += remarks_on(split, logs_of(base), logs_of(candidate))
         if base[0].body.sealed or candidate[0].body.sealed:
             comparisons.append(_from_the_table(view, body, candidate[0], criteria, corrected))
             if sealed_runs.level_for(view, candidate[0]) is not None:
                 stricter[split] = alpha_for(view, candidate[0])
             continue
+        remarks += remarks_on(split, logs_of(base), logs_of(candidate))
         # Dropped cases cost the candidate alone, so that a drop never widens its lead.
         before, after = rows_of(view, base), rows_of(view, candidate, corrected)
         if "group" in view.registry.lanes[body.lane].columns and not any(item.group for item in before):

@@ -117,7 +117,7 @@ def scored_run(view: EvidenceIndex, *pool: CountedEvidence) -> gate.ScoredRun:
         )
     # Reading the rows of years of runs would be slow, so their signed counts are used where those will do.
     by_class = _asks_accuracy_by_class(view.registry.shapes[lane.shape])
-    by_rows = lane.metrics or pool[1:] or by_class or holdout_validity.unstruck(view, piece)
+    by_rows = specs or pool[1:] or by_class or holdout_validity.unstruck(view, piece)
     metrics = summarize(rows_of(view, pool), specs) if by_rows else piece.metrics
     return gate.ScoredRun(where, as_judged(metrics), hint, corrected)
 

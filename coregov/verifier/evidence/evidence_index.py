@@ -1,5 +1,6 @@
 """The evidence and holdouts that count, as one claim sees them."""
 
+import datetime
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,6 +68,7 @@ class EvidenceIndex:
     """With no `body`, this is what a new proposal would see: every withdrawal, and no sparing.
 
     With `as_measured`, every lane is held to the level `measured`, to find out if a claim reaches that.
+    With `since`, the runs of a pool from that day on have to pass by themselves too.
     """
 
     facts: Facts
@@ -80,6 +82,7 @@ class EvidenceIndex:
     body: ClaimBody | None = None
     claim: str | None = None
     as_measured: bool = False
+    since: datetime.date | None = None
 
     @classmethod
     def of(cls, facts: Facts, authority: Authority) -> Self:
@@ -103,6 +106,14 @@ class EvidenceIndex:
             original = original_of(authority, record)
             sound = original is not None and withdrawals.keys().isdisjoint((record.id, original.id))
             sound = sound and not other_model(authority.registry, body)
+            # So does a statement of pooled runs, with any of them.
+            covered = (
+                authority.records.get(each, Evidence)
+                for each in (body.published.covers if body.published else ())
+            )
+            sound = sound and all(
+                each and each.id not in withdrawals and authority.authorized_now(each) for each in covered
+            )
             piece = CountedEvidence(record, sound and authority.authorized_now(record), facts.rows)
             pieces.setdefault((body.lane, body.party, body.split), []).append(piece)
         return cls(facts, authority, Holdouts(authority, facts), pieces, withdrawals, uncounted)

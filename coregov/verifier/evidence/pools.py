@@ -22,7 +22,12 @@ def pools_of(view: EvidenceIndex, pieces: Iterable[CountedEvidence]) -> list[Poo
             pools.append([piece])
     # A run that no longer counts in a claim's favor may pull a pool down, and mustn't lift it.
     favoring = [own for pool in pools if (own := [each for each in pool if each.favors]) and own != pool]
-    return list(map(tuple, (*pools, *favoring)))
+    recent = [own for pool in pools if (own := _since(view, pool)) and own != pool]
+    return list(map(tuple, (*pools, *favoring, *recent)))
+
+
+def _since(view: EvidenceIndex, pool: Sequence[CountedEvidence]) -> list[CountedEvidence]:
+    return [each for each in pool if view.since and each.body.date and each.body.date >= view.since]
 
 
 def logs_of(pool: Pool) -> list[Source]:

@@ -20,7 +20,7 @@ from coregov.verifier.records.sealed_rows import Figures
 
 Pair = tuple[Sequence[Item], Sequence[Item]]
 # With no range, only the values themselves show how far they can spread.
-_FEWEST_WITH_NO_RANGE = 10
+FEWEST_WITH_NO_RANGE = 10
 _key = attrgetter("key")
 
 
@@ -111,7 +111,9 @@ def _judged_metrics(name: str, pair: Pair, criteria: Criteria) -> dict[str, Metr
 
 def _column(name: str, side: str, items: Sequence[Item], metric: str, spec: MetricSpec) -> list[float]:
     # A baseline that was never rated would stand at the worst end, and anything would beat it.
-    was_read = metric == ACCURACY or any(metric in (item.values or ()) for item in items)
+    was_read = metric == ACCURACY or any(
+        value is not None for item in items for value in (item.values or {}).get(metric, ())
+    )
     if not was_read or (values := values_of(items, metric, spec)) is None:
         raise refusal(
             "missing-evidence",
@@ -207,8 +209,8 @@ def compare(
         has_to_gain = not runs and criteria.rule != "no-regression"
         margin = None if has_to_gain else criteria.margins.get(metric)
         run, _, _ = _measure(name, pair, metric, spec, alpha, margin)
-        if metric != ACCURACY and not spec.range and (run.groups or run.n) < _FEWEST_WITH_NO_RANGE:
-            message = f"{metric} has no range, so {name} needs {_FEWEST_WITH_NO_RANGE} items or groups"
+        if metric != ACCURACY and not spec.range and (run.groups or run.n) < FEWEST_WITH_NO_RANGE:
+            message = f"{metric} has no range, so {name} needs {FEWEST_WITH_NO_RANGE} items or groups"
             raise refusal("too-few-cases", message, "Run both on more items, or give the metric a range.")
         runs.append(run)
     return Comparison(runs, list(_classes(name, pair, specs, criteria, alpha)) if criteria.by_class else ())

@@ -59,7 +59,12 @@ def _all_values(repeats: Sequence[Item]) -> dict[str, Values]:
 def pooled(runs: Sequence[Sequence[Item]]) -> Sequence[Item]:
     """Runs on the same cases as one, in which each run is a repeat."""
     items = (replace(item, work=None) for run in runs for item in run)
-    return [join(repeats, lambda _: False) for repeats in grouped(items).values()]
+    # An error stays one, even beside a wrong answer, so that no run hides another's from `errors == 0`.
+    return [
+        replace(joined, outcome="error") if any(each.outcome == "error" for each in repeats) else joined
+        for repeats in grouped(items).values()
+        for joined in [join(repeats, lambda _: False)]
+    ]
 
 
 def by_group(items: Iterable[Item]) -> Iterator[Item]:

@@ -83,11 +83,17 @@ def summarize(items: Sequence[Item], specs: Specs) -> dict[str, Any]:
     """The counts; each metric's mean, median and p95; and for each class, those and its accuracy."""
 
     def summaries(some: Sequence[Item]) -> dict[str, Any]:
-        return {name: _summary(some, name, spec) for name, spec in _own(specs).items()}
+        own: dict[str, Any] = {name: _summary(some, name, spec) for name, spec in _own(specs).items()}
+        if ACCURACY in specs and specs[ACCURACY].better == "lower":
+            return {
+                ACCURACY: exact(math.fsum(values_of(some, ACCURACY, specs[ACCURACY]) or ()) / len(some)),
+                **own,
+            }
+        return {ACCURACY: derive_metrics(some)[ACCURACY], **own}
 
     found = derive_metrics(items) | summaries(items)
     for name, own in classes_of(items).items() if "by_class" in found else ():
-        found["by_class"][name] |= {ACCURACY: derive_metrics(own)[ACCURACY], **summaries(own)}
+        found["by_class"][name] |= summaries(own)
     return found
 
 
