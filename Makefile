@@ -38,7 +38,7 @@ lint: .venv/installed
 .PHONY: test-harnesses
 .venv-harnesses/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-harnesses
-	.venv-harnesses/bin/pip install --quiet --editable . pytest 'lm-eval[hf]' inspect-ai openai model-signing
+	.venv-harnesses/bin/pip install --quiet --editable . pytest 'lm-eval[hf]' inspect-ai openai model-signing certifi pyOpenSSL
 	touch $@
 
 test-harnesses: .venv-harnesses/installed

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
@@ -38,17 +38,25 @@ def places_given(settings: Settings, registry: Registry, lanes: Sequence[str]) -
     return places
 
 
-def refuse_committed_links(repo: Repository, lane: Lane) -> None:
+def _links_on_the_way(path: Path) -> Iterator[Path]:
+    """Each link that is followed to reach a file which exists, by the link's own real path."""
+    for step in (*reversed(path.parents), path):
+        if step.is_symlink():
+            link = step.parent.resolve() / step.name
+            yield link
+            yield from _links_on_the_way(link.parent / link.readlink())
+
+
+def refuse_committed_links(repo: Repository, name: str, files: Iterable[Path]) -> None:
     """Whoever can commit could aim one at a holdout's plaintext, which a subject could then read."""
-    for file in (
-        trees.files_in_index(repo, list(map(posixpath.normpath, lane.artifacts))) if lane.artifacts else ()
-    ):
-        in_annex = Path(os.path.realpath(repo.top / file.path)).is_relative_to(repo.common_dir / "annex")
-        if file.mode == trees.SYMLINK and not in_annex:
+    links = {link for path in files for link in _links_on_the_way(path) if link.is_relative_to(repo.top)}
+    for file in trees.files_in_index(repo) if links else ():
+        link = repo.top / file.path
+        # git-annex commits its files as links into the clone's own store.
+        if link in links and not link.resolve().is_relative_to(repo.common_dir / "annex"):
+            message = f"{name} has a committed link on its way: {file.path} leads to {link.resolve()}"
             hint = "Ask whoever committed it why. If it is meant, have git ignore it, with `git rm --cached`."
-            raise refusal(
-                "artifact-mismatch", f"{file.path} is a committed link in an artifact", hint, file.path
-            )
+            raise refusal("artifact-mismatch", message, hint, file.path)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -84,7 +92,6 @@ def checked(
 
     A replay may run two sides of a change, so for that `any_copy` will do.
     """
-    refuse_committed_links(repo, lane)
     found = Checked()
     for name in map(posixpath.normpath, lane.artifacts):
         expected, faults = artifacts.committed(repo, commit, name), list[Refused]()
@@ -92,6 +99,7 @@ def checked(
         copies = (*given, repo.top / name) if any_copy or not given else given
         for place in copies:
             try:
+                refuse_committed_links(repo, name, artifacts.files_of(name, place).values())
                 found.add(name, place, expected)
             except Refused as refused:
                 faults.append(refused)
@@ -136,12 +144,12 @@ def checksum(lane: str, **options: Unpack[Options]) -> Checksummed:
     if not (names := list(map(posixpath.normpath, registry.lane(lane).artifacts))):
         hint = 'Add `artifacts = ["PATH"]` to it, with `coregov propose amendment`.'
         raise bad_input(f"lane {lane} has no artifacts", hint)
-    refuse_committed_links(repo, registry.lane(lane))
     places = places_given(settings, registry, [lane])
-    found = {
-        name: artifacts.checksums(name, artifacts.files_of(name, places.get(name, [repo.top / name])[-1]))
-        for name in names
-    }
+    found = {}
+    for name in names:
+        files = artifacts.files_of(name, places.get(name, [repo.top / name])[-1])
+        refuse_committed_links(repo, name, files.values())
+        found[name] = artifacts.checksums(name, files)
     contents = {checksums_of(name): b"".join(_lines(name, own)) for name, own in found.items()}
     for path in contents:
         if Path(os.path.realpath(repo.top / path)) != repo.top / path:

@@ -5,6 +5,7 @@ import functools
 import os
 import re
 import shutil
+import stat
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -135,11 +136,7 @@ class Program:
         variables = self._environment(0) | {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out)}
         # A task's file often can't take an argument, so the cases also have a name that never changes.
         (self.folder / CASES_LINK).unlink(missing_ok=True)
-        for link in filter(Path.is_symlink, self.folder.rglob("*")):
-            if not link.exists() or self.folder.resolve().is_relative_to(link.resolve()):
-                name = str(link.relative_to(self.folder))
-                message = f"{name} is a link to no file of the subject, and could lead to the answers"
-                raise refusal("bad-subject", message, "Commit the content itself.", name)
+        self._refuse_links_to_the_cases()
         (self.folder / CASES_LINK).symlink_to(cases)
         with self._starting(command):
             if sandbox := self.recipe.sandbox:
@@ -157,6 +154,19 @@ class Program:
             else "Mend it, commit, and run again."
         )
         return Ended(status, self._failure(f"the harness {how}{said}", hint, b"" if hidden else output))
+
+    def _refuse_links_to_the_cases(self) -> None:
+        """The plain ways in which a file of the subject could turn out to be the cases, with their answers."""
+        for path in self.folder.rglob("*"):
+            if path.is_symlink():
+                above = self.folder.resolve().is_relative_to(path.resolve())
+                doubtful = above or not path.exists() or CASES_LINK in os.readlink(path)
+            else:
+                doubtful = path.is_dir() and not path.stat().st_mode & stat.S_IRUSR
+            if doubtful:
+                name = str(path.relative_to(self.folder))
+                message = f"{name} is a link to no file of the subject, or a folder that can't be listed"
+                raise refusal("bad-subject", message, "Commit, or build, the content itself.", name)
 
     def check_it_starts(self) -> None:
         command = resolved(self.recipe.run)

@@ -140,7 +140,7 @@ class Endpoint:
     """A local server with OpenAI's chat completions. Its attributes can be changed while it runs.
 
     The model `judge` rates a reply 2 if it is rude, and else 5. Any other echoes its prompt's first word, and
-    uses a token for each of the prompt's words.
+    uses a token for each of the prompt's words. While it is `down`, an eighth of the calls fail.
     """
 
     def __init__(self):
@@ -154,7 +154,7 @@ class Endpoint:
             def do_POST(self):
                 asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
                 body = json.dumps(endpoint.reply(asked)).encode()
-                self.send_response(400 if endpoint.down else 200)
+                self.send_response(400 if endpoint.down and sum(str(asked).encode()) % 8 == 0 else 200)
                 self.send_header("content-type", "application/json")
                 self.send_header("content-length", str(len(body)))
                 self.end_headers()

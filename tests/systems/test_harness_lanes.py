@@ -136,6 +136,24 @@ def test_a_link_that_is_committed_into_an_artifact_is_neither_listed_nor_shown(t
         assert "committed link" in refused.finding("artifact-mismatch")["message"]
 
 
+def test_nor_is_one_that_an_artifacts_own_link_leads_through(team):
+    team.write("model/blob", "a")
+    (team.path / "model/weights/vocabulary").symlink_to("../blob")
+    team.commit()
+    team("checksum", "sums")
+    (team.path / "model/blob").unlink()
+    (team.path / "model/blob").symlink_to(team.beside(HOLDOUT))
+    team.commit()
+    assert team("checksum", "sums", status=1).finding("artifact-mismatch")["path"] == "model/blob"
+
+
+@pytest.mark.parametrize("step", ["ln -s /proc/self/cwd/coregov-cases.jsonl made", "mkdir -m 311 made"])
+def test_nor_can_a_build_make_such_a_link_or_hide_one(new, step):
+    team = new.prepare(lane(build=["sh", "-c", step]), holdout=None)
+    team.write("coregov-cases.jsonl", "A decoy, where coregov itself would look")
+    assert team.measure("public", status=1).finding("bad-subject")["path"] == "made"
+
+
 def test_a_case_that_the_harness_leaves_out_is_an_error(new):
     team = new.prepare(
         holdout=None, harness=HARNESS.replace("open(sys.argv[1]))", "list(open(sys.argv[1]))[2:])")
