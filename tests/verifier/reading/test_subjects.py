@@ -153,3 +153,35 @@ def test_a_new_file_behind_a_link_is_stray_only_where_ignored_ones_are():
     tiny.write({"data/new": ""})
     assert subjects.stray_files(tiny.repo, ["app"]) is None
     assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "data/new"
+
+
+def test_the_checksums_of_an_artifact_and_the_harness_are_part_of_the_subject():
+    tiny, own = Tiny({"lib/a": "1"}), lanes("lib", artifacts=("weights/",))
+    assert "coregov checksum" in subjects.subjects_at(tiny.repo, tiny.first, own)["sums"].hint
+    assert "coregov checksum" not in subjects.subjects_at(tiny.repo, tiny.first, lanes("absent"))["sums"].hint
+    commits = [tiny.commit({"weights.sha256": text}) for text in "12"]
+    found = [subjects.subjects_at(tiny.repo, commit, own)["sums"] for commit in commits]
+    harnessed = lanes("lib", artifacts=("weights/",), harness=("tool",))
+    assert len({*found, subjects.subjects_at(tiny.repo, commits[1], harnessed)["sums"]}) == 3
+
+
+def test_the_files_of_an_artifact_are_not_stray_but_those_beside_it_are():
+    tiny = Tiny({"lib/a": ""})
+    tiny.write({"lib/weights/a": "", "lib/one": ""})
+    assert subjects.stray_files(tiny.repo, ["lib"], artifacts=["lib/weights/", "lib/one"]) is None
+    tiny.write({"lib/weights.py": ""})
+    assert (
+        subjects.stray_files(tiny.repo, ["lib"], artifacts=["lib/weights", "lib/one"]).path
+        == "lib/weights.py"
+    )
+
+
+def test_a_large_ignored_file_of_the_subject_draws_a_warning_unless_it_is_an_artifact_or_installed():
+    tiny, large = Tiny({".gitignore": "*.bin", "lib/a": ""}), bytes(1 << 20)
+    lane = Lane("most", ("lib",), artifacts=("lib/listed.bin",))
+    tiny.write(dict.fromkeys(["lib/listed.bin", "lib/node_modules/a.bin", "other.bin", "lib/new"], large))
+    tiny.write({"lib/small.bin": large[1:], "lib/broken.bin": Link("nowhere")})
+    assert subjects.large_ignored(tiny.repo, lane) is None
+    tiny.write({"lib/weights.bin": large})
+    found = subjects.large_ignored(tiny.repo, lane)
+    assert (found.code, found.path, found.severity) == ("unlisted-artifact", "lib/weights.bin", "warning")
