@@ -200,3 +200,45 @@ def test_a_change_of_pins_is_told_without_their_digests():
         ["lanes.sums.pins: are taken off"],
         [],
     ]
+
+
+STARS = {"metrics": {"q": {"range": [1, 5]}}}
+
+
+@pytest.mark.parametrize(
+    ("strict", "loose", "words"),
+    [
+        (STARS, {}, "the metric q is no longer judged"),
+        (STARS | {"margin": {"q": 0.1}}, STARS, "q has no margin any more"),
+        (
+            STARS | {"margin": {"q": "5%"}},
+            STARS | {"margin": {"q": "10%"}},
+            "margin of q rises from 5% to 10%",
+        ),
+        ({"margin": 0.1}, {"margin": {"accuracy": 0.2}}, "margin rises from 0.1 to 0.2"),
+        ({"by_class": True}, {}, "one class may fall"),
+        ({}, {"noisy": True}, "made up for by others"),
+        ({}, {"max_errors": 0.1}, "more than 0.1 of errors"),
+        ({"max_errors": 0.1}, {"max_errors": 0}, "more than 0 of errors"),
+        ({"artifacts": ["weights"]}, {}, "weights.sha256 may no longer be part"),
+        ({"harness": ["tool"]}, {}, "`harness` changes"),
+        (STARS | {"primary": "q"}, STARS, "`primary` changes"),
+    ],
+)
+def test_each_weakening_of_how_a_lane_is_measured_is_named_and_its_reverse_is_not(strict, loose, words):
+    strict, loose = lane(**strict), lane(**loose)
+    (weakening,) = said(strict, loose)
+    assert words in weakening
+    assert said(loose, strict) == said(strict, strict) == said(loose, loose) == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "words"),
+    [
+        (STARS, {"metrics": {"q": {"range": [0, 5]}}}, "the metric q changes"),
+        (STARS | {"margin": {"q": 0.2}}, STARS | {"margin": {"q": "10%"}}, "margin of q changes from"),
+    ],
+)
+def test_another_range_or_another_kind_of_margin_may_weaken_a_lane_either_way(one, other, words):
+    for (weakening,) in (said(lane(**one), lane(**other)), said(lane(**other), lane(**one))):
+        assert words in weakening

@@ -141,3 +141,40 @@ def test_a_reproduced_lane_takes_two_key_holders_of_whom_one_ratifies(level, hol
     found = list(risks(registry(changes | {"lanes.sums": {"assurance": level}})))
     assert codes(found) == ["lockout-risk"] * bool(warned and level == "reproduced")
     assert all(warned in each.message for each in found)
+
+
+HARNESS, STARS = {"harness": ["tool"]}, {"metrics": {"q": {"range": [1, 5]}}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        (STARS | {"margin": {"q": 4}}, "`margin.q`"),
+        (STARS | {"primary": "other"}, "`primary`"),
+        (HARNESS | {"run": ["solve"]}, "`run` and `harness`"),
+        (STARS | {"run": ["solve"]}, "`run` and `metrics`"),
+        ({"artifacts": ["../weights"]}, "outside"),
+        *(({"artifacts": [path]}, "can't have") for path in ("./", "~/a", "a/.git", "*.bin", "Registry/a")),
+        ({"artifacts": ["solver"]}, "lies in it"),
+        ({"artifacts": ["model", "model/a"]}, "lies in it"),
+        ({"artifacts": ["model"], "pinned": ["model/a"]}, "lies in it"),
+        ({"artifacts": ["model"], "cases": {"public": "model/a"}}, "lies in it"),
+    ],
+    ids=str,
+)
+def test_a_lane_whose_keys_do_not_go_together_is_unusable(keys, cause):
+    sound = (
+        HARNESS
+        | STARS
+        | {"primary": "q", "noisy": True, "artifacts": ["solver/weights", "solve", "a/registry"]}
+    )
+    assert faults(registry({"lanes.sums": sound})) == []
+    (fault,) = faults(registry({"lanes.sums": keys}))
+    assert cause in fault.message
+
+
+@pytest.mark.parametrize("keys", [HARNESS, STARS, {"noisy": True}, {"max_errors": 0}], ids=str)
+def test_an_expert_lane_has_a_subject_that_repeats_itself(keys):
+    assert faults(registry({"lanes.words": keys, "domains.math": {"expert": EXPERT}})) == []
+    (fault,) = faults(registry({"lanes.sums": keys, "domains.math": {"expert": EXPERT}}))
+    assert "expert lane" in fault.message
