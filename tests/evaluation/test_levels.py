@@ -531,7 +531,7 @@ def test_ignored_files_are_looked_for_on_the_measured_lane_of_a_reported_claim()
     sim.ran("public"), sim.evidence("public", lane="words")
     sim.accept(sim.draft())
     sim.require(tier="benchmarked", untracked=lambda *call: asked.append(call))
-    assert asked == [(("solver/",), True), (("writer/",), False)]
+    assert [(lane.subject, strict) for lane, strict in asked] == [(("solver/",), True), (("writer/",), False)]
 
 
 def test_an_event_spares_a_claims_level_only_once_it_has_its_quorum():

@@ -262,3 +262,10 @@ def test_a_run_whose_log_is_of_a_suite_is_judged_by_class_even_if_it_is_not_cite
     sim.evidence("public", after, source=log(tasks=2))
     (fault,) = gate_faults(sim.view, body)
     assert "The class a is worse" in fault.message
+
+
+def test_a_change_on_a_lane_that_is_not_registered_is_refused_as_that():
+    sim = lane(**NO_HARM)
+    sim.evidence("public", subject=OLDER), sim.evidence("public")
+    assert lacks(sim, change(sim)) == []
+    assert lacks(sim, but(change(sim), lane="gone")) == ["unknown-lane"]

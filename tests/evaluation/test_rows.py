@@ -163,3 +163,14 @@ def test_a_later_withdrawal_of_other_evidence_is_not_offered_as_the_way_out_of_l
     del sim.files[list(layout.row_files(sim.authority.records.cited_by(claim.body)[0].body))[1]]
     (fault,) = sim.judged(claim).faults
     assert "names a file to restore" in fault.hint
+
+
+def test_groups_and_values_come_back_from_the_store():
+    sim = Simulator()
+    items = (Item("a", "rated", group="g", values={"q": (1, None)}), Item("b", "rated", values={"q": (2,)}))
+    assert sim.facts.rows.whole(sim.evidence("public", items)).body.items == items
+
+
+def test_a_list_of_cases_has_a_group_for_each_case_or_for_none():
+    with pytest.raises(ValueError, match="one member for each case"):
+        CaseList(("a", "b"), groups=("g",))

@@ -8,7 +8,7 @@ from support.simulator import OLDER, SUBJECT, but, ids
 from coregov.commands import statements
 from coregov.commands.drafts import draft_change
 from coregov.verifier.claims import change as changes
-from coregov.verifier.records.entries import Lane, MetricSpec
+from coregov.verifier.records.entries import Lane, MetricSpec, Pins
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.sealed_rows import PairedTable
 
@@ -163,3 +163,17 @@ def test_a_key_that_changes_how_rows_are_judged_makes_another_test(keys):
     assert plain.counts_suffice and but(plain, columns={"id": "n"}).scoring == plain.scoring
     assert but(plain, **keys).counts_suffice == ("max_errors" in keys)
     assert but(plain, **keys).scoring != plain.scoring
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_another_pinned_file_or_another_way_to_match_makes_another_test(noisy):
+    plain = Lane("most", ("solver/",), noisy=noisy)
+    others = (but(plain, match="number"), but(plain, pins=Pins(files={"task.py": "c" * 40})))
+    assert len({each.scoring for each in (plain, *others)}) == 3
+
+
+@pytest.mark.parametrize(("assurance", "stricter"), [("measured", {"holdout": 0.05}), (None, {})])
+def test_only_a_measured_holdout_has_an_alpha_of_its_own(assurance, stricter):
+    sim, body = compared(assurance=assurance)
+    judged = changes.judgement(sim.view, body)
+    assert (judged.verdict, judged.stricter) == ("ELEVATE", stricter)

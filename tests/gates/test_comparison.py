@@ -256,3 +256,29 @@ def test_classes_are_judged_only_on_request():
     settings = {"rule": NO_HARM, "margin": 0.1}
     assert judge({"public": (before, after)}, **settings).passes
     assert judge({"public": (before, after)}, **settings, by_class=True).verdict == "WORSE"
+
+
+def test_a_class_with_no_margin_that_did_not_change_is_not_worse():
+    items = rated(q=[3] * 20, classes="a" * 20)
+    assert not compared(items, items, by_class=True).classes[0].worse
+
+
+def test_a_loss_of_just_the_margin_is_in_doubt_although_large_values_round_apart():
+    before = [865534.1] + [1524560.2] * 9
+    found = measured(before, [each / 2 for each in before], FREE, "50%")
+    assert (verdict(found, rule=NO_HARM).verdict, found.needed) == ("INCONCLUSIVE", None)
+
+
+@pytest.mark.parametrize("margin", [None, 0, 1, 1.5])
+def test_a_margin_that_is_one_number_is_asked_for_in_those_terms(margin):
+    items = rows("cw", "ab")
+    with pytest.raises(BadInput, match="needs a margin between 0 and 1"):
+        judge({"public": (items, items)}, rule=NO_HARM, margin=margin)
+
+
+def test_the_reason_names_the_run_that_came_nearest_to_failing():
+    wide, narrow = (run(*ends, "accuracy", margin=0.1) for ends in ((-0.09, 0.5), (-0.01, 0)))
+    assert "at least -0.0900" in verdict(narrow, wide, rule=NO_HARM).reason
+    assert "No metric is worse" in verdict(replace(narrow, better="lower"), rule=NO_HARM).reason
+    runs = [Comparison([run(-1, 1)]), Comparison([run(-3, 1, name="holdout")])]
+    assert verdict_of(runs, Criteria(metrics=Q)).reason.endswith("in holdout, by 1.")

@@ -148,9 +148,3 @@ def test_the_caller_may_check_overlap_itself():
 def test_bad_settings(settings):
     with pytest.raises(BadInput):
         judge({name: pair(name, gains=9) for name in "abc"}, **settings)
-
-
-@pytest.mark.parametrize("rule", ["replicate", "no-regression"])
-def test_a_judgement_names_the_runs_that_had_an_alpha_of_their_own(rule):
-    run, stricter = [Item("a", "correct"), Item("b", "wrong")], {"holdout": 0.01}
-    assert judge({"holdout": (run, run)}, rule=rule, margin=0.1, stricter=stricter).stricter == stricter

@@ -140,3 +140,9 @@ def test_the_model_digest_goes_by_the_parts_of_the_paths_and_leaves_out_the_file
     }
     raw = b"".join(bytes.fromhex(sha(text)) for text in "123")
     assert artifacts.model_digest(found) == hashlib.sha256(raw).hexdigest()
+
+
+def test_a_line_that_cannot_be_read_is_refused_even_for_an_artifact_with_no_name():
+    tiny = Tiny({"a": ""})
+    with mismatch("has no checksums"):
+        artifacts.committed(tiny.repo, tiny.first, "/")
