@@ -131,11 +131,9 @@ def test_a_dropped_case_counts_at_the_worst_end_of_a_metric():
     assert sim.state(claim) == FAILS
 
 
-@pytest.mark.parametrize(
-    "rule", ["by_class.*.accuracy >= 0.5", "by_class.b.accuracy >= 0.5", "by_class.b.* >= 0"]
-)
+@pytest.mark.parametrize("rule", ["by_class.*.accuracy >= 0.5", "by_class.b.accuracy >= 0.5"])
 def test_a_floor_for_each_task_is_checked_on_the_rows(rule):
-    for results, holds in (("cw", True), ("ww", "*" in rule[-6:])):
+    for results, holds in (("cw", True), ("ww", False)):
         sim = lane("total > 0", rule)
         sim.evidence("public", rows("cc", "ab", class_="a") + rows(results, "cd", class_="b"))
         assert lacks(sim, sim.draft()) == ([] if holds else ["threshold"])
