@@ -15,7 +15,7 @@ from coregov.findings import CoregovError, Finding, Refused, refusal, warning
 from coregov.importers.contract import Results
 from coregov.measuring import rows
 from coregov.measuring.scratch import scratch
-from coregov.verifier.gates.scores import ACCURACY
+from coregov.verifier.gates.criteria import ACCURACY
 from coregov.verifier.records.canonical import case_digest, fold
 from coregov.verifier.records.entries import MetricSpec
 from coregov.verifier.records.items import Case, Item, Source, Split

@@ -16,8 +16,8 @@ from coregov.findings import Refused
 from coregov.verifier.claims import license as licenses
 from coregov.verifier.evaluate import Verification, evaluate
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.gates.criteria import Specs
 from coregov.verifier.gates.reliability import ClassTally
-from coregov.verifier.gates.scores import Specs
 from coregov.verifier.load import Checkout
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.entries import Lane

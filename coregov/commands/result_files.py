@@ -13,10 +13,9 @@ from coregov.importers.contract import Results
 from coregov.importers.results import read_results
 from coregov.importers.suites import Paths, files_in
 from coregov.verifier.gates.comparison import Pair, compare
-from coregov.verifier.gates.criteria import Criteria, Margins
+from coregov.verifier.gates.criteria import Criteria, Margins, Specs
 from coregov.verifier.gates.logs import by_the_logs, must_share_graders, remarks_on
 from coregov.verifier.gates.reliability import ClassTally, tally
-from coregov.verifier.gates.scores import Specs
 from coregov.verifier.gates.splits import validate_splits
 from coregov.verifier.gates.verdict import Judgement, check_settings, verdict_of
 from coregov.verifier.records.entries import VerdictRule

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from coregov.findings import Finding
 from coregov.importers.rows import COLUMNS
 from coregov.verifier.gates.bounds import COUNTS
-from coregov.verifier.gates.criteria import Criteria
+from coregov.verifier.gates.criteria import ACCURACY, Criteria
 from coregov.verifier.gates.metrics import as_judged
 from coregov.verifier.gates.rules import Metric, parse_fallback, parse_rule
-from coregov.verifier.gates.scores import ACCURACY, summarize
+from coregov.verifier.gates.scores import summarize
 from coregov.verifier.gates.shapes import STATISTICS, check_shape
 from coregov.verifier.records.entries import Lane, Shape
 from coregov.verifier.records.items import Item

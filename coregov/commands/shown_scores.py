@@ -6,8 +6,9 @@ from typing import Any
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.pools import specs_of
 from coregov.verifier.gates.comparison import FEWEST_WITH_NO_RANGE
+from coregov.verifier.gates.criteria import ACCURACY, Specs
 from coregov.verifier.gates.means import Sample
-from coregov.verifier.gates.scores import ACCURACY, Specs, groups_of, summarize, values_of
+from coregov.verifier.gates.scores import groups_of, summarize, values_of
 from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.entries import MetricSpec
 from coregov.verifier.records.items import Item

@@ -12,10 +12,10 @@ from coregov.verifier.claims.license import class_tally
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.bounds import FEWEST_CASES, lower_bound
 from coregov.verifier.gates.comparison import compare
-from coregov.verifier.gates.criteria import Criteria
+from coregov.verifier.gates.criteria import ACCURACY, Criteria, Specs, ranged
 from coregov.verifier.gates.metrics import NO_CLASS, as_judged, derive_metrics, score_of, without_credit
 from coregov.verifier.gates.reliability import ClassTally
-from coregov.verifier.gates.scores import ACCURACY, Specs, bounds_of_rows, ranged, summarize
+from coregov.verifier.gates.scores import bounds_of_rows, summarize
 from coregov.verifier.gates.shapes import check_shape, is_about_classes
 from coregov.verifier.records.entries import Lane, Shape
 from coregov.verifier.records.envelope import Record

@@ -11,7 +11,7 @@ import msgspec
 from coregov.findings import BadInput, Finding, bad_input
 from coregov.importers.inputs import id_text
 from coregov.importers.values import field_at
-from coregov.verifier.gates.scores import Specs
+from coregov.verifier.gates.criteria import Specs
 from coregov.verifier.records.items import Item, ItemOutcome, Source
 
 Shape = TypeVar("Shape")

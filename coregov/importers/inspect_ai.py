@@ -16,7 +16,7 @@ from coregov.importers.inputs import input_text, place
 from coregov.importers.inspect_usage import Usage, usage_of
 from coregov.importers.text import Record
 from coregov.importers.values import settled, values_in
-from coregov.verifier.gates.scores import ranged
+from coregov.verifier.gates.criteria import ranged
 from coregov.verifier.records.canonical import fold, sha256
 from coregov.verifier.records.items import Item
 

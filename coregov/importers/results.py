@@ -20,10 +20,10 @@ from coregov.importers.documents import Document, array_records
 from coregov.importers.inputs import place
 from coregov.importers.tables import listed, table_records
 from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, opened
-from coregov.verifier.gates.criteria import Criteria
+from coregov.verifier.gates.criteria import ACCURACY, Criteria, Specs, directed
 from coregov.verifier.gates.metrics import derive_metrics
 from coregov.verifier.gates.repeats import grouped, join
-from coregov.verifier.gates.scores import ACCURACY, Specs, directed, summarize
+from coregov.verifier.gates.scores import summarize
 from coregov.verifier.gates.splits import quotable
 from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.entries import MetricSpec

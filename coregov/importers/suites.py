@@ -13,7 +13,8 @@ from coregov.findings import bad_input, warning
 from coregov.importers import lm_eval
 from coregov.importers.contract import Options, Results
 from coregov.importers.tables import listed
-from coregov.verifier.gates.scores import directed, summarize
+from coregov.verifier.gates.criteria import directed
+from coregov.verifier.gates.scores import summarize
 from coregov.verifier.records.canonical import digest, fold
 from coregov.verifier.records.items import Item, Source
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from coregov import limits
 from coregov.findings import bad_input
 from coregov.importers.inputs import field_named
-from coregov.verifier.gates.scores import Specs
+from coregov.verifier.gates.criteria import Specs
 from coregov.verifier.records.items import Item, Values
 
 NUMBER = re.compile(r"([-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s*(%?)")

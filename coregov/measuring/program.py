@@ -156,7 +156,7 @@ class Program:
         return Ended(status, self._failure(f"the harness {how}{said}", hint, b"" if hidden else output))
 
     def _refuse_links_to_the_cases(self) -> None:
-        """The plain ways in which a file of the subject could turn out to be the cases, with their answers."""
+        """The plain ways in which a file of the subject could be the cases, with their answers."""
         for path in self.folder.rglob("*"):
             if path.is_symlink():
                 above = self.folder.resolve().is_relative_to(path.resolve())

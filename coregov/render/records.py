@@ -24,7 +24,8 @@ from coregov.render.scores import metrics_blocks
 from coregov.verifier.claims.states import Claim, Proposal
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence.evidence_index import CountedEvidence, why_uncounted
-from coregov.verifier.gates.scores import Specs, summarize
+from coregov.verifier.gates.criteria import Specs
+from coregov.verifier.gates.scores import summarize
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.canonical import plain
 from coregov.verifier.records.envelope import Record

@@ -1,5 +1,7 @@
 """Claims on lanes with metrics, groups, pooled runs and outages, where the rows are open."""
 
+import datetime
+
 import pytest
 from support.pinned_simulator import TODAY
 from support.rated import rated
@@ -267,3 +269,22 @@ def test_a_change_on_a_lane_that_is_not_registered_is_refused_as_that():
     sim.evidence("public", subject=OLDER), sim.evidence("public")
     assert lacks(sim, change(sim)) == []
     assert lacks(sim, but(change(sim), lane="gone")) == ["unknown-lane"]
+
+
+@pytest.mark.parametrize(
+    ("age", "days", "results", "found"),
+    [
+        (7, 7, "w" * 10, {"too-old"}),
+        (8, 7, "w" * 10, set()),
+        (7, 7, ALL_RIGHT, set()),
+        (7, 10**9, "w" * 10, set()),
+    ],
+)
+def test_with_max_age_the_recent_runs_of_a_pool_have_to_pass_by_themselves(age, days, results, found):
+    sim = lane(noisy=True)
+    for date in (None, *(TODAY - datetime.timedelta(each) for each in (0, 50, 60, 70, 80))):
+        sim.evidence("public", date=date)
+    sim.evidence("public", results, date=TODAY - datetime.timedelta(age))
+    sim.accept(sim.draft())
+    asked = Requirement("promotion", "math", tier="benchmarked", max_age=days)
+    assert {each.code for each in decide(sim.verification, asked, sim.subjects, TODAY).findings} == found

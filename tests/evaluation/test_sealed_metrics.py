@@ -10,7 +10,7 @@ from coregov.commands.drafts import draft_change
 from coregov.verifier.claims import change as changes
 from coregov.verifier.records.entries import Lane, MetricSpec, Pins
 from coregov.verifier.records.proposals import Party
-from coregov.verifier.records.sealed_rows import PairedTable
+from coregov.verifier.records.sealed_rows import Difference, Figures, PairedTable
 
 MISSING = "missing-evidence"
 HARNESS = {"run": None, "harness": ["tool"]}
@@ -177,3 +177,38 @@ def test_only_a_measured_holdout_has_an_alpha_of_its_own(assurance, stricter):
     sim, body = compared(assurance=assurance)
     judged = changes.judgement(sim.view, body)
     assert (judged.verdict, judged.stricter) == ("ELEVATE", stricter)
+
+
+@pytest.mark.parametrize(
+    ("keys", "lacks"), [({}, ["attempt-failed"]), ({"noisy": True}, []), ({"max_errors": 0.0}, [])]
+)
+def test_a_pass_covers_a_failure_only_on_a_lane_that_pools_runs_or_allows_for_outages(keys, lacks):
+    sim = Pinned(**keys)
+    seal, failed = sim.ready(right(20), budget=4)
+    covering(sim, seal, failed)
+    assert sim.lacks() == lacks
+
+
+@pytest.mark.parametrize("fall", ["withdrawn", "compromised", "absent"])
+def test_a_statement_of_pooled_runs_falls_with_any_of_them(fall):
+    sim = Pinned(noisy=True)
+    seal, first = sim.ready(budget=4, by="bob")
+    second = covering(sim, seal, sim.attempt(seal), first)
+
+    def favors():
+        return next(
+            each.favors for each in sim.view.pieces("sums", Party(SUBJECT), "holdout") if each.id == second.id
+        )
+
+    assert favors()
+    {"withdrawn": sim.withdraw, "compromised": lambda _: sim.compromise("bob"), "absent": sim.records.remove}[
+        fall
+    ](first)
+    assert not favors()
+
+
+def test_a_table_has_cells_or_figures_and_not_both():
+    figures = Figures(40, "0" * 64, 0.05, (Difference("accuracy", 0, 0, 0, 1, 0, 0),))
+    assert PairedTable(figures=figures).cases == 40
+    with pytest.raises(ValueError, match="not both"):
+        PairedTable(((1, 1, 4000),), figures=figures)

@@ -282,3 +282,25 @@ def test_the_reason_names_the_run_that_came_nearest_to_failing():
     assert "No metric is worse" in verdict(replace(narrow, better="lower"), rule=NO_HARM).reason
     runs = [Comparison([run(-1, 1)]), Comparison([run(-3, 1, name="holdout")])]
     assert verdict_of(runs, Criteria(metrics=Q)).reason.endswith("in holdout, by 1.")
+
+
+@pytest.mark.parametrize(
+    ("rule", "margin", "allowed"),
+    [("no-regression", 0.2, 0.2), ("no-regression", "50%", 1.5), ("replicate", 0.2, None)],
+)
+def test_published_figures_take_their_margin_from_the_lane(rule, margin, allowed):
+    criteria = Criteria(rule, metrics=Q, margin={"q": margin, "accuracy": 0.1})
+    assert [each.margin for each in stated(figures("q", "accuracy"), criteria).metrics] == [allowed, 0.1]
+
+
+def test_a_side_with_no_value_at_all_is_not_taken_for_the_worst():
+    with pytest.raises(Refused, match="the baseline has no value"):
+        compared(rated(q=[None] * 12), rated(q=[2] * 12))
+    assert compared(rated(q=[None] * 11 + [1]), rated(q=[2] * 12)).metrics[0].delta == 1
+
+
+def test_a_loss_of_exactly_its_share_on_every_item_needs_no_more_items():
+    before = [7046056.3] * 9 + [6781758.0]
+    criteria = Criteria("no-regression", metrics={"q": FREE}, margin={"q": "50%"})
+    found = compare("run", rated(q=before), rated(q=[each / 2 for each in before]), criteria, 0.05)
+    assert found.metrics[0].needed is None

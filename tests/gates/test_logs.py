@@ -13,13 +13,15 @@ def log(**fields):
     return Source("inspect", "0" * 64, **fields)
 
 
-def test_one_log_is_enough_to_make_a_suite_or_to_turn_a_metric_round():
+def test_one_log_is_enough_to_make_a_suite_and_it_takes_all_to_turn_a_metric_round():
     plain = Criteria(metrics={"s": FREE})
     assert by_the_logs(plain, [log()]) == plain
-    assert by_the_logs(plain, [log(), log(tasks=2, lower=("s",))]) == Criteria(
+    assert by_the_logs(plain, [log(lower=("s",)), log(tasks=2, lower=("s",))]) == Criteria(
         metrics={"s": SECONDS}, by_class=True
     )
     assert by_the_logs(Criteria(by_class=True), [log()]).by_class
+    with pytest.raises(Refused, match="another's doesn't"):
+        by_the_logs(plain, [log(), log(lower=("accuracy",))])
 
 
 @pytest.mark.parametrize(

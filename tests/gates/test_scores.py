@@ -8,6 +8,7 @@ from support.simulator import but, rows
 
 from coregov.verifier.gates import scores
 from coregov.verifier.gates.bounds import bounds_of, lower_bound, pooled_alpha
+from coregov.verifier.gates.criteria import directed, ranged
 from coregov.verifier.gates.means import Sample
 from coregov.verifier.gates.metrics import as_judged, derive_metrics, without_credit
 from coregov.verifier.gates.promotion import ScoredRun
@@ -26,7 +27,7 @@ def checked(rule, items, specs=Q, level=None):
 
 
 def test_a_log_turns_round_only_a_metric_of_the_lane_or_accuracy():
-    assert scores.directed({"q": STARS, "r": FREE}, ["q", "other", "accuracy"]) == {
+    assert directed({"q": STARS, "r": FREE}, ["q", "other", "accuracy"]) == {
         "q": but(STARS, better="lower"),
         "r": FREE,
         "accuracy": SECONDS,
@@ -34,7 +35,7 @@ def test_a_log_turns_round_only_a_metric_of_the_lane_or_accuracy():
 
 
 def test_only_a_metric_with_a_range_has_a_worst_end():
-    assert scores.ranged({"q": STARS, "s": SECONDS}) == ["q"]
+    assert ranged({"q": STARS, "s": SECONDS}) == ["q"]
 
 
 def test_a_value_that_is_missing_or_out_of_range_counts_at_the_worst_end():
@@ -200,3 +201,22 @@ def test_for_a_license_a_group_is_one_item_with_its_worst_outcome_and_a_rated_ro
     ]
     found = tally(items, lambda _: False)["unclassified"]
     assert (found.correct, found.wrong) == (2, 2)
+
+
+def test_no_log_turns_round_a_direction_that_the_lane_gives():
+    higher = {"q": but(STARS, better="higher")}
+    assert directed(higher, ["q"]) == higher
+
+
+def test_where_a_lower_score_is_better_an_error_scores_1():
+    items = [Item("a", "wrong"), Item("b", "error"), Item("c", "correct"), Item("d", "wrong")]
+    found = [
+        scores.summarize(items, specs)["accuracy"]
+        for specs in ({}, {"accuracy": FREE}, {"accuracy": SECONDS})
+    ]
+    assert found == [0.25, 0.25, 0.5]
+
+
+def test_in_a_pool_an_error_stays_one_beside_a_wrong_answer():
+    runs = [Item("a", "wrong"), Item("b", "wrong")], [Item("a", "error"), Item("b", "correct")]
+    assert [item.outcome for item in pooled(runs)] == ["error", "wrong"]

@@ -7,11 +7,10 @@ from coregov.findings import Finding
 from coregov.verifier.claims import Requirement
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
-from coregov.verifier.evidence.pools import pools_of, rows_of, specs_of
+from coregov.verifier.evidence.pools import Pool, pools_of, rows_of, specs_of
 from coregov.verifier.evidence.split_leaks import split_leaks
 from coregov.verifier.gates import promotion as gate
 from coregov.verifier.gates.metrics import as_judged, with_losses
-from coregov.verifier.gates.scores import summarize
 from coregov.verifier.gates.shapes import metrics_named
 from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Domain, Shape
@@ -112,14 +111,20 @@ def scored_run(view: EvidenceIndex, *pool: CountedEvidence) -> gate.ScoredRun:
     if holdout_validity.credited(view, piece):
         corrected = gate.ScoredRun(
             f"{where}, with no credit for dropped cases",
-            as_judged(summarize(rows_of(view, pool, corrected=True), specs)),
+            as_judged(_by_rows(view, pool, corrected=True)),
             holdout_validity.fresh_cases_hint(piece.body.lane),
         )
     # Reading the rows of years of runs would be slow, so their signed counts are used where those will do.
     by_class = _asks_accuracy_by_class(view.registry.shapes[lane.shape])
     by_rows = specs or pool[1:] or by_class or holdout_validity.unstruck(view, piece)
-    metrics = summarize(rows_of(view, pool), specs) if by_rows else piece.metrics
+    metrics = _by_rows(view, pool) if by_rows else piece.metrics
     return gate.ScoredRun(where, as_judged(metrics), hint, corrected)
+
+
+def _by_rows(view: EvidenceIndex, pool: Pool, corrected: bool = False) -> gate.Metrics:
+    from coregov.verifier.gates.scores import summarize
+
+    return summarize(rows_of(view, pool, corrected), specs_of(view, pool))
 
 
 def _asks_accuracy_by_class(shape: Shape) -> bool:

@@ -205,10 +205,13 @@ class EvidenceIndex:
             and (each in applying or not each.body.restates)
             and (baselines or party.system or not (each.body.sealed and each.body.sealed.baseline))
         ]
+        entry = self.registry.lanes.get(lane)
+        if not (entry and (entry.noisy or entry.max_errors is not None)):
+            return standing
         covered = {
             other
             for each in standing
-            if each.body.published and each.body.published.covers and self._applies(each)
+            if each.body.published and self._applies(each)
             for other in each.body.published.covers
         }
         return [each for each in standing if each.body.published or each.id not in covered]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from coregov.findings import Finding, Group
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.facts import Facts
+from coregov.verifier.gates.criteria import ranged
 from coregov.verifier.gates.metrics import without_credit
-from coregov.verifier.gates.scores import ranged
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
-from coregov.verifier.gates.scores import Specs, directed
+from coregov.verifier.gates.criteria import Specs, directed
 from coregov.verifier.records.items import Item, Source
 
 Pool = tuple[CountedEvidence, ...]

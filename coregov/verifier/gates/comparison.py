@@ -10,13 +10,13 @@ from msgspec.structs import asdict
 
 from coregov.findings import refusal
 from coregov.verifier.gates import stats
-from coregov.verifier.gates.criteria import Criteria, Margin
+from coregov.verifier.gates.criteria import ACCURACY, Criteria, Margin
 from coregov.verifier.gates.means import Sample
 from coregov.verifier.gates.metrics import NO_CLASS, exact
-from coregov.verifier.gates.scores import ACCURACY, groups_of, values_of
+from coregov.verifier.gates.scores import groups_of, values_of
 from coregov.verifier.records.entries import MetricSpec
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.sealed_rows import Figures
+from coregov.verifier.records.sealed_rows import Difference, Figures
 
 Pair = tuple[Sequence[Item], Sequence[Item]]
 # With no range, only the values themselves show how far they can spread.
@@ -166,7 +166,7 @@ def _measure(
     bar, needed = added - (allowed or 0), None
     if allowed is None and gain > 0 and p >= alpha:
         needed = stats.items_to_detect(gains.moments, alpha)
-    elif allowed is not None and low <= -allowed <= high and round(gain + allowed, 9):
+    elif allowed is not None and low <= -allowed <= high and low < high and round(gain + allowed, 9):
         needed = shifted.needed_to_clear(bar, alpha)
     delta, low, high = map(exact, (-gain, -high, -low) if spec.better == "lower" else (gain, low, high))
     groups = len(gains.totals) if gains.groups else None
@@ -194,6 +194,11 @@ def _classes(
         yield replace(run, class_name=class_name, worse=worse, needed=None)
 
 
+def _margin_of(criteria: Criteria, metric: str, first: str) -> Margin | None:
+    """A metric that has to gain has none."""
+    return None if metric == first and criteria.rule != "no-regression" else criteria.margins.get(metric)
+
+
 def compare(
     name: str, baseline: Sequence[Item], candidate: Sequence[Item], criteria: Criteria, alpha: float
 ) -> Comparison:
@@ -206,8 +211,7 @@ def compare(
             raise refusal("items-differ", message, "Read both with the same `--column`.")
     specs, runs = _judged_metrics(name, pair, criteria), list[Run]()
     for metric, spec in specs.items():
-        has_to_gain = not runs and criteria.rule != "no-regression"
-        margin = None if has_to_gain else criteria.margins.get(metric)
+        margin = _margin_of(criteria, metric, next(iter(specs)))
         run, _, _ = _measure(name, pair, metric, spec, alpha, margin)
         if metric != ACCURACY and not spec.range and (run.groups or run.n) < FEWEST_WITH_NO_RANGE:
             message = f"{metric} has no range, so {name} needs {FEWEST_WITH_NO_RANGE} items or groups"
@@ -222,6 +226,11 @@ def stated(figures: Figures, criteria: Criteria) -> Comparison:
     if names not in (list(criteria.metrics), list(dict.fromkeys([*criteria.metrics, ACCURACY]))):
         message = "the proposal's table isn't of the lane's metrics"
         raise refusal("digest-mismatch", message, "Make the proposal with `coregov propose change`.")
+
+    def allowed(difference: Difference) -> float | None:
+        margin = _margin_of(criteria, difference.metric, names[0])
+        return None if margin is None else margin.size * (abs(difference.baseline) if margin.is_share else 1)
+
     return Comparison(
         [
             Run(
@@ -229,6 +238,7 @@ def stated(figures: Figures, criteria: Criteria) -> Comparison:
                 name="holdout",
                 n=figures.cases,
                 better=criteria.metrics.get(each.metric, MetricSpec()).better or "higher",
+                margin=allowed(each),
                 **asdict(each),
             )
             for each in figures.differences

@@ -2,19 +2,36 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from coregov import limits
 from coregov.verifier.gates.bounds import COUNTS
 from coregov.verifier.records.entries import Lane, MetricSpec, VerdictRule
 
+ACCURACY = "accuracy"
+Specs = Mapping[str, MetricSpec]
 Margins = float | Mapping[str, float | str]
 Fault = tuple[str, str]
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 _TAKEN = (*COUNTS, "total", "n", "by_class", "true", "false")
 _PERCENTAGE = re.compile(r"\s*([0-9]{1,6}(?:\.[0-9]{1,9})?)\s*%\s*")
+
+
+def directed(specs: Specs, lower: Iterable[str]) -> dict[str, MetricSpec]:
+    """A log that says that lower is better is believed, even of the score that stands as `accuracy`.
+
+    It can't turn round a direction that the lane gives.
+    """
+    said = {name: specs.get(name, MetricSpec()) for name in lower if name in specs or name == ACCURACY}
+    return {**specs, **{name: replace(spec, better=spec.better or "lower") for name, spec in said.items()}}
+
+
+def ranged(specs: Specs) -> list[str]:
+    return [name for name, spec in specs.items() if spec.range]
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from coregov.findings import refusal
-from coregov.verifier.gates.criteria import Criteria
-from coregov.verifier.gates.scores import directed
+from coregov.verifier.gates.criteria import Criteria, directed
 from coregov.verifier.records.items import Source
 from coregov.words import listed
 
 
 def by_the_logs(criteria: Criteria, logs: Sequence[Source]) -> Criteria:
-    """A suite is judged by class, and a log's word that lower is better is believed."""
+    """A suite is judged by class, and a log's word that lower is better is believed. Raises Refused."""
+    if len({tuple(directed(criteria.metrics, each.lower).items()) for each in logs}) > 1:
+        message = "one run's log says that lower is better, and another's doesn't"
+        hint = "Keep lm-eval's `results_*.json` beside each file of samples, or give the metric a `better`."
+        raise refusal("items-differ", message, hint)
     return replace(
         criteria,
         metrics=directed(criteria.metrics, (name for each in logs for name in each.lower)),

@@ -2,30 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from coregov.verifier.gates.bounds import Bounds, Metrics, bounds_of
+from coregov.verifier.gates.criteria import ACCURACY, Specs
 from coregov.verifier.gates.means import Sample, quantile, quantile_at_most
 from coregov.verifier.gates.metrics import NO_CLASS, as_judged, derive_metrics, exact, score_of
 from coregov.verifier.records.entries import MetricSpec
 from coregov.verifier.records.items import Item
 
-ACCURACY = "accuracy"
 QUANTILES = {"median": 0.5, "p95": 0.95}
-Specs = Mapping[str, MetricSpec]
-
-
-def directed(specs: Specs, lower: Iterable[str]) -> dict[str, MetricSpec]:
-    """A log that says that lower is better is believed, even of the score that stands as `accuracy`."""
-    said = (name for name in lower if name in specs or name == ACCURACY)
-    return {**specs, **{name: replace(specs.get(name, MetricSpec()), better="lower") for name in said}}
-
-
-def ranged(specs: Specs) -> list[str]:
-    return [name for name, spec in specs.items() if spec.range]
 
 
 def _repeats(item: Item, name: str, spec: MetricSpec) -> Sequence[float] | None:

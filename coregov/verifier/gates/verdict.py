@@ -7,9 +7,8 @@ from operator import attrgetter
 
 from coregov.findings import bad_input
 from coregov.verifier.gates.comparison import Comparison, Pair, Run, compare
-from coregov.verifier.gates.criteria import Criteria, Margins
+from coregov.verifier.gates.criteria import ACCURACY, Criteria, Margins, Specs
 from coregov.verifier.gates.metrics import exact
-from coregov.verifier.gates.scores import ACCURACY, Specs
 from coregov.verifier.gates.splits import validate_splits
 from coregov.verifier.records.entries import VerdictRule
 

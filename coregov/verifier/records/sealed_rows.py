@@ -96,7 +96,6 @@ class Difference(Strict, frozen=True):
     p: Share
     low: float
     high: float
-    margin: float | None = None
     groups: Cases | None = None
 
 
@@ -125,5 +124,7 @@ class PairedTable(Strict, frozen=True):
         return self.figures.cases if self.figures else sum(cases for _, _, cases in self.cells)
 
     def __post_init__(self) -> None:
+        if self.cells and self.figures:
+            raise ValueError("a table has cells or figures, and not both")
         if not 0 < self.cases <= limits.SEALED_CASES:
             raise ValueError("the table has no cases, or more than any seal")
