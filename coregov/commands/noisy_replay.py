@@ -69,6 +69,10 @@ def _short_of_the_shape(view: EvidenceIndex, piece: CountedEvidence, items: Sequ
 
 def _short_of_the_license(view: EvidenceIndex, body: License, fresh: Fresh) -> Iterator[str]:
     lane, action = view.registry.lanes[body.lane], licenses.allows(view, body)
+    published = _piece(view, body.holdout).body.published if body.holdout else None
+    if published and published.cleared.get(body.class_, 0) < lane.theta.needed(body.class_, "serve"):
+        # The record doesn't let it serve, so the replay needn't either.
+        action = "propose"
     practice = [item for each in body.evidence for item in fresh.get(each) or _piece(view, each).items]
     own = tally(practice, converges).get(body.class_, ClassTally(body.class_))
     if not (decided := licenses.decision(view, body, action, own)).licensed:

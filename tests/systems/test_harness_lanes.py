@@ -4,7 +4,8 @@ import json
 import shutil
 
 import pytest
-from support.measured import sums
+from support import measured
+from support.measured import Measuring, sums
 from support.systems import GOOD, HARNESS, HOLDOUT, POOR, PUBLIC, lane
 
 from coregov.verifier.records import layout
@@ -323,6 +324,21 @@ def test_a_baselines_logs_are_not_published_and_its_grader_still_counts(new):
 def test_a_lane_that_could_not_use_an_attempt_spends_none(new, keys, code):
     team = new.prepare(lane(**keys))
     assert (team.measure("holdout", status=1).codes(), attempts(team)) == ({code}, 0)
+
+
+@pytest.mark.parametrize(("day", "status"), [("good", 0), ("bad", 1)])
+def test_a_noisy_license_is_replayed_against_what_its_record_cleared(tmp_path, day, status):
+    """Its practice earns `serve`, and its holdout is too small to show more than `propose`."""
+    team = Measuring(tmp_path).prepare(
+        measured.lane(noisy=True, env=["DAY"]).replace("0.85", "0.95"), practice=sums("more", 200)
+    )
+    team.solver("a + b if os.environ['DAY'] == 'good' else a")
+    for split in ("practice", "public", "holdout"):
+        team.measure(split, **on("good"))
+    team.by("ci", "propose", "license", "sums")
+    team.by("bob", "ratify", "--replay", status=status, **on(day))
+    team("require", "--license", "sums/addition", status=status)
+    team("require", "--license", "sums/addition", "--action", "serve", status=1)
 
 
 SUITE = HARNESS.replace('with open(sys.argv[2] + "/rows.jsonl", "w") as out:', "if True:").replace(

@@ -23,7 +23,8 @@ def failed(piece: CountedEvidence) -> Finding:
     hint = (
         "Improve the subject, and make another attempt. "
         "A reviewer with the key sees more with `coregov show "
-        f"{short(piece.id)}`. If the bars or the drops have changed since: {restate_hint(lane)}"
+        f"{short(piece.id)}`. If the bars or the drops have changed since, or a later pass is to cover it: "
+        f"{restate_hint(lane)}"
     )
     return Finding("attempt-failed", f"{lane} on holdout: the attempt {short(piece.id)} failed", hint)
 
