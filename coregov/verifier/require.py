@@ -162,10 +162,9 @@ def _too_old(view: EvidenceIndex, body: ClaimBody, days: int, today: datetime.da
     A later run needs no new proposal, because the gate has to hold on every run of the subject anyway.
     On a noisy lane old runs could carry the new ones, so those have to pass by themselves.
     """
-    if any(view.registry.lanes[lane].noisy for lane in body.subjects):
-        since = datetime.date.fromordinal(max(1, today.toordinal() - days))
-        for fault in kind_named(body.kind).faults(replace(view, since=since), body):
-            yield Finding("too-old", f"in the runs of the last {days} days, {fault.message}", fault.hint)
+    since = today - datetime.timedelta(min(days, (today - datetime.date.min).days))
+    for fault in kind_named(body.kind).faults(replace(view, since=since), body):
+        yield Finding("too-old", f"in the runs of the last {days} days, {fault.message}", fault.hint)
     for record in view.authority.records.cited_by(body):
         lane, split = record.body.lane, record.body.split
         party = Party(record.body.subject, record.body.system)

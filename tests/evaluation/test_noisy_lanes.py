@@ -288,3 +288,10 @@ def test_with_max_age_the_recent_runs_of_a_pool_have_to_pass_by_themselves(age, 
     sim.accept(sim.draft())
     asked = Requirement("promotion", "math", tier="benchmarked", max_age=days)
     assert {each.code for each in decide(sim.verification, asked, sim.subjects, TODAY).findings} == found
+
+
+def test_rows_have_to_meet_the_shape_with_their_dropped_cases_credit_too():
+    sim = lane("accuracy <= 0.95", metrics={"accuracy": {}})
+    seal = sim.seal()
+    sim.evidence("public", SEVEN), sim.evidence("holdout", seal=seal), sim.drop(seal, [0])
+    assert lacks(sim, sim.draft("audit-passed")) == ["threshold"]
