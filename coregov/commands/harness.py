@@ -76,7 +76,7 @@ def exec_holdout(
         status = private.run(words, without_keys() | caches_in(temporary) | places)
         found = _results_in(out, results, status, reading, opened.seal.body.cases)
     if party.subject:
-        workspace.artifacts(lane, workspace.repo.head() or "").must_be_unchanged()
+        workspace.artifacts(lane, "HEAD").must_be_unchanged()
     if party.subject not in (None, workspace.evidence.facts.subjects.get(lane)):
         raise refusal(
             "bad-subject", "the subject changed while it was being scored", "Leave it alone during a run."

@@ -185,7 +185,7 @@ class Workspace(Settings):
             raise Refused(stray)
         if large := subjects.large_ignored(self.repo, entry):
             self.notify(large)
-        self.artifacts(lane, self.repo.head() or "")
+        self.artifacts(lane, "HEAD")
         return subject
 
     def artifacts(self, lane: str, commit: str, any_copy: bool = False) -> artifacts.Checked:
