@@ -79,7 +79,10 @@ def tallies(items: Sequence[Item]) -> dict[str, ClassTally]:
 
 def clears(tally: ClassTally, theta: float, coverage: float, level: float | None) -> bool:
     floor = tally.reliability if level is None else lower_bound(tally.correct, tally.committed, level)
-    return tally.committed > 0 and floor >= theta and tally.coverage >= coverage
+    # No number of cases bounds the refusals at none, so a coverage of 1 is judged as it is.
+    cases = tally.committed + tally.refused
+    covered = tally.coverage if level is None or coverage >= 1 else lower_bound(tally.committed, cases, level)
+    return tally.committed > 0 and floor >= theta and covered >= coverage
 
 
 def rules_met(items: Sequence[Item], counting: Counting, shape: Shape, level: float | None) -> list[str]:

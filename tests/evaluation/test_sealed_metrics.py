@@ -8,6 +8,7 @@ from support.simulator import OLDER, SUBJECT, but, ids
 from coregov.commands import statements
 from coregov.commands.drafts import draft_change
 from coregov.verifier.claims import change as changes
+from coregov.verifier.gates.reliability import ClassTally
 from coregov.verifier.records.entries import Lane, MetricSpec, Pins
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.sealed_rows import Difference, Figures, PairedTable
@@ -212,3 +213,11 @@ def test_a_table_has_cells_or_figures_and_not_both():
     assert PairedTable(figures=figures).cases == 40
     with pytest.raises(ValueError, match="not both"):
         PairedTable(((1, 1, 4000),), figures=figures)
+
+
+@pytest.mark.parametrize(
+    ("answered", "coverage", "clears"), [(60, 0.5, False), (80, 0.5, True), (120, 1, True), (119, 1, False)]
+)
+def test_a_licenses_coverage_has_to_hold_at_its_bound_on_the_holdout(answered, coverage, clears):
+    tally = ClassTally("sums", answered, 0, 120 - answered)
+    assert statements.clears(tally, 0.6, coverage, 0.005) is clears

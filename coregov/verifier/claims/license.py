@@ -152,7 +152,7 @@ def _holdout_shortfalls(view: EvidenceIndex, body: License, action: Action) -> I
                 f"the holdout evidence {short(piece.id)} doesn't show that {body.class_} clears the {action} "
                 f"theta of {theta}",
                 f"That takes {FEWEST_CASES} or more sealed cases of the class, "
-                "and their bound has to reach it. "
+                "and their bounds have to reach it and the lane's `coverage`. "
                 f"If θ or the drops have changed since: {sealed_runs.restate_hint(body.lane)}",
             )
 
