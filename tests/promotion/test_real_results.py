@@ -54,7 +54,7 @@ def test_a_weaker_system_is_refused_with_the_number_and_the_bar(sealed_gsm8k, tm
     public, holdout = add_published(team, data, gsm8k, "6b_finetuning")
     assert public["correct"] + holdout["correct"] == 286
     message = team.by("ci", "propose", "promotion", "math", status=1).finding("threshold")["message"]
-    assert f"accuracy is {public['correct'] / 660}" in message
+    assert f"accuracy is {public['correct'] / 660:.4f}," in message
     assert "0.5 <= accuracy <= 1" in message
     assert not list(team.path.glob("proposals/*/proposal.json"))
 
