@@ -1,23 +1,30 @@
 """The few records that recording evidence needs, so that it takes no longer as the years go by.
 
-Each file gets a glance at its header, unchecked, and that decides only whether it is loaded. Those that
-are go through the usual checks. Recording accepts no claim, so a wrong guess here can at worst let someone
-record what `verify` then refuses. A scoring also goes on sparing the claims that its signer spared before,
-even one that has since lost its quorum in a merge; `ratify` judges such a claim with no sparing at all.
+Where its path doesn't settle that, a file gets a glance at its header, unchecked, which decides only whether
+it is loaded. Those that are go through the usual checks. Recording accepts no claim, so a wrong guess here
+can at worst let someone record what `verify` then refuses. A scoring also goes on sparing the claims that its
+signer spared before, even one that has since lost its quorum in a merge; `ratify` judges such a claim with no
+sparing at all.
 """
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args
 
 import msgspec
 
-from coregov.verifier.record_files import Files
+from coregov.verifier.git import Repository
+from coregov.verifier.record_files import Files, WorkTreeFiles
 from coregov.verifier.records import layout
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import ClaimBody
 
 _CLAIMS = [kind.__struct_config__.tag for kind in get_args(ClaimBody)]
+_ABOUT_A_PROPOSAL = re.compile("proposals/[0-9a-f]{64}/(ratifications|retractions)/")
+_FOLDER = len("proposals/") + 64
+_ACCESS = re.compile("holdouts/[^/]+/access/")
 _ALWAYS = ("root", "entry", "amendment", "withdrawal", "seal", "drop")
 
 
@@ -49,7 +56,6 @@ class _Header(msgspec.Struct, gc=False):
     source: _Source | None = None
     measurement: _Measurement | None = None
     rows: _Rows | None = None
-    proposal: str = ""
     evidence: Any = None
     turn: int = 0
     spares: tuple[str, ...] = ()
@@ -88,6 +94,31 @@ def _stem(path: str) -> str:
     return path.removesuffix(".json")[-layout.STEM :]
 
 
+class Listing(WorkTreeFiles):
+    """Of a proposal's folder it lists only the proposal, until it is asked for the rest."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._entered = set[str]()
+        super().__init__(repo)
+
+    def _inside(self, folder: str) -> list[tuple[str, os.DirEntry[str]]]:
+        proposal = f"{folder}/proposal.json"
+        if (
+            folder.count("/") == 1
+            and folder not in self._entered
+            and os.path.isfile(f"{self._top}/{proposal}")
+        ):
+            self.paths.append(proposal)
+            return []
+        return super()._inside(folder)
+
+    def enter(self, folder: str) -> None:
+        """List a proposal's ratifications and retractions too."""
+        self._entered.add(folder)
+        proposal = f"{folder}/proposal.json"
+        self._add([each for each in self._inside(folder) if each[0] != proposal or each[1].is_symlink()])
+
+
 class Selection:
     """Always the registry, the seals and what takes away. The attributes ask for more.
 
@@ -103,8 +134,13 @@ class Selection:
         self.follows_stem: str | None = None
         self._headers: dict[str, _Header | None] = {}
 
+    def _needs_a_glance(self, path: str) -> bool:
+        """What is said of a proposal goes with it, and only a scoring needs accesses."""
+        is_settled = _ABOUT_A_PROPOSAL.match(path) or (not self.scorer and _ACCESS.match(path))
+        return not is_settled and layout.is_record(path)
+
     def __call__(self, files: Files) -> list[str]:
-        records = [path for path in files.paths if layout.is_record(path)]
+        records = list(filter(self._needs_a_glance, files.paths))
         unseen = [path for path in records if path not in self._headers]
         self._headers |= {path: _header(data) for path, data in files.read(unseen)}
         headers = {path: header for path in records if (header := self._headers[path])}
@@ -112,24 +148,24 @@ class Selection:
         chosen.update(path for path, header in headers.items() if self._is_compared(header))
         if self.scorer:
             chosen.update(self._for_scoring(headers))
-        stems = {_stem(path) for path in chosen}
         cited = {
             each[: layout.STEM]
             for path in chosen & headers.keys()
             for each in _ids_in(headers[path].evidence)
         }
-        chosen.update(
-            path
-            for path, own in headers.items()
-            if own.proposal[: layout.STEM] in stems or _stem(path) in cited
-        )
-        rows = {
+        chosen.update(path for path in (headers if cited else ()) if _stem(path) in cited)
+        folders = {os.path.dirname(path) for path in chosen if path.endswith("/proposal.json")}
+        if isinstance(files, Listing):
+            for folder in folders:
+                files.enter(folder)
+        chosen.update(path for path in files.paths if path[:_FOLDER] in folders)
+        chosen |= {
             layout.rows_path(own.lane, digest)
             for own in map(headers.get, chosen)
             if own and own.rows
             for digest in (own.rows.cases, own.rows.results)
         }
-        return [path for path in files.paths if path in chosen or path in rows or layout.is_ciphertext(path)]
+        return sorted(path for path in files.paths if path in chosen or layout.is_ciphertext(path))
 
     def _is_compared(self, header: _Header) -> bool:
         body = self.evidence

@@ -18,7 +18,7 @@ from coregov import limits
 from coregov.commands import artifacts, journal, staging
 from coregov.commands.keyfiles import SigningKey
 from coregov.commands.row_files import detached
-from coregov.commands.selection import Selection
+from coregov.commands.selection import Listing, Selection
 from coregov.commands.settings import Options, Question, Settings, complete
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.leaks.match import match_texts
@@ -84,9 +84,9 @@ class Workspace(Settings):
             self._seen = self._seen or (None if self.selection else self._snapshot())
             opener = self.seal_opener(self.key) if with_key else None
             select = None if checkout.history else self.selection
-            self._loaded[name] = complete(
-                Verification(load(self.repo, checkout, self.pin, open_seals=opener, select=select))
-            )
+            listing = Listing if select else WorkTreeFiles
+            facts = load(self.repo, checkout, self.pin, open_seals=opener, select=select, listing=listing)
+            self._loaded[name] = complete(Verification(facts))
         return self._loaded[name]
 
     def forget(self) -> None:

@@ -59,8 +59,9 @@ def load(
     open_seals: OpenSeals | None = None,
     scan: Scan = scan_objects,
     select: Callable[[Files], Sequence[str]] | None = None,
+    listing: Callable[[Repository], Files] = WorkTreeFiles,
 ) -> Facts:
-    """`verify` and `require` pass neither `scan` nor `select`: they read all of history, and every file."""
+    """`verify` and `require` pass none of the last three: they read all of history, and every file."""
     # HEAD is fixed before any file is listed, so that a record committed meanwhile can't look removed.
     head = checkout.commit or repo.head()
     in_work_tree = checkout.commit is None and checkout.staged is None and not repo.bare
@@ -74,7 +75,7 @@ def load(
     with ThreadPoolExecutor(1) as thread:
         # git walks history in its own process while the records are read here.
         walked = thread.submit(read_history, repo, scope) if checkout.history else None
-        files = WorkTreeFiles(repo) if in_work_tree else _from_git(repo, checkout, head)
+        files = listing(repo) if in_work_tree else _from_git(repo, checkout, head)
         present = load_files(repo, files, select(files) if select else files.paths)
     facts = Facts(
         present.records,
@@ -152,7 +153,7 @@ def _left_out(repo: Repository, files: Files, whole: bool) -> Finding | None:
             hint = f"Move your own files out of that folder, and rename it to {folder}."
             return Finding("history-incomplete", message, hint, folder)
     # One that is there by now was written by another command, just after the files were listed.
-    absent = {path: skipped for path, skipped in absent.items() if not os.path.lexists(repo.top / path)}
+    absent = {path: skipped for path, skipped in absent.items() if not os.path.lexists(f"{repo.top}/{path}")}
     if any(absent.values()):
         cone = repo.config("core.sparsecheckoutcone") == "true"
         patterns = layout.FOLDERS if cone else [f"'/{folder}/**'" for folder in layout.FOLDERS]

@@ -47,17 +47,22 @@ class WorkTreeFiles:
         # A record is written after all that it names. So in this order, no write that is under way shows in
         # part.
         for folder in ("proposals", "holdouts", "registry"):
-            entries: list[tuple[str, os.DirEntry[str]]] = [(folder, found[folder])] if folder in found else []
-            for path, entry in entries:
-                if entry.is_symlink():
-                    self.faults.append(_no_record(path, _LINK))
-                elif entry.is_dir():
-                    entries += [(f"{path}/{child.name}", child) for child in os.scandir(entry.path)]
-                elif _wanted(path) and entry.is_file():
-                    self.paths.append(path)
-                elif _wanted(path):
-                    self.faults.append(_no_record(path, "it is not an ordinary file"))
+            self._add([(folder, found[folder])] if folder in found else [])
         self.paths.sort()
+
+    def _inside(self, folder: str) -> list[tuple[str, os.DirEntry[str]]]:
+        return [(f"{folder}/{child.name}", child) for child in os.scandir(f"{self._top}/{folder}")]
+
+    def _add(self, entries: list[tuple[str, os.DirEntry[str]]]) -> None:
+        for path, entry in entries:
+            if entry.is_symlink():
+                self.faults.append(_no_record(path, _LINK))
+            elif entry.is_dir():
+                entries += self._inside(path)
+            elif _wanted(path) and entry.is_file():
+                self.paths.append(path)
+            elif _wanted(path):
+                self.faults.append(_no_record(path, "it is not an ordinary file"))
 
     def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
         for path in paths:
