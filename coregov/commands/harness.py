@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from coregov.commands import access, evidence
 from coregov.commands.harness_output import as_one_unnamed, read_output, unnamed, with_rows
 from coregov.commands.recording import Recorded, record
+from coregov.commands.sealing import plaintext_of
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
 from coregov.commands.workspace import Workspace
@@ -19,11 +20,14 @@ from coregov.importers import contract
 from coregov.importers.contract import Results
 from coregov.measuring.environment import caches_in, resolved, without_keys
 from coregov.measuring.rows import class_is_gold
-from coregov.measuring.scratch import scratch
+from coregov.measuring.scratch import Scratch, scratch
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.items import Source
 
-_TRY_IT = "Its output is hidden, so try the command on public cases first. The access is recorded."
+_TRY_IT = (
+    "Its output is hidden, so try the command on public cases first. "
+    "The access is recorded, and scoring the same subject again takes no more of the budget."
+)
 
 
 def announce_scoring(lane: str, *, system: str | None = None, **options: Unpack[Options]) -> str:
@@ -49,8 +53,9 @@ def exec_holdout(
     """
     workspace = Workspace(Selection(lane), **options)
     party = evidence.party_of(workspace, lane, system)
-    reading = evidence.options_for(lane, workspace.evidence.registry.lane(lane), select, columns)
-    if party.subject and workspace.evidence.registry.lane(lane).level != "reported":
+    entry = workspace.evidence.registry.lane(lane)
+    reading = evidence.options_for(lane, entry, select, columns)
+    if party.subject and entry.level != "reported":
         message = (
             f"lane {lane} counts only what coregov ran, "
             "so a command of yours would spend an attempt for nothing"
@@ -65,15 +70,11 @@ def exec_holdout(
         raise bad_input(
             f"there is no program `{''.join(command[:1])}`", "Put your harness's command after `--`."
         )
+    if entry.metrics and entry.cases:
+        _try_on_open_cases(workspace, lane, command, reading, results)
     with scratch(workspace.repo.top) as private:
-        cases, out, temporary = (private.folder / name for name in ("cases.jsonl", "out", "tmp"))
-        out.mkdir()
-        temporary.mkdir()
         used = access.record_scoring(workspace, opened.seal, party, "exec")
-        cases.write_bytes(opened.plaintext)
-        words = [word.replace("{cases}", str(cases)).replace("{out}", str(out)) for word in resolved(command)]
-        places = {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out), "TMPDIR": str(temporary)}
-        status = private.run(words, without_keys() | caches_in(temporary) | places)
+        status, out = _run(private, command, opened.plaintext)
         found = _results_in(out, results, status, reading, opened.seal.body.cases)
     if party.subject:
         workspace.artifacts(lane, "HEAD").must_be_unchanged()
@@ -88,6 +89,38 @@ def exec_holdout(
     # A test runner exits with 1 when a case fails, and those results count like any others.
     failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
     return record(workspace, body, [*map(unnamed, found.warnings), *failed], made_under=used)
+
+
+def _run(private: Scratch, command: Sequence[str], plaintext: bytes) -> tuple[int, Path]:
+    """The exit status, and the folder `{out}`."""
+    cases, out, temporary = (private.folder / name for name in ("cases.jsonl", "out", "tmp"))
+    out.mkdir()
+    temporary.mkdir()
+    cases.write_bytes(plaintext)
+    words = [word.replace("{cases}", str(cases)).replace("{out}", str(out)) for word in resolved(command)]
+    places = {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out), "TMPDIR": str(temporary)}
+    return private.run(words, without_keys() | caches_in(temporary) | places), out
+
+
+def _try_on_open_cases(
+    workspace: Workspace, lane: str, command: Sequence[str], reading: contract.Options, pattern: str
+) -> None:
+    """Only the command's own logs can show whether they have the lane's metrics.
+
+    A command that can't run on these cases shows nothing either way, and goes on to the holdout.
+    """
+    from coregov.commands.preflight import trial_cases
+    from coregov.commands.run import open_split
+
+    entry = workspace.evidence.registry.lane(lane)
+    cases = trial_cases(open_split(workspace, lane, next(iter(entry.cases))).cases, entry)
+    with scratch(workspace.repo.top) as private:
+        status, out = _run(private, command, plaintext_of(cases))
+        read, faults = read_output(out, reading, pattern)
+    if faults and not status and not any(results.items for results in read.values()):
+        message = "tried on a few open cases, the harness left no results that the lane can read"
+        hint = "Mend the command, or the lane with `coregov propose amendment`. The holdout wasn't used."
+        raise Refused(Finding("harness-failed", message, hint), *faults[:3])
 
 
 def _results_in(out: Path, pattern: str, status: int, reading: contract.Options, cases: int) -> Results:

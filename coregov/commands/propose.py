@@ -122,7 +122,12 @@ def propose_license(
             lacks += workspace.evidence.uncounted(lane, Party(workspace.evidence.subject(lane)), "practice")[
                 :1
             ]
-        return _offer(workspace, _earned(workspace.verification, drafts, lacks), lacks)
+        earned, view = _earned(workspace.verification, drafts, lacks), workspace.evidence
+        for body in earned if view.is_measured(lane) else ():
+            # The proposal allows `serve`, and `require` will still hold it to the holdout.
+            if isinstance(body, License) and _serves(view, body):
+                lacks += licenses.holdout_shortfalls(view, body, "serve")
+        return _offer(workspace, earned, lacks)
 
 
 def propose_change(

@@ -19,6 +19,7 @@ from coregov.verifier.evidence import sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.measured_runs import original_of
 from coregov.verifier.gates.criteria import Criteria
+from coregov.verifier.gates.logs import ONE_GRADER
 from coregov.verifier.gates.repeats import pooled
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
@@ -193,8 +194,7 @@ def _rows_of_sides(
         graders |= {each.graders for each in opened if each.graders}
         sides.append(pooled([each.items for each in opened]) if opened[1:] else opened[0].items)
     if len(graders) > 1:
-        hint = "Score both sides with one grader. A reviewer withdraws any run that had another."
-        raise refusal("grader-differs", "the runs on the holdout were graded in different ways", hint)
+        raise refusal("grader-differs", "the runs on the holdout were graded in different ways", ONE_GRADER)
     return sides
 
 
@@ -287,11 +287,12 @@ def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvide
     ):
         raise untrue(piece.record, "its rows don't give its totals")
     classes = statements.tallies(counted)
+    level = statements.class_level(said.level, len(classes))
     if not (
         set(said.rules) & set(shape.rules) <= set(statements.rules_met(items, counting, shape, said.level))
         and all(name in classes and not classes[name].wrong for name in said.clean)
         and all(
-            name in classes and statements.clears(classes[name], theta, said.coverage, said.level)
+            name in classes and statements.clears(classes[name], theta, said.coverage, level)
             for name, theta in said.cleared.items()
         )
     ):

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from coregov import limits
-from coregov.commands import access, pins
+from coregov.commands import access, pins, preflight
 from coregov.commands.baselines import revision_named, subject_in
 from coregov.commands.recording import Recorded, record
 from coregov.commands.selection import Selection
@@ -17,29 +17,24 @@ from coregov.commands.settings import Options
 from coregov.commands.subject_files import commit_with, export_files, files_of
 from coregov.commands.workspace import Workspace
 from coregov.expert.laboratory import Laboratory, Measured
-from coregov.findings import Finding, Refused, bad_input, refusal, warning
+from coregov.findings import bad_input, refusal, warning
 from coregov.measuring import rows
 from coregov.measuring.program import Export
 from coregov.measuring.sandbox.choice import Sandbox, sandbox_for
 from coregov.verifier import subjects, trees
 from coregov.verifier.evidence import sealed_runs
-from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.git import Repository
 from coregov.verifier.records import canonical
 from coregov.verifier.records.body import short
-from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Command, Expert
 from coregov.verifier.records.holdouts import Access, Seal, Through
-from coregov.verifier.records.items import Case, Item, Source, Split
+from coregov.verifier.records.items import Case, Source, Split
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.trees import File
-
-# How many open cases a subject is tried on, so that one that can't run at all spends no attempt.
-_TRIED_FIRST = 5
 
 
 @dataclass(frozen=True)
@@ -205,73 +200,6 @@ def open_split(workspace: Workspace, lane: str, split: Split) -> Cases:
     return Cases(split, cases, rows.cases_digest(cases))
 
 
-def _check_before_an_attempt(
-    workspace: Workspace, lab: Laboratory, opened: access.Unsealed, through: Through
-) -> None:
-    """Refuse now whatever would keep the result from counting. A failed attempt never says why it failed."""
-    from coregov.commands import seal_terms
-
-    workspace.read_everything()
-    view = workspace.evidence
-    splits = {split: pins.pinned_cases(workspace.repo, lab.name, lab.lane, split) for split in lab.lane.cases}
-    dropped = view.holdouts.dropped(opened.seal)
-    found = seal_terms.already_open(
-        lab.lane, opened.cases, {str(split): own for split, own in splits.items()}
-    )
-    hint = f"A reviewer seals the cases again with `coregov holdout seal {lab.name} FILE --drop-leaked`."
-    faults = [
-        *sealed_runs.seal_faults(view, opened.seal),
-        *seal_terms.open_findings({how: own - dropped for how, own in found.items() if own - dropped}, hint),
-    ]
-    if view.authority.name(workspace.key.public.id) not in map(
-        view.authority.owners.get, opened.seal.body.recipients
-    ):
-        message = "the signing key is not that of a recipient of the seal, so its results wouldn't count"
-        faults.append(
-            Finding("wrong-key", message, "Sign with the key of someone who has the `holdout` scope.")
-        )
-    if through == "run" and not faults:
-        faults += seal_terms.sure_to_fail(view, opened.seal, lab.subject)
-    if faults:
-        raise Refused(*faults)
-    items = _try_first(view, lab, next(iter(splits.values()), []), opened.cases)
-    if through == "run" and lab.lane.level != "reported":
-        level = view.attempts.level(opened.seal, view.attempts.next(opened.seal), lab.lane.alpha)
-        shape = view.registry.shapes[lab.lane.shape]
-        for fault in seal_terms.beyond_any_bound(lab.name, lab.lane, shape, items, level):
-            raise Refused(fault)
-
-
-def _try_first(
-    view: EvidenceIndex, lab: Laboratory, open_cases: Sequence[Case], sealed: Sequence[Case]
-) -> Sequence[Item]:
-    """Raises unless the subject runs on open cases, and the rows will have all that the rules ask for.
-
-    Gives the rows that the sealed cases would have, if none were wrong.
-    """
-    from coregov.commands.rule_metrics import unanswerable
-
-    if lab.lane.harness and not open_cases:
-        message = f"lane {lab.name} has no open cases, so its harness can't be tried first"
-        raise refusal("missing-evidence", message, 'Amend it with `cases = { public = "FILE" }`.')
-    # A harness may fail on a task that has no case, so each class is tried.
-    classes = (
-        {rows.class_of(case, lab.lane): case for case in reversed(open_cases)} if lab.lane.harness else {}
-    )
-    tried = list(
-        {fold(case.input): case for case in (*open_cases[:_TRIED_FIRST], *classes.values())}.values()
-    )
-    rated = any(item.outcome == "rated" for item in lab.try_on(tried))
-    names = rows.sealed_classes(sealed, lab.lane)
-    alone = [Item(str(row), "rated" if rated else "correct", class_=name) for row, name in enumerate(names)]
-    items = rows.grouped(alone, sealed, lab.lane)
-    if (lab.lane.level != "reported" or lab.lane.harness) and (
-        found := list(unanswerable(lab.name, view.registry, items))
-    ):
-        raise Refused(*found)
-    return items
-
-
 def spend_holdout(
     workspace: Workspace,
     lab: Laboratory,
@@ -285,9 +213,11 @@ def spend_holdout(
     opened = access.unseal(workspace, lab.name, seal)
     cases = rows.distinct(opened.cases, "holdout", lab.lane)
     if lab.lane.pins and through != "replay":
-        _check_before_an_attempt(workspace, lab, opened, through)
+        preflight.check_before_an_attempt(workspace, lab, opened, through)
     elif lab.lane.harness and through != "replay" and (split := next(iter(lab.lane.cases), None)):
-        _try_first(workspace.evidence, lab, open_split(workspace, lab.name, split).cases, opened.cases)
+        preflight.try_first(
+            workspace.evidence, lab, open_split(workspace, lab.name, split).cases, opened.cases
+        )
     used = access.record_scoring(
         workspace, opened.seal, Party(lab.subject), through if lab.lane.pins else "run", push
     )

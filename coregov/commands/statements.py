@@ -85,6 +85,11 @@ def clears(tally: ClassTally, theta: float, coverage: float, level: float | None
     return tally.committed > 0 and floor >= theta and covered >= coverage
 
 
+def class_level(level: float | None, classes: int) -> float | None:
+    """Any one class is enough for a license, so the classes share the attempt's chance of a false pass."""
+    return level and level / max(classes, 1)
+
+
 def rules_met(items: Sequence[Item], counting: Counting, shape: Shape, level: float | None) -> list[str]:
     """A rule has to hold with the dropped cases' credit and without: under some, taking it away helps."""
     versions = [counting.kept(items), *([counting.credited(items)] if counting.lost else [])]
@@ -151,7 +156,7 @@ def statement(
             thetas := [
                 each
                 for each in (lane.theta.needed(name, "propose"), lane.theta.needed(name, "serve"))
-                if clears(tally, each, lane.coverage, level)
+                if clears(tally, each, lane.coverage, class_level(level, len(classes)))
             ]
         )
     }

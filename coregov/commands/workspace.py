@@ -193,7 +193,7 @@ class Workspace(Settings):
         registry = self.evidence.registry
         entry = registry.lane(lane)
         listing = (
-            (lane, *trees.files_at(self.repo, commit, entry.paths[len(entry.subject) :]))
+            (lane, any_copy, *trees.files_at(self.repo, commit, entry.paths[len(entry.subject) :]))
             if entry.artifacts
             else ()
         )

@@ -420,6 +420,14 @@ def test_a_statement_speaks_only_of_large_classes():
     assert (published.cleared, published.clean) == ({"a": 0.85, "b": 0.6}, ("a",))
 
 
+@pytest.mark.parametrize(("classes", "theta"), [(1, 0.85), (8, 0.6)])
+def test_the_classes_share_an_attempts_chance_of_a_false_pass(classes, theta):
+    sim = Pinned()
+    seal, keys = sim.sealed(count=30 * classes), map(str, range(30 * classes))
+    items = [item for name in range(classes) for item in rows("c" * 30, keys, class_=f"c{name}")]
+    assert set(sim.statement(seal, items, 0.025).cleared.values()) == {theta}
+
+
 def test_wrong_gold_leaves_the_count_on_a_reported_lane_too():
     sim = Simulator()
     seal, early = sim.audited("c" * 7 + "www")

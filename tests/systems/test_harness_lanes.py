@@ -335,7 +335,7 @@ def test_a_noisy_license_is_replayed_against_what_its_record_cleared(tmp_path, d
     team.solver("a + b if os.environ['DAY'] == 'good' else a")
     for split in ("practice", "public", "holdout"):
         team.measure(split, **on("good"))
-    team.by("ci", "propose", "license", "sums")
+    assert "serve theta" in team.by("ci", "propose", "license", "sums").finding("threshold")["message"]
     team.by("bob", "ratify", "--replay", status=status, **on(day))
     team("require", "--license", "sums/addition", status=status)
     team("require", "--license", "sums/addition", "--action", "serve", status=1)
@@ -372,3 +372,16 @@ def test_groups_widen_the_bound_of_an_attempt(new):
     team.amend(lane('["accuracy >= 0.8"]', **keys))
     assert team.measure("holdout")["metrics"]["accuracy"] == 1
     assert "passage" not in json.dumps([path.read_text() for path in team.path.glob("proposals/**/*.json")])
+
+
+@pytest.mark.parametrize("cases", [{"public": "public.jsonl"}, None])
+def test_a_misnamed_metric_costs_holdout_exec_none_of_the_budget(new, cases):
+    keys = {"assurance": None, "harness": None, "pinned": None, "cases": cases, "budget": 1}
+    metrics = {"quality": {"from": "jugde", "range": [1, 5]}, "tokens": {"better": "lower"}}
+    team = new.prepare(lane(metrics=metrics, **keys))
+    harness = (measured.PYTHON, "evals/score.py", "{cases}", "{out}")
+    command = ("ci", "holdout", "exec", "sums", "--commit", "--", *harness)
+    assert "`jugde`" in team.by(*command, status=1).out
+    assert attempts(team) == (0 if cases else 1)
+    team.amend(lane(**keys))
+    team.by(*command)

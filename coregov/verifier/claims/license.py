@@ -127,12 +127,12 @@ def _measured_faults(view: EvidenceIndex, body: License, own: ClassTally) -> Ite
     cited = view.cited(body.holdout, body.lane, Party(body.subject), "holdout") if body.holdout else None
     if isinstance(cited, CountedEvidence) and cited.body.sealed and not cited.body.sealed.baseline:
         yield from holdout_validity.holdout_faults(view, cited)
-        yield from _holdout_shortfalls(view, body, "propose")
+        yield from holdout_shortfalls(view, body, "propose")
     else:
         yield cited if isinstance(cited, Finding) else missing_evidence(body.lane, "holdout")
 
 
-def _holdout_shortfalls(view: EvidenceIndex, body: License, action: Action) -> Iterator[Finding]:
+def holdout_shortfalls(view: EvidenceIndex, body: License, action: Action) -> Iterator[Finding]:
     lane = view.registry.lanes[body.lane]
     theta = lane.theta.needed(body.class_, action)
     pieces = view.pieces(body.lane, Party(body.subject), "holdout")
@@ -192,7 +192,7 @@ def use_faults(view: EvidenceIndex, body: License, requirement: Requirement) -> 
         yield from view.uncounted(body.lane, party, "public")[:1]
         yield missing_evidence(body.lane, "public", f"the class {body.class_}")
     if view.is_measured(body.lane):
-        yield from _holdout_shortfalls(view, body, action)
+        yield from holdout_shortfalls(view, body, action)
         if shown and (cases := max(piece.metrics["total"] for piece in shown)) < FEWEST_CASES:
             yield sealed_runs.too_few(body.lane, "public", cases)
     if lane.zero_wrong:
@@ -204,7 +204,7 @@ def use_faults(view: EvidenceIndex, body: License, requirement: Requirement) -> 
         view, body, action, [*public, *(each for each in holdout if not each.body.sealed)]
     )
     if any(piece.body.sealed for piece in holdout):
-        yield from _holdout_shortfalls(view, body, action)
+        yield from holdout_shortfalls(view, body, action)
 
 
 def _wrong_answers(

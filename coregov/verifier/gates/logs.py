@@ -8,6 +8,11 @@ from coregov.verifier.gates.criteria import Criteria, directed
 from coregov.verifier.records.items import Source
 from coregov.words import listed
 
+ONE_GRADER = (
+    "Score both sides with one grader. "
+    "A reviewer withdraws a recorded run that had another: `coregov retract ID --why TEXT`."
+)
+
 
 def by_the_logs(criteria: Criteria, logs: Sequence[Source]) -> Criteria:
     """A suite is judged by class, and a log's word that lower is better is believed. Raises Refused."""
@@ -30,7 +35,7 @@ def must_share_graders(name: str, logs: Sequence[Source]) -> None:
         raise refusal(
             "grader-differs",
             f"the runs in {name} were graded in different ways: by {listed(one)}, and by {listed(other)}",
-            "Score both sides with one grader. A reviewer withdraws any run that had another.",
+            ONE_GRADER,
         )
 
 
