@@ -147,7 +147,8 @@ class Game:
             case "promotion" | "license" | "change":
                 cites, knew = (frozenset(map(self.told.get, ids)) for ids in (body.cited(), body.after))
                 claim = record.kind, about["target"], self.branch.code
-                return told.Proposal(*who, *claim, cites, knew, self.view.rules.lane.rule)
+                terms = self.view.rules.lane.rule, getattr(body, "action", None)
+                return told.Proposal(*who, *claim, cites, knew, *terms)
             case "ratification":
                 return told.Ratification(*who, self.told[body.proposal])
             case "retraction":

@@ -247,7 +247,8 @@ class Gate:
         name, subject = self.claim.target, self.claim.subject
         public, holdout = (self._against(split, subject) for split in ("public", "holdout"))
         return (
-            any(self._favors(each) and each.among(each.cases, name) for each in public)
+            action in ("propose", self.claim.action)
+            and any(self._favors(each) and each.among(each.cases, name) for each in public)
             and not any(each.among(each.wrong, name) for each in public + holdout)
             and min(self._reliability(), self._reliability(self.claim.cites)) >= self.lane.theta[action]
         )

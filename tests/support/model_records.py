@@ -99,7 +99,7 @@ class Evidence(Record):
 class Proposal(Record):
     """`target` is a tier, a class or a baseline. `knew` has the retractions and withdrawals that it cites.
 
-    `rule` was the lane's at the time.
+    `rule` was the lane's at the time. `action` is what a license asks its reviewers for.
     """
 
     kind: str
@@ -108,6 +108,7 @@ class Proposal(Record):
     cites: frozenset
     knew: frozenset
     rule: str
+    action: str | None
 
     act = "propose"
 
