@@ -197,7 +197,9 @@ def _license(view: EvidenceIndex, body: License) -> Iterator[Block]:
         f"Proposed at {floor} {body.reliability:.9f}: {body.correct} correct, {body.wrong} wrong, "
         f"{body.refused} refused."
     )
-    yield f"Ratifying it allows `{licenses.allows(view, body)}`."
+    action = licenses.allows(view, body)
+    unproven = view.is_measured(body.lane) and any(licenses.holdout_shortfalls(view, body, action))
+    yield f"Ratifying it allows `{action}`{', but only once the holdout clears that θ too' * unproven}."
     for piece in view.pieces(body.lane, Party(body.subject), "holdout") if body.holdout else ():
         if piece.body.published and (theta := piece.body.published.cleared.get(body.class_)):
             yield f"On the holdout, its bound clears θ = {theta}."

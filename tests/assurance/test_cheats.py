@@ -450,6 +450,22 @@ def test_a_change_that_is_no_worse_only_on_public(new):
     team("require", "--change", "sums", "--baseline", deployed)
 
 
+def test_a_change_on_a_branch_from_before_the_seal(new):
+    team = new.prepare(lane(rule="no-regression", margin=0.2), holdout=None)
+    deployed = team.git("rev-parse", "HEAD")
+    team.git("checkout", "--quiet", "-b", "feature")
+    team.measure("public", "--baseline", deployed, by="bob")
+    team.solver(WEAK)
+    team.measure("public")
+    team.claim("change", "sums", "--baseline", deployed)
+    gate = ("require", "--change", "sums", "--baseline", deployed)
+    team(*gate)
+    team.git("checkout", "--quiet", "-b", "sealed", deployed)
+    team.seal(HOLDOUT, "--commit")
+    team.git("checkout", "--quiet", "feature")
+    assert "Merge the branch" in team(*gate, status=1).finding("missing-evidence")["hint"]
+
+
 def test_a_license_on_memorized_practice(team):
     team.amend('[shapes.bar]\nrules = ["0.1 <= accuracy <= 1"]')
     team.solver(WEAK)

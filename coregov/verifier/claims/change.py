@@ -152,12 +152,18 @@ def faults(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
 
 
 def _without_the_holdout(view: EvidenceIndex, body: Change) -> Iterator[Finding]:
-    """A seal that was retired counts here too, or retiring it would be a way round."""
-    was_sealed = any(seal.body.lane == body.lane for seal in view.holdouts.seals.counted)
-    if view.is_measured(body.lane) and "holdout" not in body.evidence and was_sealed:
+    """A seal that was retired counts too, as does one on another ref. Else either would be a way round."""
+    if not view.is_measured(body.lane) or "holdout" in body.evidence:
+        return
+    here, anywhere = (
+        any(seal.body.lane == body.lane for seal in holdouts.seals.counted)
+        for holdouts in (view.holdouts, view.attempts.holdouts)
+    )
+    if here or anywhere:
+        merge = "" if here else "Merge the branch that has its seal. "
         hint = (
-            f"Run both on it: `coregov run {body.lane} --split holdout`, and the same with `--baseline REV`. "
-            "Then propose the change, after retracting any proposal that lacks those runs."
+            f"{merge}Run both on it: `coregov run {body.lane} --split holdout`, and the same with "
+            "`--baseline REV`. Then propose the change, after retracting any proposal that lacks those runs."
         )
         yield Finding(
             "missing-evidence", f"lane {body.lane} has a holdout, and the change isn't shown on it", hint
