@@ -15,9 +15,9 @@ from histories import new_repository, sources
 from timing import print_table
 
 from coregov.leaks import rule
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.match import match_texts
 from coregov.leaks.report import Sighting
-from coregov.leaks.tiles import fingerprint_cases
 from coregov.verifier.audit import audit, read_history
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope

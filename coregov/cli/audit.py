@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import identity_option, key_option, trust_option
+from coregov.cli.options import field_option, identity_option, key_option, trust_option
 from coregov.cli.process import one_numpy_thread
 from coregov.cli.reply import Reply, replies
 from coregov.render.audit import audit_blocks, audit_data
@@ -12,8 +12,8 @@ from coregov.render.audit import audit_blocks, audit_data
 
 @click.command()
 @click.argument("lane", required=False)
-@click.option("--cases", metavar="FILE", help="Search for the cases in FILE: JSONL, a JSON array or CSV.")
-@click.option("--field", metavar="NAME", help="The field of FILE that holds the text of a case.")
+@click.option("--cases", metavar="FILE", help="Search for the cases in FILE, such as JSONL, CSV or Parquet.")
+@field_option("--field", "field")
 @trust_option
 @key_option
 @identity_option

@@ -90,3 +90,14 @@ def _ask(yes: bool, question: "Question") -> bool:
 
 def next_step(options: dict[str, Any], step: str) -> str:
     return f"{'Committed' if options.get('commit') else 'Staged'}. Next: {step}"
+
+
+def _one_or_several(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> str | tuple[str, ...] | None:
+    return given if given[1:] else next(iter(given), None)
+
+
+def field_option(flag: str, name: str) -> Callable[[Any], Any]:
+    text = "A field with a case's text: its name, a dotted path or a column's number. Give it once for each."
+    return click.option(flag, name, metavar="NAME", multiple=True, callback=_one_or_several, help=text)

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import os
 import signal
 import sys
@@ -14,6 +15,10 @@ def prepare() -> None:
     # Records make many objects and no cycles, so a frequent search for cycles is wasted.
     gc.set_threshold(500_000)
     parallel.allow()
+    # A Windows console or pipe may lack the letters of a class's name.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     # A polite kill unwinds like Ctrl-C, so that subjects are stopped and plaintext is wiped.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):

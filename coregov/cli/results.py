@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from coregov.cli.metrics import margin_option, metric_option
-from coregov.cli.options import trust_option
+from coregov.cli.options import field_option, trust_option
 from coregov.cli.reply import Reply, replies
 from coregov.commands.result_files import inspect_results, ledger_of_file, verdict_of_files
 from coregov.commands.shown_scores import intervals
@@ -51,14 +51,13 @@ column_option = _columns("--column", "columns", "The file's name for a column, s
 select_option = click.option(
     "--select", metavar="X", help="The task, filter, scorer or provider to read, of several in a file."
 )
-field_option = click.option("--field", "input_field", metavar="NAME", help="The field with a case's text.")
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @select_option
 @column_option
-@field_option
+@field_option("--field", "input_field")
 @metric_option
 @replies
 def inspect(files: tuple[str, ...], **reading: Any) -> Reply:
@@ -88,7 +87,7 @@ def inspect(files: tuple[str, ...], **reading: Any) -> Reply:
 @click.option("--file", metavar="FILE", help="Count a results file instead. Needs no repository.")
 @select_option
 @column_option
-@field_option
+@field_option("--field", "input_field")
 @trust_option
 @replies
 def ledger(lane: str | None, file: str | None, trust: str | None, **reading: Any) -> Reply:
@@ -130,7 +129,7 @@ def ledger(lane: str | None, file: str | None, trust: str | None, **reading: Any
 @click.option("--alpha", type=float, default=0.05, show_default=True, help="The level of significance.")
 @select_option
 @column_option
-@field_option
+@field_option("--field", "input_field")
 @click.option("--baseline-select", metavar="X", help="As --select, for the baselines alone.")
 @_columns("--baseline-column", "baseline_columns", "As --column, for the baselines alone.")
 @replies

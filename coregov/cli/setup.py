@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from coregov.cli.options import key_option, next_step, trust_option
+from coregov.cli.options import field_option, key_option, next_step, trust_option
 from coregov.cli.reply import Reply, notify, replies
 from coregov.commands import setup
 from coregov.render.blocks import Block, Line
@@ -34,7 +34,7 @@ def keygen(file: str, passphrase: bool) -> Reply:
 @click.option("--lane", metavar="NAME", help="Also register a shape, a lane and a domain of this name.")
 @click.option("--subject", metavar="PATH", multiple=True, help="With --lane: the measured code. May repeat.")
 @click.option("--rule", "rules", metavar="RULE", multiple=True, help="With --lane: a bar. May repeat.")
-@click.option("--input", "input_field", metavar="FIELD", help="With --lane: the field with a case's text.")
+@field_option("--input", "input_field")
 @click.option(
     "--run", metavar="COMMAND", help="With --lane: how to start the subject. The lane is then measured."
 )

@@ -24,7 +24,7 @@ from coregov.verifier.audit import scan_objects
 from coregov.verifier.git import Repository
 
 # Raise this with any change to what a scan finds, or to how it is stored.
-SCANNER_VERSION = 3
+SCANNER_VERSION = 4
 _KEPT_FILES = 12
 _CHECKSUM = 32
 # Each object that was read, with what it held if that is of note.

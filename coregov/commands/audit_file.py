@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from coregov.commands.audit_cache import cached_scan
 from coregov.findings import Finding, warning
+from coregov.importers.case_pieces import pieces_of
 from coregov.importers.cases import read_cases
+from coregov.importers.fields import Names
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.format import SHORTEST
 from coregov.leaks.report import AuditReport, Sighting, audit_findings
-from coregov.leaks.tiles import fingerprint_cases
 from coregov.verifier.audit import audit, read_history
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope
@@ -21,12 +23,12 @@ _LEAK_FINDINGS = 10
 
 
 def audit_file(
-    cases: str | os.PathLike[str], *, field: str | None = None, directory: str | os.PathLike[str] = "."
+    cases: str | os.PathLike[str], *, field: Names = None, directory: str | os.PathLike[str] = "."
 ) -> AuditReport:
     """Search every ref and the index of the repository at `directory` for the cases in a file."""
     repo = Repository.discover(directory)
     scope = Scope(refs=True, index=True)
-    inputs = [case.input for case in read_cases(cases, field)]
+    inputs = list(map(pieces_of, read_cases(cases, field)))
     with ThreadPoolExecutor(1) as thread:
         history = thread.submit(read_history, repo, scope)
         fingerprints = fingerprint_cases(_SALT, inputs)

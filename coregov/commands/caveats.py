@@ -17,6 +17,13 @@ def _subjects_by_file(view: EvidenceIndex) -> dict[tuple[str, str], set[str]]:
 
 
 def caveats(view: EvidenceIndex, record: Record[Evidence]) -> Iterator[str]:
+    yield from doubts_about(view, record)
+    for remark in record.body.logged.remarks if record.body.logged else ():
+        yield f"Of the {record.body.split} results of {record.body.lane}: {remark}."
+
+
+def doubts_about(view: EvidenceIndex, record: Record[Evidence]) -> Iterator[str]:
+    """All but what the reader of its file has said already."""
     body, source = record.body, record.body.source
     results = f"The {body.split} results of {body.lane}"
     if body.measurement and body.measurement.generated:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from coregov.commands import access, evidence
 from coregov.commands.harness_output import as_one_unnamed, read_output, unnamed, with_rows
 from coregov.commands.recording import Recorded, record
-from coregov.commands.sealing import plaintext_of
+from coregov.commands.sealing import hand_out
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
 from coregov.commands.workspace import Workspace
@@ -22,7 +22,8 @@ from coregov.measuring.environment import caches_in, resolved, without_keys
 from coregov.measuring.rows import class_is_gold
 from coregov.measuring.scratch import Scratch, scratch
 from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.items import Source
+from coregov.verifier.records.items import Case, Source
+from coregov.words import counted
 
 _TRY_IT = (
     "Its output is hidden, so try the command on public cases first. "
@@ -54,13 +55,16 @@ def exec_holdout(
     workspace = Workspace(Selection(lane), **options)
     party = evidence.party_of(workspace, lane, system)
     entry = workspace.evidence.registry.lane(lane)
-    reading = evidence.options_for(lane, entry, select, columns)
+    reading = evidence.reading_for(workspace, lane, select, columns)
     if party.subject and entry.level != "reported":
         message = (
             f"lane {lane} counts only what coregov ran, "
             "so a command of yours would spend an attempt for nothing"
         )
         raise refusal("not-measured", message, f"Use `coregov run {lane} --split holdout`.")
+    if not results or results.startswith("/") or ".." in results.split("/") or "{out}" in results:
+        hint = "Give a pattern for files inside that folder, such as `--results 'samples_*.jsonl'`."
+        raise bad_input("`--results` has to name what the harness leaves in {out}", hint)
     workspace.authorize(
         Evidence(lane, "holdout", party.subject, party.system, {"total": 0}, source=Source("", ""))
     )
@@ -74,7 +78,7 @@ def exec_holdout(
         _try_on_open_cases(workspace, lane, command, reading, results)
     with scratch(workspace.repo.top) as private:
         used = access.record_scoring(workspace, opened.seal, party, "exec")
-        status, out = _run(private, command, opened.plaintext)
+        status, out = _run(private, command, opened.cases)
         found = _results_in(out, results, status, reading, opened.seal.body.cases)
     if party.subject:
         workspace.artifacts(lane, "HEAD").must_be_unchanged()
@@ -88,15 +92,20 @@ def exec_holdout(
         body = replace(body, items=tuple(replace(item, class_=None) for item in body.items))
     # A test runner exits with 1 when a case fails, and those results count like any others.
     failed = [warning("harness-failed", f"the harness exited with {status}", _TRY_IT)] if status else []
-    return record(workspace, body, [*map(unnamed, found.warnings), *failed], made_under=used)
+    return record(
+        workspace,
+        body,
+        [*map(unnamed, found.warnings), *evidence.merged_on_the_seal(found, body), *failed],
+        made_under=used,
+    )
 
 
-def _run(private: Scratch, command: Sequence[str], plaintext: bytes) -> tuple[int, Path]:
+def _run(private: Scratch, command: Sequence[str], given: Sequence[Case]) -> tuple[int, Path]:
     """The exit status, and the folder `{out}`."""
     cases, out, temporary = (private.folder / name for name in ("cases.jsonl", "out", "tmp"))
     out.mkdir()
     temporary.mkdir()
-    cases.write_bytes(plaintext)
+    hand_out(given, cases)
     words = [word.replace("{cases}", str(cases)).replace("{out}", str(out)) for word in resolved(command)]
     places = {"COREGOV_CASES": str(cases), "COREGOV_OUT": str(out), "TMPDIR": str(temporary)}
     return private.run(words, without_keys() | caches_in(temporary) | places), out
@@ -115,7 +124,7 @@ def _try_on_open_cases(
     entry = workspace.evidence.registry.lane(lane)
     cases = trial_cases(open_split(workspace, lane, next(iter(entry.cases))).cases, entry)
     with scratch(workspace.repo.top) as private:
-        status, out = _run(private, command, plaintext_of(cases))
+        status, out = _run(private, command, cases)
         read, faults = read_output(out, reading, pattern)
     if faults and not status and not any(results.items for results in read.values()):
         message = "tried on a few open cases, the harness left no results that the lane can read"
@@ -137,8 +146,12 @@ def _results_in(out: Path, pattern: str, status: int, reading: contract.Options,
     if sum(len(results.items or ()) for results in best) <= cases and (suite := with_rows(read, reading)):
         return suite
     if best:
-        hint = "Pick one by its name, with `--results NAME`. The access is recorded."
+        narrower = "Pick one run's files" if pattern == "*" else "That pattern fits them all. Narrow it"
+        hint = f"{narrower}, by their task or their folder: `--results 'samples_TASK_*.jsonl'`. {_TRY_IT}"
         raise bad_input(f"the harness left {len(best)} results files in {{out}}", hint)
+    if not (read or faults) and (left := sum(path.is_file() for path in out.rglob("*"))):
+        message = f"the harness left {counted(left, 'file')} in {{out}}, and `--results` fits none"
+        raise refusal("harness-failed", message, f"Leave `--results` out, or correct it. {_TRY_IT}")
     hint = (
         f"If its metrics lie beside other files, name them: `--results NAME`. {_TRY_IT}"
         if read and faults

@@ -15,6 +15,11 @@ def unnamed(finding: Finding) -> Finding:
     return Finding(finding.code, finding.message, finding.hint, None, finding.severity)
 
 
+def _leads_out(link: Path, out: Path) -> bool:
+    """Some tools' rows are read together with a JSON file near them."""
+    return (link.suffix == ".json" or link.is_dir()) and not link.resolve().is_relative_to(out.resolve())
+
+
 def read_output(out: Path, options: Options, pattern: str = "*") -> tuple[dict[Path, Results], list[Finding]]:
     """Each file that can be read, and why the others can't.
 
@@ -26,7 +31,7 @@ def read_output(out: Path, options: Options, pattern: str = "*") -> tuple[dict[P
         raise bad_input(
             f"the harness left more than {limits.SUITE_FILES:,} files", "Have it write only results."
         )
-    if any(path.is_symlink() for path in out.rglob("results_*.json")):
+    if any(path.is_symlink() and _leads_out(path, out) for path in out.rglob("*")):
         raise bad_input("the harness left a link in place of its results", "Have it write the file itself.")
     options = dataclasses.replace(options, in_suite=True)
     read, faults = dict[Path, Results](), list[Finding]()

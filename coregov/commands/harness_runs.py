@@ -9,16 +9,17 @@ from msgspec.structs import replace
 from coregov import limits
 from coregov.commands.evidence import options_for
 from coregov.commands.harness_output import read_output, unnamed, with_rows
-from coregov.commands.sealing import plaintext_of
+from coregov.commands.sealing import hand_out
 from coregov.expert.laboratory import Laboratory, Measured
 from coregov.findings import CoregovError, Finding, Refused, refusal, warning
 from coregov.importers.contract import Results
+from coregov.importers.identity import by_case, texts_of
 from coregov.measuring import rows
 from coregov.measuring.scratch import scratch
 from coregov.verifier.gates.criteria import ACCURACY
 from coregov.verifier.records.canonical import case_digest, fold
 from coregov.verifier.records.entries import MetricSpec
-from coregov.verifier.records.items import Case, Item, Source, Split
+from coregov.verifier.records.items import FILES, Case, Item, Source, Split
 from coregov.words import counted
 
 _MEND = "Mend the harness or the lane, and run again. docs/systems.md says what it has to read and write."
@@ -40,7 +41,7 @@ class HarnessLaboratory(Laboratory):
         with scratch(program.folder) as private:
             file, out = private.folder / "cases.jsonl", private.folder / "out"
             out.mkdir()
-            file.write_bytes(plaintext_of(cases))
+            hand_out(cases, file)
             home = Path(tempfile.mkdtemp(dir=private.folder))
             seconds = self.lane.timeout * (limits.BUILD_TIMEOUTS + len(cases))
             ended = program.run_harness(file, out, home, seconds, hidden)
@@ -57,18 +58,23 @@ class HarnessLaboratory(Laboratory):
         self._noted = [*map(unnamed, found.warnings), *failed, *(each.as_warning() for each in faults[:3])]
         return found
 
-    def _matched(self, cases: Sequence[Case], logs: Results) -> list[Item]:
+    def _matched(self, cases: Sequence[Case], order: Sequence[int], logs: Results) -> list[Item]:
         """A row for each case: by its input, or else by its own id. One that the logs lack is an error."""
-        items = logs.items or ()
-        places, keys = {fold(case.input): row for row, case in enumerate(cases)}, [item.key for item in items]
-        if not (logs.by_input and set(keys) <= places.keys()):
-            places = {case.id: row for row, case in enumerate(cases) if "id" in case.fields}
+        items, places = logs.items or (), {fold(case.input): row for row, case in enumerate(cases)}
+        keys = [next(filter(places.__contains__, texts_of(logs, item)), "") for item in items]
+        if not (logs.by_input and all(keys)):
+            # A log can't give the digests of files, so such cases may go by their places.
+            with_files = FILES in cases[0].named
+            ids = (
+                (cases[row].own_id or (str(at) if with_files else None), row) for at, row in enumerate(order)
+            )
+            places = {key: row for key, row in ids if key}
             keys = [(item.id or "") if logs.by_input else item.key for item in items]
-        if not set(keys) <= places.keys() or len(set(keys)) < len(keys):
+        if not set(keys) <= places.keys() or (logs.source.tasks and len(set(keys)) < len(keys)):
             message = "the harness's logs aren't of the cases that it was given, each in one task"
             hint = "Have it read `{cases}`, and log each case's input unchanged, or the case's own `id`."
             raise refusal("items-differ", message, hint)
-        found = {places[key]: item for key, item in zip(keys, items, strict=True)}
+        found = by_case([places[key] for key in keys], items)
         if lacking := len(cases) - len(found):
             message = f"the logs lack {counted(lacking, 'case')}, and each of those counts as an error"
             self._noted = [*self._noted, warning("partial", message, "Have the harness run every case.")]
@@ -99,7 +105,7 @@ class HarnessLaboratory(Laboratory):
         order = rows.blind_order(cases) if hidden and self.lane.pins else range(len(cases))
         logs = self._logs([cases[row] for row in order], hidden)
         self._must_fit_the_lane(cases, logs.source)
-        return self._matched(cases, logs), logs.source
+        return self._matched(cases, order, logs), logs.source
 
     def try_on(self, cases: Sequence[Case]) -> Sequence[Item]:
         if not cases:
@@ -128,7 +134,7 @@ class HarnessLaboratory(Laboratory):
             items = [self._error()] * len(cases)
         self.after_a_run()
         if sealed:
-            self._noted, source = (), source and replace(source, sha256="")
+            self._noted, source = (), source and replace(source, sha256="", remarks=())
         own = (
             rows.sealed_classes(cases, self.lane)
             if hidden

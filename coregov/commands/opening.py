@@ -1,13 +1,16 @@
 """What a key holder checks: that each seal describes its ciphertext. Nobody is shown a case."""
 
 import functools
+import posixpath
 
 from coregov.commands import sealing
 from coregov.commands.age import Identities
 from coregov.commands.keyring import open_keyring
 from coregov.commands.subject_files import content_at
 from coregov.findings import CoregovError, Finding, Refused
-from coregov.importers.cases import parse_cases, read_cases
+from coregov.importers.case_files import beside
+from coregov.importers.cases import parse_cases, read_cases, sealed_cases
+from coregov.verifier import trees
 from coregov.verifier.evidence.holdout_validity import ciphertext_fault
 from coregov.verifier.evidence.seals import Seals
 from coregov.verifier.facts import Facts, Opened
@@ -19,6 +22,23 @@ from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Case
+
+
+def cases_in_work_tree(repo: Repository, lane: Lane, path: str) -> list[Case]:
+    """The files that they name have to be in git, so that nobody's case can name a key that lies there."""
+    tracked = functools.cache(lambda: {repo.top / file.path for file in trees.files_in_index(repo)})
+    fetch = beside((repo.top / path).parent, lambda file: file in tracked())
+    return read_cases(repo.top / path, lane.input, lane.answer, fetch)
+
+
+def cases_in_commit(repo: Repository, lane: Lane, path: str, commit: str) -> list[Case] | None:
+    def fetch(name: str) -> bytes | None:
+        inside = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+        return content_at(repo, commit, inside) if inside in present() else None
+
+    present = functools.cache(lambda: {file.path for file in trees.files_at(repo, commit, ())})
+    data = content_at(repo, commit, path)
+    return None if data is None else parse_cases(data, path, lane.input, lane.answer, fetch)
 
 
 def open_cases(
@@ -33,19 +53,10 @@ def open_cases(
     found: dict[str, list[Case]] = {}
     for split, path in (each for each in lane.cases.items() if only in (None, each[0])):
         if not commit and (repo.top / path).is_file():
-            found[split] = read_cases(repo.top / path, lane.input, lane.answer)
-        elif (source := commit or repo.head()) and (data := content_at(repo, source, path)) is not None:
-            found[split] = parse_cases(data, path, lane.input, lane.answer)
+            found[split] = cases_in_work_tree(repo, lane, path)
+        elif (source := commit or repo.head()) and (cases := cases_in_commit(repo, lane, path, source)):
+            found[split] = cases
     return found
-
-
-def other_splits(
-    repo: Repository, lane: Lane | None, commit: str | None = None, only: str | None = None
-) -> dict[str, list[str]]:
-    """The inputs of the same."""
-    return {
-        split: [case.input for case in cases] for split, cases in open_cases(repo, lane, commit, only).items()
-    }
 
 
 def decrypted(seal: Record[Seal], ciphertext: bytes, identities: Identities) -> bytes:
@@ -59,7 +70,7 @@ def decrypted(seal: Record[Seal], ciphertext: bytes, identities: Identities) -> 
 def cases_in(seal: Record[Seal], plaintext: bytes, answer_field: str) -> list[Case]:
     """The cases, which are those that the seal names. Raises Refused."""
     try:
-        cases = parse_cases(plaintext, layout.ciphertext_path(seal.body), seal.body.input, answer_field)
+        cases = sealed_cases(plaintext, layout.ciphertext_path(seal.body), seal.body.input, answer_field)
     except ValueError:
         raise sealing.untruthful(seal, "it holds no readable cases") from None
     if (
@@ -95,8 +106,8 @@ def open_seals(
     others = sealing.OtherSeals(salt, indexes)
 
     @functools.cache
-    def open_inputs(lane: str) -> list[str]:
-        return [text for texts in other_splits(repo, lanes.get(lane), commit).values() for text in texts]
+    def others_of(lane: str) -> list[Case]:
+        return [case for own in open_cases(repo, lanes.get(lane), commit).values() for case in own]
 
     checked: dict[object, tuple[str, ...]] = {}
     again = {}
@@ -111,7 +122,7 @@ def open_seals(
             content = (seal.body.lane, seal.body.input, canonical.sha256(plaintext), index)
             if content not in checked:
                 cases = cases_in(seal, plaintext, "")
-                checked[content] = sealing.true_fingerprints(seal, index, cases, open_inputs(seal.body.lane))
+                checked[content] = sealing.true_fingerprints(seal, index, cases, others_of(seal.body.lane))
                 opened[seal.id] = Opened(index, others.shared_rows(cases, index))
         except CoregovError as refused:
             faults += refused.findings

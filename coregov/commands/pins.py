@@ -8,9 +8,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from coregov.commands import registry_file
-from coregov.commands.subject_files import content_at, files_of
+from coregov.commands.opening import cases_in_commit, cases_in_work_tree
+from coregov.commands.subject_files import files_of
 from coregov.findings import CoregovError, Finding, Refused, bad_input, warning
-from coregov.importers.cases import parse_cases, read_cases
 from coregov.measuring import rows
 from coregov.verifier import subjects
 from coregov.verifier.evidence.sealed_runs import too_few
@@ -58,8 +58,8 @@ def _pins(repo: Repository, name: str, lane: Lane, warnings: list[Finding]) -> P
                 raise bad_input(message, "Add the file, or correct its path.", path)
             warnings.append(warning("test-changed", message, repin_hint(name), path))
             continue
-        found = read_cases(repo.top / path, lane.input, lane.answer)
-        digests[split] = rows.cases_digest(found)
+        found = cases_in_work_tree(repo, lane, path)
+        digests[split] = rows.cases_digest(found, with_files=True)
         distinct = len(rows.without_copies(rows.distinct(found, split, lane), lane.match))
         if distinct < FEWEST_CASES:
             warnings.append(too_few(name, path, distinct).as_warning())
@@ -117,8 +117,8 @@ def _changed(name: str, what: str, path: str) -> Refused:
 def pinned_cases(repo: Repository, name: str, lane: Lane, split: OpenSplit) -> list[Case]:
     """Raises Refused unless the work tree has the very cases that are pinned."""
     path = lane.cases[split]
-    found = read_cases(repo.top / path, lane.input, lane.answer)
-    if lane.pins and rows.cases_digest(found) != lane.pins.cases.get(split):
+    found = cases_in_work_tree(repo, lane, path)
+    if lane.pins and rows.cases_digest(found, with_files=True) != lane.pins.cases.get(split):
         raise _changed(name, f"the file of {split} cases", path)
     return found
 
@@ -139,19 +139,15 @@ def _cases_with(repo: Repository, lane: Lane | None, split: OpenSplit) -> list[C
         return []
     path = lane.cases.get(split, "")
 
-    def versions() -> Iterator[bytes | None]:
-        yield (repo.top / path).read_bytes() if (repo.top / path).is_file() else None
-        commits = repo.text(
-            "rev-list", "--all", "--full-history", f"--max-count={_VERSIONS_SEARCHED}", "--", path
-        )
-        yield from (content_at(repo, commit, path) for commit in commits.split())
-
-    for data in filter(None, versions()):
-        with suppress(CoregovError):
-            if (
-                rows.cases_digest(found := parse_cases(data, path, lane.input, lane.answer))
-                == lane.pins.cases[split]
-            ):
+    commits = repo.text(
+        "rev-list", "--all", "--full-history", f"--max-count={_VERSIONS_SEARCHED}", "--", path
+    )
+    for commit in (None, *commits.split()):
+        with suppress(CoregovError, OSError):
+            found = (
+                cases_in_commit(repo, lane, path, commit) if commit else cases_in_work_tree(repo, lane, path)
+            )
+            if found and rows.cases_digest(found, with_files=True) == lane.pins.cases[split]:
                 return found
     return None
 
@@ -171,7 +167,7 @@ def _case_changes(before: Sequence[Case], after: Sequence[Case]) -> Iterator[str
         if texts:
             yield f"{counted(len(texts), 'case')} {what}: {listed([repr(text[:60]) for text in texts], 3)}"
     if not any(kinds.values()):
-        yield "the same cases, in another order or with other fields"
+        yield "the same cases, in another order or with other fields or files"
 
 
 def pin_changes(repo: Repository, before: Registry, after: Registry) -> Iterator[str]:

@@ -21,6 +21,7 @@ from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.gates.verdict import Judgement
 from coregov.verifier.records.body import short
+from coregov.verifier.records.canonical import composed
 from coregov.verifier.records.proposals import TIERS, ClaimBody, License, Party, Promotion, Tier, claim_key
 
 
@@ -108,7 +109,9 @@ def propose_license(
     """Propose each class of the lane that has earned a license, or one class."""
     with _sound_and_locked(options) as workspace:
         drafts = draft_licenses(workspace.sound().evidence, lane, provisional)
-        drafts = [draft for draft in drafts if class_name in (None, draft.class_)]
+        drafts = [
+            draft for draft in drafts if class_name is None or composed(class_name) == composed(draft.class_)
+        ]
         lacks = (
             []
             if drafts

@@ -79,6 +79,8 @@ def with_sealed_rows(
     if measurement and not published:
         # Logs are the harness's own text, and having any would tell a crash from a low score.
         measurement = replace(measurement, logs=None)
+    # These would give away a score that isn't published.
+    body = replace(body, source=body.source and replace(body.source, remarks=()))
     return replace(body, items=None, sealed=sealed, published=published, measurement=measurement), files
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from coregov.commands import access
-from coregov.commands.caveats import caveats
+from coregov.commands.caveats import doubts_about
 from coregov.commands.row_files import detached
 from coregov.commands.shown_scores import intervals_of, shown_metrics
 from coregov.commands.workspace import Workspace
@@ -21,14 +21,13 @@ from coregov.verifier.evidence.evidence_index import (
     other_model,
     why_uncounted,
 )
-from coregov.verifier.evidence.split_leaks import inputs_of, split_leaks
+from coregov.verifier.evidence.split_leaks import SPLITS, inputs_of, split_leaks
+from coregov.verifier.records.canonical import composed
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, Seal
 from coregov.verifier.records.proposals import Party
 from coregov.words import listed, rows_in_words
-
-_FEW_MEMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ def _doubts(view: EvidenceIndex, signed: Record[Evidence]) -> list[Finding]:
         "a reviewer withdraws the evidence with `coregov retract`."
     )
     # Where its cases came from is no news to whoever ran them.
-    return [warning("doubtful", caveat, hint) for caveat in caveats(view, signed) if signed.body.source]
+    return [warning("doubtful", caveat, hint) for caveat in doubts_about(view, signed) if signed.body.source]
 
 
 def _record(
@@ -147,7 +146,7 @@ def _record(
     if scored_on and access.seal_in_service(workspace, body.lane).body.case_set != scored_on.body.case_set:
         message = f"other cases of {body.lane} were sealed while these results were being read"
         raise refusal("holdout-unsealed", message, "Score the subject on the seal in service, and add that.")
-    body, files = detached(body)
+    body, files = detached(_with_known_classes(before, body))
     signed = workspace.sign(workspace.anew(body))
     # The same import again is no new scoring.
     is_new = not (workspace.repo.top / signed.path).exists()
@@ -161,9 +160,6 @@ def _record(
         workspace.refuse_leaks({"": b"\n".join([signed.payload, *files.values()])}, fragments_too=True)
     else:
         workspace.refuse_leaks(files)
-    if (seal := view.seal_of(piece)) and _has_list_of(body.metrics, max(seal.body.cases, _FEW_MEMBERS)):
-        message = "the metrics have a list with a member for each sealed case, which may hold their answers"
-        raise refusal("holdout-leaked", message, "Leave it out, or give a row for each case.")
     earlier = split_leaks(before, body.lane, party)
     faults = [fault for fault in split_leaks(view, body.lane, party) if fault not in earlier]
     faults += sealed_among(view, piece)
@@ -181,6 +177,20 @@ def _record(
     return Recorded(signed.id, shown_metrics(view, piece), findings, intervals_of(view, piece))
 
 
+def _with_known_classes(view: EvidenceIndex, body: Evidence) -> Evidence:
+    """Format 1 kept a class's name as it was typed. A second spelling would shed its wrong answers."""
+    earlier = (
+        each for split in SPLITS for each in view.pieces(body.lane, body.party, split) if each.body.rows
+    )
+    spelled = {composed(name): name for each in earlier for name in each.metrics.get("by_class", ())}
+    if all(name == own for name, own in spelled.items()) or not body.items:
+        return body
+    return replace(
+        body,
+        items=tuple(replace(item, class_=spelled.get(item.class_ or "", item.class_)) for item in body.items),
+    )
+
+
 def _other_logs(workspace: Workspace, body: Evidence) -> Iterator[Finding]:
     """A model or a grader that the subject's earlier runs didn't have."""
     earlier = workspace.selection.logs_of(body) if workspace.selection else ()
@@ -194,13 +204,6 @@ def _other_logs(workspace: Workspace, body: Evidence) -> Iterator[Finding]:
                 f"this run was {how} by {listed(now)}, and the subject's earlier ones by {listed(before[0])}"
             )
             yield warning("model-changed", message, "Reviewers and `require` are shown this.")
-
-
-def _has_list_of(value: object, size: int) -> bool:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return (isinstance(value, list) and len(value) >= size) or any(
-        _has_list_of(each, size) for each in members
-    )
 
 
 def sealed_among(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Finding]:

@@ -120,9 +120,27 @@ def edit_of(document: dict[str, Any], folder: Path) -> Edit:
             if section in ("reviewers", "agents"):
                 table = _with_keys(table, folder, label_of(section, name))
             elif section == "lanes":
-                table = _with_metrics(table, label_of(section, name))
+                table = _with_metrics(_with_fields(table), label_of(section, name))
             edit.entries[label_of(section, name)] = entry(section, name, table)
     return edit
+
+
+def _with_fields(table: dict[str, Any]) -> dict[str, Any]:
+    """A column's number may be written with no quotes."""
+
+    def named(value: Any) -> Any:
+        return (
+            str(value)
+            if type(value) is int
+            else list(map(named, value))
+            if isinstance(value, list)
+            else value
+        )
+
+    found: dict[str, Any] = {key: named(table[key]) for key in ("input", "answer") if key in table}
+    if isinstance(table.get("columns"), dict):
+        found["columns"] = {ours: named(theirs) for ours, theirs in table["columns"].items()}
+    return table | found
 
 
 def _with_metrics(table: dict[str, Any], where: str) -> dict[str, Any]:

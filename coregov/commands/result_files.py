@@ -10,6 +10,8 @@ import msgspec
 from coregov.expert.domains import converges
 from coregov.findings import Finding, bad_input, refusal, warning
 from coregov.importers.contract import Results
+from coregov.importers.fields import Names
+from coregov.importers.identity import as_known
 from coregov.importers.results import read_results
 from coregov.importers.suites import Paths, files_in
 from coregov.verifier.gates.comparison import Pair, compare
@@ -36,7 +38,7 @@ def inspect_results(
     *,
     select: str | None = None,
     columns: Mapping[str, str] | None = None,
-    input_field: str | None = None,
+    input_field: Names = None,
     metrics: Specs | None = None,
 ) -> Results:
     """What `evidence add` would read from a file, or from a suite."""
@@ -47,7 +49,7 @@ def _with_items(
     path: File,
     select: str | None,
     columns: Mapping[str, str] | None,
-    input_field: str | None,
+    input_field: Names,
     metrics: Specs | None = None,
 ) -> _Side:
     results = read_results(path, select=select, columns=columns, input_field=input_field, metrics=metrics)
@@ -66,7 +68,7 @@ def ledger_of_file(
     *,
     select: str | None = None,
     columns: Mapping[str, str] | None = None,
-    input_field: str | None = None,
+    input_field: Names = None,
     warnings: list[Finding] | None = None,
 ) -> dict[str, ClassTally]:
     """The reliability ledger of a file's items. What the reader has to say is added to `warnings`."""
@@ -90,7 +92,7 @@ def verdict_of_files(
     by_class: bool = False,
     select: str | None = None,
     columns: Mapping[str, str] | None = None,
-    input_field: str | None = None,
+    input_field: Names = None,
     baseline_select: str | None = None,
     baseline_columns: Mapping[str, str] | None = None,
     warnings: list[Finding] | None = None,
@@ -113,7 +115,7 @@ def verdict_of_files(
                 "Give two files, or pick the baseline with `--baseline-select` or `--baseline-column`.",
                 before.path,
             )
-        sides[f"run {number}"] = before, after
+        sides[f"run {number}"] = _as_in(before, after), _as_in(after, before)
         logs = before.results.source, after.results.source
         if not baseline_select:
             must_share_graders(f"run {number}", logs)
@@ -130,6 +132,15 @@ def verdict_of_files(
     criteria = by_the_logs(criteria, [side.results.source for side in every])
     comparisons = [compare(name, *pair, criteria, alpha) for name, pair in pairs.items()]
     return replace(verdict_of(comparisons, criteria), remarks=tuple(remarks))
+
+
+def _as_in(side: _Side, other: _Side) -> _Side:
+    """One file may have each question with its choices, and the other the question alone."""
+    if not side.results.aliases:
+        return side
+    return replace(
+        side, items=as_known(side.results, {item.key for item in other.items}.__contains__).items or ()
+    )
 
 
 def _by_id(side: _Side) -> _Side:

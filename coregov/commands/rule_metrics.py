@@ -41,6 +41,13 @@ def _is_known(metric: Metric, shape: Shape, names: Sequence[str], instead: bool 
     )
 
 
+def needs_own_metrics(registry: Registry, name: str) -> bool:
+    """Whether a rule of the lane is on something that no rows give."""
+    shape, names = registry.shapes[registry.lanes[name].shape], _names(registry.lanes[name])
+    metrics = (metric for rule in shape.rules for each in parse_rule(rule) for metric in each.metrics)
+    return not all(_is_known(metric, shape, names) for metric in metrics)
+
+
 def rule_faults(registry: Registry) -> Iterator[Finding]:
     """Of a sound registry. A plain `reported` lane may import totals under any names, so it is left alone."""
     for name, lane in registry.lanes.items():

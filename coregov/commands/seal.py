@@ -16,7 +16,10 @@ from coregov.commands.settings import Options, PathName
 from coregov.commands.sparing import spared
 from coregov.commands.workspace import Workspace
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
-from coregov.importers.cases import parse_cases, read_cases
+from coregov.importers.case_files import names_in
+from coregov.importers.cases import read_cases, sealed_cases
+from coregov.importers.fields import field_at
+from coregov.importers.inputs import whole_text
 from coregov.leaks.report import Sighting, audit_findings
 from coregov.measuring import rows as measured_rows
 from coregov.verifier import notices
@@ -32,9 +35,14 @@ from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import CaseIndex, Seal, Terms
-from coregov.verifier.records.items import Case
+from coregov.verifier.records.items import FILES, Case
 from coregov.words import counted, rows_in_words
 
+_ONCE = (
+    "Keep each case once. If another field tells them apart, have the lane name it too: "
+    '`input = ["question", "choices"]`.'
+)
+_Named = str | tuple[str, ...]
 _Settled = tuple[Keyring, Terms] | None
 
 
@@ -98,15 +106,19 @@ def _seal(
     if damage := workspace.audited.blocking:
         raise Refused(*damage)
     opened = open_cases(workspace.repo, entry)
-    splits = {split: [case.input for case in own] for split, own in opened.items()}
-    _refuse_overlap(workspace.evidence, lane, cases, splits)
+    _refuse_overlap(workspace.evidence, lane, cases, opened)
+    if any(names_in(case.fields) for case in cases) and not any(FILES in case.fields for case in cases):
+        message = "the cases seem to name files, and none lies beside them, so only the names are sealed"
+        findings.append(
+            warning("not-read", message, "To seal the files too, name them from the cases' folder.")
+        )
     given_away = seal_terms.already_open(entry, cases, opened)
     if given_away and not drop_leaked:
         raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))
     left_out = set[int]().union(*given_away.values())
-    others = [text for texts in splits.values() for text in texts]
+    others, named = [case for own in opened.values() for case in own], sealing.named_in_seal(cases)
     fresh = [case for row, case in enumerate(cases) if row not in left_out]
-    kept, index, unread = _unleaked(workspace, fresh, entry.input, others, drop_leaked)
+    kept, index, unread = _unleaked(workspace, fresh, named, entry.answer, others, drop_leaked)
     if entry.pins and order_tells(kept, entry.match):
         order = measured_rows.blind_order(kept)
         kept = [kept[row] for row in order]
@@ -120,11 +132,11 @@ def _seal(
         findings.append(warning("reordered", message, hint))
     shares = _other_seals(workspace.evidence).shared_rows(kept, index)
     plaintext = sealing.plaintext_of(kept)
-    settled = _settle(workspace, lane, plaintext, misleading)
+    settled = _settle(workspace, lane, named, plaintext, misleading)
     return _write(
         workspace,
         lane,
-        entry.input,
+        named,
         plaintext,
         index,
         shares,
@@ -134,13 +146,15 @@ def _seal(
     )
 
 
-def _settle(workspace: Workspace, lane: str, plaintext: bytes, adversarial: Sequence[Case]) -> _Settled:
+def _settle(
+    workspace: Workspace, lane: str, named: _Named, plaintext: bytes, adversarial: Sequence[Case]
+) -> _Settled:
     registry = workspace.evidence.registry
     entry = registry.lanes[lane]
     if entry.pins is None:
         return None
     cases = measured_rows.distinct(
-        parse_cases(plaintext, "the cases", entry.input, entry.answer), "holdout", entry
+        sealed_cases(plaintext, "the cases", named, entry.answer), "holdout", entry
     )
     keyring, copies = Keyring.new(adversarial), sorted(measured_rows.copies_among(cases, entry.match))
     return keyring, keyring.terms(plaintext, seal_terms.budget_of(registry, lane), copies)
@@ -174,7 +188,7 @@ def _rekey(workspace: Workspace, lane: str) -> Sealed:
     ]
     # Cases that were sealed before their lane was pinned get their terms now, which takes a reviewer.
     kept = (opened.keyring, old.terms) if opened.keyring and old.terms else None
-    settled = kept or _settle(workspace, lane, opened.plaintext, ())
+    settled = kept or _settle(workspace, lane, old.input, opened.plaintext, ())
     return _write(
         workspace,
         lane,
@@ -208,13 +222,18 @@ def _other_seals(view: EvidenceIndex) -> sealing.OtherSeals:
 
 
 def _refuse_overlap(
-    view: EvidenceIndex, lane: str, cases: Sequence[Case], splits: dict[str, list[str]]
+    view: EvidenceIndex, lane: str, cases: Sequence[Case], splits: dict[str, list[Case]]
 ) -> None:
     salt, rows = view.authority.root, dict[str, int]()
     for row, case in enumerate(cases):
         if (first := rows.setdefault(canonical.case_digest(salt, case.input), row)) != row:
-            raise bad_input(f"rows {first} and {row} are the same case", "Keep each case once.")
-    used = {split: {canonical.case_digest(salt, text) for text in texts} for split, texts in splits.items()}
+            raise bad_input(f"rows {first} and {row} are the same case", _ONCE)
+    used = {split: {canonical.case_digest(salt, case.input) for case in own} for split, own in splits.items()}
+    # Format 1 knew a case by its first field alone, final reply and all.
+    as_before = {
+        canonical.case_digest(salt, whole_text(field_at(case.fields, case.named[0]))): row
+        for row, case in enumerate(cases)
+    }
     runs = {
         (body.split, body.rows.cases): record
         for record in view.authority.records.of(Evidence)
@@ -225,7 +244,9 @@ def _refuse_overlap(
         and view.favors(record)
     }
     for record in runs.values():
-        used.setdefault(record.body.split, set()).update(view.facts.rows.cases(record).keys)
+        keys = view.facts.rows.cases(record).keys
+        used.setdefault(record.body.split, set()).update(keys)
+        rows |= {key: as_before[key] for key in keys if key in as_before and record.format == 1}
     for split, digests in used.items():
         if shared := [rows[digest] for digest in digests & rows.keys()]:
             message = f"the lane's {split} split also has {rows_in_words(shared)} of this file"
@@ -233,7 +254,12 @@ def _refuse_overlap(
 
 
 def _unleaked(
-    workspace: Workspace, cases: Sequence[Case], input_field: str, others: list[str], drop_leaked: bool
+    workspace: Workspace,
+    cases: Sequence[Case],
+    named: _Named,
+    answer: str,
+    others: list[Case],
+    drop_leaked: bool,
 ) -> tuple[list[Case], CaseIndex, list[Finding]]:
     """The cases that history doesn't hold. Leaving some out lowers the bar for `bulk`, so look again."""
     view, kept = workspace.evidence, list(cases)
@@ -248,7 +274,7 @@ def _unleaked(
     }
     while kept:
         # A case's id is its row in the sealed file, unless it has one of its own.
-        kept = parse_cases(sealing.plaintext_of(kept), "the cases", input_field)
+        kept = sealed_cases(sealing.plaintext_of(kept), "the cases", named, answer)
         index = sealing.index_of(salt, kept, others)
         found = audit(workspace.repo, salt, {"new": index.fingerprints}, history)
         if found.incomplete:
@@ -260,7 +286,7 @@ def _unleaked(
             return kept, index, audit_findings(found)
         if not drop_leaked:
             raise Refused(*map(_already_leaked, leaks[:20]), *([] if leaks else [_already_dropped(spent)]))
-        others = [*others, *(kept[row].input for row in rows)]
+        others = [*others, *(kept[row] for row in rows)]
         kept = [case for row, case in enumerate(kept) if row not in rows]
     raise refusal("holdout-leaked", "every case in the file has leaked", "Write or draw new cases.")
 
@@ -287,7 +313,7 @@ def _already_dropped(rows: list[int]) -> Finding:
 def _write(
     workspace: Workspace,
     lane: str,
-    input_field: str,
+    named: _Named,
     plaintext: bytes,
     index: CaseIndex,
     shares: RowPairs,
@@ -316,7 +342,7 @@ def _write(
         lane,
         canonical.sha256(ciphertext),
         recipients,
-        input_field,
+        named,
         len(index.digests),
         index.case_set,
         index=None if hidden else index,

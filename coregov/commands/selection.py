@@ -11,6 +11,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, get_args
 
 import msgspec
@@ -67,6 +68,18 @@ class _Header(msgspec.Struct, gc=False):
 
 class _File(msgspec.Struct, gc=False):
     payload: _Header
+
+
+class _Key(msgspec.Struct, gc=False):
+    key: str = ""
+
+
+class _Keys(msgspec.Struct, gc=False):
+    items: list[_Key] = []
+
+
+class _FileOfKeys(msgspec.Struct, gc=False):
+    payload: _Keys
 
 
 _DECODER = msgspec.json.Decoder(_File)
@@ -218,6 +231,21 @@ class Selection:
             if own and (own.kind, own.lane, own.subject, own.system) == about
         )
         return [logs for own in runs if (logs := own.measurement.logs if own.measurement else own.source)]
+
+    def keys_in_format_1(self, files: Files) -> set[str]:
+        """The keys of all items in the lane's evidence in format 1, unchecked."""
+        paths = [
+            path
+            for path, own in self._headers.items()
+            if own and (own.format, own.kind, own.lane) == (1, "evidence", self.lane)
+        ]
+        keys = set[str]()
+        for _, data in files.read(paths):
+            with suppress(ValueError):
+                keys.update(
+                    item.key for item in msgspec.json.decode(data or b"", type=_FileOfKeys).payload.items
+                )
+        return keys
 
     @property
     def saw_format_2(self) -> bool:

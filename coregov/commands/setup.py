@@ -57,7 +57,7 @@ def init(
     lane: str | None = None,
     subject: Sequence[str] = (),
     rules: Sequence[str] = (),
-    input_field: str = "input",
+    input_field: str | Sequence[str] = "input",
     run: Sequence[str] = (),
     cases: Mapping[str, str] | None = None,
     answer_field: str = "answer",

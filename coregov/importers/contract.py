@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from coregov import limits
 from coregov.findings import BadInput, Finding, bad_input
-from coregov.importers.inputs import id_text
-from coregov.importers.values import field_at
+from coregov.importers.fields import Names, field_at, names_of
+from coregov.importers.inputs import class_text, id_text
 from coregov.verifier.gates.criteria import Specs
 from coregov.verifier.records.items import Item, ItemOutcome, Source
 
@@ -22,14 +23,21 @@ Keyed = Literal["input", "id", "row"]
 class Options:
     """`metrics` are those to read beside the score. With `any_errors`, a file in which nothing was scored is
     read too. `in_suite` says that `select` is for several tasks, and so may name what this one lacks.
+    `totals` says that the rules are on a file's own metrics, so that those are read even where it has rows.
     """
 
     select: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    input_field: str | None = None
+    input_field: Names = None
     metrics: Specs = field(default_factory=dict)
     any_errors: bool = False
     in_suite: bool = False
+    totals: bool = False
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The fields that were named as a case's text."""
+        return names_of(self.input_field)
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -40,7 +48,7 @@ class Options:
         """An item's class, from the named fields that a tool keeps about its case."""
         if not isinstance(fields, dict):
             return None
-        return id_text(fields.get(self.columns.get("class", "class")))
+        return class_text(field_at(fields, self.columns.get("class", "class")))
 
     def group_among(self, fields: object) -> str | None:
         return id_text(field_at(fields, self.columns["group"])) if "group" in self.columns else None
@@ -54,10 +62,32 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Stated:
+    """The tool's own count and score.
+
+    `reason` is why its score may be another than ours, if that is known.
+    """
+
+    total: int | None = None
+    score: float | None = None
+    reason: str = ""
+
+    @classmethod
+    def of(cls, total: Any = None, score: Any = None, reason: str = "") -> "Stated":
+        """From whatever a file has in those places."""
+        count = total if type(total) is int and 0 <= total <= limits.VALUE else None
+        return cls(
+            count, score if type(score) in (int, float) and abs(score) <= limits.VALUE else None, reason
+        )
+
+
+@dataclass(frozen=True)
 class Reading:
     """Aggregate `metrics`, or `rows`: an item for each row of the file, with repeats not yet joined.
 
     `lines` has each row's line, where the file has lines. `offered` are the metrics that its rows could give.
+    `marks` has, for each row, what tells it from another item with the same key. `aliases` are the other
+    texts by which a key's case may be known. `caps` is the most that an item may score, by its id.
     """
 
     format: str
@@ -73,6 +103,12 @@ class Reading:
     served: Collection[str] = ()
     graders: Collection[str] = ()
     offered: Collection[str] = ()
+    marks: Sequence[str] = ()
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    caps: Mapping[str, float] = field(default_factory=dict)
+    stated: Stated | None = None
+    lower: Collection[str] = ()
+    by_guessed_id: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +116,7 @@ class Results:
     """`items` is None for an aggregate file, whose `metrics` are its own; otherwise they are derived.
 
     An item's key is its folded input if `by_input`, its row number if `by_row`, and otherwise its id.
+    That is `by_guessed_id` if it is from a field such as `task_id`, which nobody named.
     `specs` are the metrics that were read, with the directions that the log gives.
     """
 
@@ -93,6 +130,13 @@ class Results:
     task: str | None = None
     offered: tuple[str, ...] = ()
     specs: Specs = field(default_factory=dict)
+    by_guessed_id: bool = False
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def aliases_of(texts: Iterable[Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    """From each row's texts, of which the first is its key."""
+    return {own[0]: tuple(own[1:]) for own in texts if len(own) > 1}
 
 
 def shaped(value: Any, shape: type[Shape], tool: str) -> Shape:

@@ -6,14 +6,17 @@ Streaming parsers refuse NaN, which Inspect writes, so the pieces are parsed by 
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import IO, Any
 
 from coregov import limits
 from coregov.findings import BadInput, bad_input
-from coregov.importers.text import Record, check_size, values_in
+from coregov.importers.text import Record, as_text, check_size, faults_of, values_in
 
 # Where a document has a long array, and what to keep of each of its elements.
 Trimmers = Mapping[tuple[str, ...], Callable[[Any], Any]]
+# In such a path, this stands for each element of an array.
+EACH = "[]"
 
 _CHUNK = 1 << 18
 _SIGN = re.compile(r"[^ \t\r\n]|\Z")
@@ -115,6 +118,8 @@ class Document:
         sign = self.peek()
         if sign == "[" and path in trimmers:
             return list(map(trimmers[path], self.elements()))
+        if sign == "[" and any(place[: len(path) + 1] == (*path, EACH) for place in trimmers):
+            return [self.value(trimmers, (*path, EACH)) for _ in self._parts("[", "]")]
         if sign != "{" or not any(place[: len(path)] == path for place in trimmers):
             return self._whole()
         members = {}
@@ -142,3 +147,11 @@ def array_records(text: IO[str]) -> Iterator[tuple[int, Record]]:
             raise bad_input(f"row {row} is not a JSON object", "Write each row as an object with names.")
         yield 0, record
     document.end()
+
+
+def document_at(file: Path, trimmers: Trimmers) -> Any:
+    """A tool's other file, such as its summary. None if there is none."""
+    if not file.is_file():
+        return None
+    with faults_of(str(file)), file.open("rb") as stream, as_text(stream) as text:
+        return Document(text).value(trimmers)

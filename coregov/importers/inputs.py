@@ -1,16 +1,38 @@
 """The one text form of a case's input, whether it comes from a file of cases or from a tool's log."""
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from coregov import limits
 from coregov.findings import bad_input
-from coregov.importers.tables import plain_name
-from coregov.verifier.records.canonical import deeper_than
+from coregov.importers.fields import field_at, field_named, plain_name, resolved
+from coregov.verifier.records.canonical import composed, deeper_than, fold
 
 INPUT_NAMES = ("input", "question", "prompt", "problem", "query", "messages", "instruction", "text")
 ANSWER_NAMES = ("answer", "target", "expected", "gold", "solution", "label")
+# Where a file has several, the first is the item, and a later one may only number its repeats.
+ID_NAMES = tuple(
+    f"{name}_id"
+    for name in (
+        "task",
+        "problem",
+        "question",
+        "instance",
+        "case",
+        "item",
+        "example",
+        "test",
+        "doc",
+        "sample",
+    )
+)
+FILE_NAMES = ("files", "file_name", "image", "images", "image_path", "audio", "audio_path", "video")
+_PASSAGES = ("passage", "paragraph", "article", "story")
+_CHOICES = re.compile(r"(answer_)?choices|options|endings|(choice|option|ending)_?[a-j0-9]")
+_LETTERS = "abcdefghij"
+_ASSISTANT = ("assistant", "gpt", "ai", "model")
 
 
 def check_depth(value: Any, what: str) -> None:
@@ -31,7 +53,11 @@ def _content_text(content: Any) -> str:
     )
 
 
-def input_text(value: Any) -> str:
+def is_chat(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) and "content" in each for each in value)
+
+
+def whole_text(value: Any) -> str:
     """Text as it is; chat messages as their contents, a line apart; anything else as JSON with sorted keys.
 
     Tools wrap a question in a message and add ids of their own, so nothing but the content may count.
@@ -41,42 +67,142 @@ def input_text(value: Any) -> str:
     if value is None or value in ([], {}):
         return ""
     check_depth(value, "an input")
-    if isinstance(value, list) and all(isinstance(each, dict) and "content" in each for each in value):
+    if is_chat(value):
         return "\n".join(_content_text(message["content"]) for message in value)
     return _as_json(value)
 
 
-def field_named(fields: Iterable[str], name: str) -> str | None:
-    """The field with this name or, failing that, with this name in another case or spacing."""
-    wanted = plain_name(name)
-    similar = [field for field in fields if plain_name(field) == wanted]
-    if len(similar) > 1 and name not in similar:
-        raise bad_input(f"two fields are named `{name}`", "Rename or remove one of them.")
-    return name if name in similar else next(iter(similar), None)
+def final_reply(value: Any) -> str | None:
+    """What the assistant says at the end of a dialogue, if it has the last word."""
+    last = value[-1] if isinstance(value, list) and len(value) > 1 else None
+    if not isinstance(last, dict) or str(last.get("role", last.get("from"))).lower() not in _ASSISTANT:
+        return None
+    return _content_text(last.get("content", last.get("value")))
 
 
-def text_among(fields: Mapping[str, Any], input_field: str | None) -> str:
-    """The text of a case that a tool has kept as named fields.
+def asked(value: Any) -> Any:
+    """A dialogue without its final reply, which is the answer."""
+    return value if final_reply(value) is None else value[:-1]
 
-    It is the lane's field, which is `input` unless named. Failing that it is the only field that isn't an
-    id or an answer, or else all of them: "Which is true?" is a different case with each set of choices.
+
+def input_text(value: Any) -> str:
+    return value if type(value) is str else whole_text(asked(value))
+
+
+def listed_texts(value: Any) -> list[str] | None:
+    """The texts of a list of choices or of turns, in any of the usual layouts. None if it is no such list."""
+    if isinstance(value, dict):
+        labelled = all(len(name) == 1 for name in value)
+        value = list(value.values()) if labelled else value.get("text")
+    if not isinstance(value, list):
+        return None
+    # A model's replies are often logged as `choices` too.
+    texts = [
+        each.get("text", each.get("value"))
+        if isinstance(each, dict) and "finish_reason" not in each
+        else each
+        for each in value
+    ]
+    return (
+        list(map(whole_text, texts)) if all(isinstance(each, str | int | float) for each in texts) else None
+    )
+
+
+def joined_text(values: Sequence[Any]) -> str:
+    """Several fields as one text: each on a line, and so is each member of a list."""
+    if len(values) == 1:
+        return input_text(values[0])
+    lines = (line for value in values for line in listed_texts(asked(value)) or [input_text(value)])
+    return "\n".join(line for line in lines if line.strip())
+
+
+def choice_fields(record: Mapping[str, Any]) -> list[str]:
+    names = {field: plain_name(field) for field in record}
+    lettered = set("abcd") <= set(names.values())
+    return [
+        field
+        for field, name in names.items()
+        if (_CHOICES.fullmatch(name) or (lettered and len(name) == 1 and name in _LETTERS))
+        and (not isinstance(record[field], list | dict) or listed_texts(record[field]) is not None)
+    ]
+
+
+def companions(record: Mapping[str, Any], with_context: bool) -> list[str]:
+    """The fields that go with a question: its passage, and then its choices.
+
+    In results, `context` may be what the system retrieved, so there it is left out of an item's key.
     """
-    named = field_named(fields, input_field or "input")
-    if named and (text := input_text(fields[named])).strip():
+    passages = (*_PASSAGES, "context") if with_context else _PASSAGES
+    return [*(field for field in record if plain_name(field) in passages), *choice_fields(record)]
+
+
+def spellings(record: Mapping[str, Any], field: str) -> tuple[str, ...]:
+    """The texts by which a file of cases, or an earlier record, may know this question.
+
+    The first is its own.
+    """
+    value = field_at(record, field)
+    with_them = (
+        joined_text([value, *(record[each] for each in companions(record, context) if each != field)])
+        for context in (False, True)
+    )
+    return distinct_texts(*with_them, input_text(value), whole_text(value))
+
+
+def distinct_texts(*texts: str) -> tuple[str, ...]:
+    return tuple(filter(None, dict.fromkeys(map(fold, texts))))
+
+
+def _as_in_format_1(fields: Mapping[str, Any], name: str) -> str:
+    named = field_named(fields, name)
+    if named and (text := whole_text(fields[named])).strip():
         return text
     telling = [name for name in fields if plain_name(name) not in ("id", "class", *ANSWER_NAMES)]
-    return input_text(fields[telling[0]] if len(telling) == 1 else dict(fields))
+    return whole_text(fields[telling[0]] if len(telling) == 1 else dict(fields))
+
+
+def texts_among(fields: Mapping[str, Any], named: Sequence[str], all_given: bool = False) -> tuple[str, ...]:
+    """The texts of a case that a tool has kept as named fields. The first is its key.
+
+    That is the fields that are `named`; or else a question with its choices and its passage. Where there
+    are more fields than those, it is all of them, since any could be what sets the case apart. Beside
+    a field that is plainly the `input`, that holds only if the system was `all_given`.
+    """
+    old = _as_in_format_1(fields, named[0] if len(named) == 1 else "input")
+    found = [resolved(fields, name) for name in named]
+    if (
+        found
+        and all(found)
+        and (text := joined_text([field_at(fields, each or "") for each in found])).strip()
+    ):
+        return distinct_texts(text, old)
+    telling = [name for name in fields if plain_name(name) not in ("id", "class", *ID_NAMES, *ANSWER_NAMES)]
+    question = first_named(telling, INPUT_NAMES) or (telling[0] if len(telling) == 1 else None)
+    own = spellings(fields, question) if question else ()
+    is_all = question and set(telling) <= {question, *companions(fields, False)}
+    if own and (is_all or (plain_name(question or "") == "input" and not all_given)):
+        return distinct_texts(*own, old)
+    return distinct_texts(whole_text(dict(fields)), *own, old)
+
+
+def first_named(fields: Iterable[str], names: Iterable[str]) -> str | None:
+    return next(filter(None, (field_named(fields, name) for name in names)), None)
 
 
 def id_text(value: Any) -> str | None:
-    """An id or a class as text. A table that has been through pandas gives 7 as 7.0."""
+    """An id as text. A table that has been through pandas gives 7 as 7.0."""
     if type(value) is str:
         return value.strip() or None
     if type(value) is int:
         return str(value)
     if type(value) is float:
         return None if value != value else repr(value).removesuffix(".0")
-    return input_text(value) or None
+    return whole_text(value) or None
+
+
+def class_text(value: Any) -> str | None:
+    name = id_text(value)
+    return name and composed(name)
 
 
 def place(row: int, line: int) -> str:

@@ -3,25 +3,40 @@
 import functools
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import IO, Any
 
 import msgspec
 
 from coregov import limits
 from coregov.findings import bad_input, warning
-from coregov.importers.contract import Options, Reading, choose_for_task, graded, nothing_scored, shaped
-from coregov.importers.documents import Trimmers, keeping
-from coregov.importers.inputs import input_text, place
+from coregov.importers import figures
+from coregov.importers.contract import (
+    Options,
+    Reading,
+    Stated,
+    aliases_of,
+    choose_for_task,
+    graded,
+    nothing_scored,
+    shaped,
+)
+from coregov.importers.documents import EACH, Trimmers, keeping
+from coregov.importers.fields import field_at
+from coregov.importers.inputs import distinct_texts, place, spellings
+from coregov.importers.inspect_reducers import reduced
 from coregov.importers.inspect_usage import Usage, usage_of
 from coregov.importers.text import Record
 from coregov.importers.values import settled, values_in
 from coregov.verifier.gates.criteria import ranged
-from coregov.verifier.records.canonical import fold, sha256
+from coregov.verifier.gates.metrics import score_of
+from coregov.verifier.gates.splits import quotable
+from coregov.verifier.records.canonical import sha256
 from coregov.verifier.records.items import Item
 
 # A log that was cut off has only the first of these headers. A large sample is a folder.
 _HEADERS = ("_journal/start.json", "header.json")
+_REDUCTIONS = "reductions.json"
 _SAMPLE = re.compile(r"samples/.*_epoch_[0-9]+(/sample)?\.json", re.DOTALL)
 # N, no answer, is wrong and not refused: Inspect's own scorers give it to an empty completion.
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -35,7 +50,7 @@ class _Score(msgspec.Struct):
 
 class _Sample(msgspec.Struct):
     id: int | str
-    input: str
+    texts: tuple[str, ...]
     class_: str | None
     epoch: int = 1
     scores: dict[str, _Score] | None = None
@@ -52,10 +67,12 @@ class _Scorer(msgspec.Struct):
 
 class _Dataset(msgspec.Struct):
     sample_ids: list[int | str] | None = None
+    samples: int | None = None
 
 
 class _Config(msgspec.Struct):
     epochs: int | None = None
+    epochs_reducer: list[str] | None = None
 
 
 class _Eval(msgspec.Struct):
@@ -69,6 +86,18 @@ class _Eval(msgspec.Struct):
 
 class _Totals(msgspec.Struct):
     total_samples: int = 0
+    scores: list[dict[str, Any]] = []
+
+
+class _Reduced(msgspec.Struct):
+    sample_id: int | str | None = None
+    value: Any = None
+
+
+class _Reduction(msgspec.Struct):
+    scorer: str = ""
+    reducer: str | None = None
+    samples: list[_Reduced] = []
 
 
 class _Log(msgspec.Struct):
@@ -76,6 +105,7 @@ class _Log(msgspec.Struct):
     status: str = "started"
     results: _Totals | None = None
     samples: list[_Sample] | None = None
+    reductions: list[_Reduction] | None = None
 
 
 def _trimmed(options: Options, sample: Any) -> Any:
@@ -85,15 +115,24 @@ def _trimmed(options: Options, sample: Any) -> Any:
     if isinstance(kept.get("scores"), dict):
         kept["scores"] = {name: keeping("value")(score) for name, score in kept["scores"].items()}
     failed = bool(sample.get("error") or sample.get("invalidation"))
-    text, class_name = fold(input_text(sample.get("input"))), options.class_among(sample.get("metadata"))
+    texts, class_name = (
+        spellings(keeping("input", "choices")(sample), "input"),
+        options.class_among(sample.get("metadata")),
+    )
+    if len(options.inputs) == 1:
+        # The one field that is named has no choices in it.
+        texts = distinct_texts(*spellings({"input": sample.get("input")}, "input"), *texts)
     usage = usage_of(sample)
     about: dict[str, Any] = {"group": options.group_among(sample.get("metadata")), "usage": usage}
     about["cells"] = options.cells(usage.offered, sample, sample.get("metadata"))
-    return {**kept, "input": text, "class_": class_name, "failed": failed, **about}
+    return {**kept, "texts": texts, "class_": class_name, "failed": failed, **about}
 
 
 def trimmers(options: Options) -> Trimmers:
-    return {("samples",): functools.partial(_trimmed, options), ("reductions",): keeping()}
+    return {
+        ("samples",): functools.partial(_trimmed, options),
+        ("reductions", EACH, "samples"): keeping("sample_id", "value"),
+    }
 
 
 def is_log(document: Record) -> bool:
@@ -103,9 +142,9 @@ def is_log(document: Record) -> bool:
 def read_archive(stream: IO[bytes], options: Options) -> Reading:
     from coregov.importers.archives import json_members
 
-    headers, samples = {}, []
-    for name, value in json_members(stream, lambda name: name in _HEADERS or _SAMPLE.fullmatch(name)):
-        if name in _HEADERS:
+    headers, samples, whole = {}, [], (*_HEADERS, _REDUCTIONS)
+    for name, value in json_members(stream, lambda name: name in whole or _SAMPLE.fullmatch(name)):
+        if name in whole:
             headers[name] = value
         else:
             samples.append(_trimmed(options, value))
@@ -113,7 +152,7 @@ def read_archive(stream: IO[bytes], options: Options) -> Reading:
     if not isinstance(header, dict):
         hint = 'Unpack it, and give the results file. Save a workbook as "CSV UTF-8".'
         raise bad_input("the file is a zip file, but not an Inspect log", hint)
-    return read({**header, "samples": samples}, options)
+    return read({**header, "samples": samples, "reductions": headers.get(_REDUCTIONS)}, options)
 
 
 def _values(sample: _Sample) -> dict[_Name, Any]:
@@ -167,6 +206,9 @@ def read(document: Record, options: Options) -> Reading:
     if unlogged:
         message = f"{len(unlogged)} planned samples are not in the log, and count as errors"
         notes.append(warning("partial", message, "Finish the run with `inspect eval-retry`."))
+    ran = len({item.id for item in rows + unlogged})
+    notes += figures.partial(ran, log.eval.dataset.samples or 0, "Run it without `--limit` or `--sample-id`.")
+    caps, stated = _by_the_reducers(log, scorer, rows) if scorer else ({}, None)
     return Reading(
         "inspect",
         settled(rows + unlogged),
@@ -179,7 +221,42 @@ def read(document: Record, options: Options) -> Reading:
         served={name for sample in samples for name in sample.usage.served},
         graders=_graders(log, {name[0] for name in (scorer, *rating.values()) if name}),
         offered={*map(".".join, names), *(name for sample in samples for name in sample.usage.offered)},
+        marks=[f"sample {item.id}" for item in rows + unlogged],
+        aliases=aliases_of(sample.texts for sample in samples),
+        caps=caps,
+        stated=stated,
     )
+
+
+def _by_the_reducers(log: _Log, scorer: _Name, rows: list[Item]) -> tuple[dict[str, float], Stated]:
+    """The least that any of the log's reducers gives each sample, and the log's own figure."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    for item in (item for item in rows if item.outcome != "error"):
+        scores[item.id or ""].append(score_of(item))
+    names = [name for name in log.eval.config.epochs_reducer or () if name != "mean"]
+    by_reducer = {name: {id_: reduced(name, own) for id_, own in scores.items()} for name in names}
+    for each in (each for each in log.reductions or () if each.scorer == scorer[0] and each.reducer in names):
+        values = (
+            (own.sample_id, field_at(own.value, scorer[1]) if scorer[1:] else own.value)
+            for own in each.samples
+        )
+        by_reducer[each.reducer or ""] |= {
+            str(id_): own for id_, own in values if type(own) in (int, float) and 0 <= own <= 1
+        }
+    known = [{id_: own for id_, own in each.items() if own is not None} for each in by_reducer.values()]
+    caps = {id_: min(each.get(id_, 1) for each in known) for id_ in scores} if known else {}
+    stated = (
+        field_at(each, "metrics.accuracy.value")
+        if "accuracy" in each["metrics"]
+        else field_at(each, "metrics.mean.value")
+        for each in (log.results.scores if log.results else ())
+        if (each.get("scorer", each.get("name")), each.get("name")) == (scorer[0], scorer[-1])
+        and isinstance(each.get("metrics"), dict)
+    )
+    figure = next(stated, sum(known[0].values()) / len(known[0]) if known and known[0] else None)
+    shown = ", ".join(filter(quotable, names))
+    reason = f"the log reduces epochs by {shown}, and here an item scores the least of that and their mean"
+    return caps, Stated.of(None, figure, reason if names else "")
 
 
 def _item(
@@ -198,7 +275,7 @@ def _item(
     rated |= dict.fromkeys(ranged(options.metrics) if sample.failed else ())
     outcome, score = graded(_number(scores[scorer], where), where) if scorer in scores else ("error", None)
     return Item(
-        sample.input or f"(sample {sample.id})",
+        next(iter(sample.texts), f"(sample {sample.id})"),
         outcome if scorer or sample.failed else "rated",
         str(sample.id),
         sample.class_,

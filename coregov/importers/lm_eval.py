@@ -1,34 +1,34 @@
 """lm-evaluation-harness: `samples_*.jsonl`, with a row for each document and filter, and `results_*.json`."""
 
-import math
+import dataclasses
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from coregov.findings import Finding, warning
-from coregov.importers import aggregate
+from coregov.findings import Finding
+from coregov.importers import aggregate, figures
 from coregov.importers.contract import (
     Options,
     Reading,
+    Stated,
+    aliases_of,
     choose,
     choose_for_task,
     graded,
     nothing_scored,
     shaped,
 )
-from coregov.importers.documents import Document
-from coregov.importers.inputs import id_text, place, text_among
-from coregov.importers.text import Record, as_text, faults_of
+from coregov.importers.documents import document_at
+from coregov.importers.inputs import id_text, place, texts_among
+from coregov.importers.text import Record
 from coregov.importers.values import settled, values_in
-from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.items import Item
 
-_SAMPLES = re.compile(r"samples_(.+)_([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9.-]+)\.jsonl")
+_SAMPLES = re.compile(r"samples_(.+)_([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9.-]+)\.jsonl(?:\.gz|\.zst)?")
 SUMMARY = re.compile(r"results_[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9.-]+\.json")
 
 
@@ -50,6 +50,7 @@ class _Summary(msgspec.Struct):
     lm_eval_version: str | None = None
     model_name: str | None = None
     higher_is_better: dict[str, dict[str, Any] | None] = {}
+    group_subtasks: dict[str, list[str]] = {}
 
 
 def is_sample(record: Record) -> bool:
@@ -61,15 +62,15 @@ def is_summary(document: Record) -> bool:
 
 
 def read_samples(records: Iterable[tuple[int, Record]], options: Options) -> Reading:
-    # `doc_id` is only a position in one run's data set, so a document is known by its text.
-    kept = []
+    # `doc_id` is only a position in one run's data set, so it only tells apart documents with one text.
+    kept, texts = [], []
     for row, (line, record) in enumerate(records):
         sample = shaped(record, _Sample, "lm-eval")
         # Older versions don't list their metrics.
         names = sample.metrics or [name for name in record if name not in ("doc_id", "target")]
         scores = {name: record[name] for name in names if isinstance(record.get(name), int | float)}
-        text = fold(text_among(sample.doc, options.input_field))
-        item = Item(text, "error", id_text(sample.doc_id), options.class_among(sample.doc))
+        texts.append(texts_among(sample.doc, options.inputs) or (f"(document {sample.doc_id})",))
+        item = Item(texts[-1][0], "error", id_text(sample.doc_id), options.class_among(sample.doc))
         item = replace(item, group=options.group_among(sample.doc))
         kept.append((row, line, sample.filter, scores, item, options.cells(record)))
     offered = {metric for _, _, _, scores, _, _ in kept for metric in scores}
@@ -97,40 +98,66 @@ def read_samples(records: Iterable[tuple[int, Record]], options: Options) -> Rea
     if all(item.outcome == "error" for item in rows) and not options.any_errors:
         raise nothing_scored(len(rows), "Run lm-eval again, or select another metric.")
     select = f"{metric},{chosen}".lstrip(",")
-    return Reading("lm-eval", settled(rows), "input", lines, select=select, offered=offered)
+    marks = [f"document {item.id}" for item in rows]
+    about: dict[str, Any] = {
+        "select": select,
+        "offered": offered,
+        "marks": marks,
+        "aliases": aliases_of(texts),
+    }
+    return Reading("lm-eval", settled(rows), "input", lines, **about)
 
 
-@dataclass(frozen=True)
-class About:
-    """What a file of samples doesn't say itself. `tasks` are all that were run with it."""
-
-    task: str
-    lower: Collection[str] = ()
-    tasks: Collection[str] = ()
-    model: str | None = None
-    version: str | None = None
-    warnings: tuple[Finding, ...] = ()
-
-
-def about_samples(file: Path) -> About | None:
-    """From the file's name, and from the `results_*.json` that lm-eval wrote beside it at the same time."""
+def _summary_beside(file: Path) -> tuple[str | None, _Summary | None]:
+    """The task that the file's name gives, and the `results_*.json` that lm-eval wrote at the same time."""
     if not (named := _SAMPLES.fullmatch(file.name)):
-        return None
-    task, beside = named[1], file.with_name(f"results_{named[2]}.json")
-    if not beside.is_file():
-        return About(task)
-    with faults_of(str(beside)), beside.open("rb") as stream, as_text(stream) as text:
-        summary = shaped(Document(text).value({}), _Summary, "lm-eval")
-    lower = [name for name, higher in (summary.higher_is_better.get(task) or {}).items() if higher is False]
-    partial = _partial(summary.counts.get(task))
-    return About(task, lower, summary.counts, summary.model_name or None, summary.lm_eval_version, partial)
+        return None, None
+    summary = document_at(file.with_name(f"results_{named[2]}.json"), {})
+    return named[1], None if summary is None else shaped(summary, _Summary, "lm-eval")
+
+
+def tasks_run_with(file: Path) -> list[str]:
+    summary = _summary_beside(file)[1]
+    return list(summary.counts) if summary else []
+
+
+def with_summary(reading: Reading, file: Path, whole_run: bool) -> Reading:
+    """With what a file of samples doesn't say itself."""
+    task, summary = _summary_beside(file)
+    if not (task and summary):
+        return dataclasses.replace(reading, task=task)
+    counts = summary.counts.get(task)
+    return dataclasses.replace(
+        reading,
+        task=task,
+        lower=[
+            name for name, higher in (summary.higher_is_better.get(task) or {}).items() if higher is False
+        ],
+        stated=Stated.of(
+            counts and counts.effective, summary.results.get(task, {}).get(reading.select or "")
+        ),
+        warnings=(*reading.warnings, *_partial(counts)),
+        model=(summary.model_name or None) if whole_run else None,
+        version=summary.lm_eval_version if whole_run else None,
+    )
 
 
 def _partial(counts: _Counts | None) -> tuple[Finding, ...]:
-    if counts is None or counts.effective >= counts.original:
-        return ()
-    message = f"{counts.effective:,} of the task's {counts.original:,} items were run"
-    return (warning("partial", message, "Run lm-eval without `--limit` to cover them all."),)
+    hint = "Run lm-eval without `--limit` to cover them all."
+    return figures.partial(counts.effective, counts.original, hint) if counts else ()
+
+
+def _counts_of(summary: _Summary, name: str) -> _Counts | None:
+    """A group has those of all the tasks under it."""
+    names = [name]
+    for each in names:
+        names += [member for member in summary.group_subtasks.get(each, ()) if member not in names]
+    own = [
+        summary.counts[each]
+        for each in ([name] if name in summary.counts else names)
+        if each in summary.counts
+    ]
+    return _Counts(sum(each.original for each in own), sum(each.effective for each in own)) if own else None
 
 
 def read_summary(document: Record, options: Options) -> Reading:
@@ -142,14 +169,8 @@ def read_summary(document: Record, options: Options) -> Reading:
         others = {part for task in summary.results.values() for name in task for part in name.split(",")}
         select = ",".join(part for part in select.split(",") if part.strip() not in others) or None
     (task,) = choose([(task,) for task in summary.results], select, "tasks")
-    metrics = aggregate.checked(
-        {
-            name: value
-            for name, value in summary.results[task].items()
-            if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-        }
-    )
-    if counts := summary.counts.get(task):
+    metrics = aggregate.numbers_among(summary.results[task])
+    if counts := _counts_of(summary, task):
         metrics |= {"total": counts.effective, "dataset_size": counts.original}
     return Reading(
         "lm-eval-results",

@@ -7,7 +7,7 @@ import msgspec
 
 from coregov import limits
 from coregov.findings import bad_input
-from coregov.importers.inputs import check_depth, input_text
+from coregov.importers.inputs import check_depth, whole_text
 from coregov.verifier.records import canonical
 from coregov.verifier.records.items import Checks, ItemOutcome, Work
 
@@ -20,7 +20,7 @@ _HINT = (
 
 def refusal_cause(value: Any) -> str | None:
     """One of CAUSES, or `other`: a refusal's own words may quote its case, so they aren't kept."""
-    cause = input_text(value.get("type") if isinstance(value, dict) else value).strip().casefold()
+    cause = whole_text(value.get("type") if isinstance(value, dict) else value).strip().casefold()
     return cause if cause in CAUSES else "other" if cause else None
 
 
@@ -33,7 +33,7 @@ def work_of(
     text: str, outcome: ItemOutcome, answer: Any, gold: Any, checks: Any, derivations: Any, where: str
 ) -> Work | None:
     """What the ledger needs of a row, which is nothing unless it has checks or bears on gold."""
-    answer, gold = input_text(answer).strip() or None, input_text(gold).strip() or None
+    answer, gold = whole_text(answer).strip() or None, whole_text(gold).strip() or None
     if outcome == "unchecked" and gold is not None:
         raise bad_input(f"{where} has a `gold`, so it can't be unchecked", "Score it as correct or wrong.")
     if not (checks or derivations or gold or outcome == "unchecked"):

@@ -1,6 +1,7 @@
 """promptfoo's output, versions 2 and 3: a row for each test, prompt and provider."""
 
 import functools
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,13 +9,15 @@ import msgspec
 from msgspec.structs import replace
 
 from coregov.findings import bad_input, warning
-from coregov.importers.contract import Options, Reading, choose_for_task, shaped
+from coregov.importers import figures
+from coregov.importers.contract import Options, Reading, Stated, aliases_of, choose_for_task, shaped
 from coregov.importers.documents import Trimmers, keeping
-from coregov.importers.inputs import text_among
+from coregov.importers.fields import field_at
+from coregov.importers.inputs import texts_among
 from coregov.importers.text import Record
-from coregov.importers.values import field_at, settled, values_in
+from coregov.importers.values import settled, values_in
 from coregov.verifier.gates.splits import quotable
-from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.canonical import fold, sha256
 from coregov.verifier.records.items import Item, ItemOutcome
 
 _FAILED_ASSERTION, _CRASHED = 1, 2
@@ -40,6 +43,7 @@ class _Test(msgspec.Struct):
     assertions: list[Any] | None = msgspec.field(default=None, name="assert")
     metadata: Any = None
     options: Any = None
+    description: Any = None
 
 
 class _Result(msgspec.Struct, rename="camel"):
@@ -61,9 +65,12 @@ class _Row(msgspec.Struct):
     column: int | None
     test: int
     unasserted: bool
+    repeated: bool
     cells: dict[str, Any]
     offered: tuple[str, ...]
     graders: set[str]
+    texts: tuple[str, ...]
+    checks: str
 
 
 def _outcome(result: _Result) -> ItemOutcome | None:
@@ -103,16 +110,25 @@ def _row(options: Options, record: Any) -> _Row:
     given = {
         name: value
         for name, value in (result.vars or {}).items()
-        if not name.startswith(("_", "sessionId")) or name == options.input_field
+        if not name.startswith(("_", "sessionId")) or name in options.inputs
     }
-    text = fold(text_among(given, options.input_field)) or fold(result.prompt.raw) or "(no variables)"
+    texts = texts_among(given, options.inputs, all_given=True) or (
+        fold(result.prompt.raw) or "(no variables)",
+    )
     outcome = _outcome(result)
     class_name = options.class_among(given) or options.class_among(result.test_case.metadata)
     group = options.group_among(given) or options.group_among(result.test_case.metadata)
-    item = Item(text, outcome or ("rated" if options.metrics else "error"), class_=class_name, group=group)
+    item = Item(
+        texts[0], outcome or ("rated" if options.metrics else "error"), class_=class_name, group=group
+    )
     label, offered = result.prompt.label or result.prompt.display or "", _offered(record)
-    about = options.cells(offered, record), tuple(offered), _graders(result.test_case)
-    return _Row(item, result.provider, label, result.prompt_idx, result.test_idx, outcome is None, *about)
+    test = result.test_case
+    checks = sha256(json.dumps([given, test.assertions, test.description], sort_keys=True).encode())[:16]
+    about = options.cells(offered, record), tuple(offered), _graders(test), texts, checks
+    repeated = bool(field_at(test.options, "repeat"))
+    return _Row(
+        item, result.provider, label, result.prompt_idx, result.test_idx, outcome is None, repeated, *about
+    )
 
 
 def _trimmed(options: Options, record: Any) -> Any:
@@ -152,16 +168,30 @@ def read(document: Record, options: Options) -> Reading:
         raise bad_input(
             "the file is not promptfoo's output, version 2 or 3", "Use `promptfoo eval -o FILE.json`."
         )
-    about = document.get("metadata")
-    version = about.get("promptfooVersion") if isinstance(about, dict) else None
-    return _reading(summary["results"], options, version if isinstance(version, str) else None)
+    return _reading(summary["results"], options, document)
 
 
 def read_lines(records: Iterable[tuple[int, Record]], options: Options) -> Reading:
-    return _reading([_row(options, record) for _, record in records], options, None)
+    return _reading([_row(options, record) for _, record in records], options, {})
 
 
-def _reading(rows: list[_Row], options: Options, version: str | None) -> Reading:
+def _stated(document: Record, rows: list[_Row], is_all: bool) -> Stated | None:
+    """The counts of the whole file, or else of the one prompt and provider."""
+    names = (
+        ("successes", "failures", "errors")
+        if is_all
+        else ("testPassCount", "testFailCount", "testErrorCount")
+    )
+    own = field_at(_summary(document), "stats" if is_all else f"prompts.{rows[0].column}.metrics")
+    passed, failed, errors = (field_at(own, name) for name in names)
+    if not (type(passed) is type(failed) is int):
+        return None
+    total = passed + failed + (errors if type(errors) is int else 0)
+    return Stated.of(total, passed / total if 0 <= passed <= total > 0 else None)
+
+
+def _reading(rows: list[_Row], options: Options, document: Record) -> Reading:
+    every, version = len(rows), field_at(document, "metadata.promptfooVersion")
     # A prompt's label is often its whole text, so prompts go by promptfoo's number. Version 2 has none.
     numbers = {label: number for number, label in enumerate(sorted({row.prompt for row in rows}))}
 
@@ -185,15 +215,24 @@ def _reading(rows: list[_Row], options: Options, version: str | None) -> Reading
     ):
         message = f"{unasserted} of {len(rows)} rows pass with no assertion, and count as errors"
         notes.append(warning("unscored", message, "Give each test an `assert`, and run promptfoo again."))
+    # Each repeat gets a number of its own, so the numbers tell tests apart only where none was repeated.
+    repeats = field_at(document, "runtimeOptions.repeat")
+    by_number = repeats == 1 and not any(row.repeated for row in rows)
+    planned = field_at(document, "config.tests")
+    if isinstance(planned, list) and type(repeats) is int and repeats > 0:
+        notes += figures.partial(len(rows) // repeats, len(planned), "Run promptfoo with no filter.")
     providers = {row.provider.id for row in rows}
     return Reading(
         "promptfoo",
         items,
         "input",
-        version=version,
+        version=version if isinstance(version, str) else None,
         model=providers.pop() if len(providers) == 1 else None,
         select=select,
         warnings=tuple(notes),
         graders={name for row in rows for name in row.graders},
         offered={name for row in rows for name in row.offered},
+        marks=[f"test {row.test}" if by_number else row.checks for row in rows],
+        aliases=aliases_of(row.texts for row in rows),
+        stated=_stated(document, rows, len(rows) == every) if rows else None,
     )

@@ -1,21 +1,42 @@
-"""coregov's own results: a row for each item, as JSONL, CSV or a JSON array."""
+"""coregov's own results: a row for each item, in any form of table."""
 
+import itertools
+import json
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from coregov.findings import bad_input, warning
 from coregov.importers.contract import Keyed, Options, Reading, graded, nothing_scored
-from coregov.importers.inputs import INPUT_NAMES, field_named, id_text, input_text, place
+from coregov.importers.fields import each_named, field_at, field_named, listed, plain_name, resolved
+from coregov.importers.inputs import (
+    FILE_NAMES,
+    ID_NAMES,
+    INPUT_NAMES,
+    class_text,
+    companions,
+    distinct_texts,
+    first_named,
+    id_text,
+    joined_text,
+    place,
+    spellings,
+    whole_text,
+)
+from coregov.importers.nested import unknown_rows
 from coregov.importers.practice import refusal_cause, work_of
-from coregov.importers.tables import listed, plain_name
 from coregov.importers.text import Record
 from coregov.importers.values import NUMBER, Marks, number_of, settled, values_in
+from coregov.verifier.records.canonical import sha256
 from coregov.verifier.records.items import Item, ItemOutcome
 
 RESULTS = ("outcome", "correct", "score")
 COLUMNS = ("id", "input", *RESULTS, "class", "refusal", "answer", "gold", "checks", "derivations", "group")
 HINT = "Give each row an `outcome`, a `correct` or a `score`, or name that column: `--column correct=NAME`."
+NO_HEADER = (
+    "Put a header above the rows, such as `input,correct`. Or give the columns' numbers, from 0: "
+    "`--column input=0 --column correct=1`."
+)
 
 _OUTCOMES: dict[str, ItemOutcome] = {
     "correct": "correct",
@@ -25,17 +46,23 @@ _OUTCOMES: dict[str, ItemOutcome] = {
     "unchecked": "unchecked",
 }
 # True and 1.0 are equal to 1 as keys, and likewise for 0.
-_BOOLEANS: dict[Any, ItemOutcome] = {
+FLAGS: dict[Any, ItemOutcome] = {
     **dict.fromkeys((1, "1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "pass", "passed"), "correct"),
     **dict.fromkeys((0, "0", "0.0", "0,0", "0.00", "0,00", "false", "no", "fail", "failed"), "wrong"),
 }
 _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
+# Beside the input, these too were given to the system, so rows that differ in one are different items.
+_ALSO_GIVEN = ("instruction", "context", "contexts", "retrieved_contexts", *FILE_NAMES)
+_LOOKED_AT = 50
 
 Scored = tuple[ItemOutcome, float | None]
 
 
 class _Layout(NamedTuple):
-    """Which of a row's fields is each of COLUMNS."""
+    """Which of a row's fields is each of COLUMNS.
+
+    `more` are the fields that go with the input, and `apart` those that tell rows with one input apart.
+    """
 
     id: Any
     input: Any
@@ -49,15 +76,20 @@ class _Layout(NamedTuple):
     checks: Any
     derivations: Any
     group: Any
+    more: Sequence[str]
+    apart: Sequence[str]
 
 
-def known_names(options: Options) -> set[str]:
-    """The names by which a header is recognized."""
-    return {
-        *COLUMNS,
-        *INPUT_NAMES,
-        *map(plain_name, (*options.columns.values(), *options.sources.values(), options.input_field or "id")),
-    }
+def _named(options: Options) -> list[str]:
+    return [*options.columns.values(), *options.sources.values(), *options.inputs]
+
+
+def header_names(options: Options) -> tuple[set[str], list[str]]:
+    """The names by which a header is recognized, and those of them that the user gave."""
+    named = [part.strip() for each in _named(options) for part in (each, *each.split(","))]
+    return {*COLUMNS, *INPUT_NAMES, *ID_NAMES, *map(plain_name, named)}, [
+        each for each in named if "," not in each
+    ]
 
 
 def check_columns(options: Options) -> None:
@@ -69,13 +101,26 @@ def check_columns(options: Options) -> None:
             )
 
 
+def has_result(record: Record, options: Options) -> bool:
+    named = [theirs for ours, theirs in options.columns.items() if ours in RESULTS]
+    return any(resolved(record, name) for name in (*(named or RESULTS), *options.sources.values()))
+
+
 def is_row(record: Record, options: Options) -> bool:
     """Whether a lone JSON object is one item's result, and not the metrics of many."""
     names = set(map(plain_name, record))
-    about_one = "outcome" in names or bool(names & {"id", "input"} and names.intersection(RESULTS))
-    named = any(plain_name(theirs) in names for ours, theirs in options.columns.items() if ours in RESULTS)
-    named = named or bool(names & {"id", "input"} and any(options.cells(record).values()))
-    return (about_one or named) and not names & {"metrics", "accuracy", "total"}
+    identified = bool(names & {"id", *ID_NAMES, *INPUT_NAMES} - {"text"})
+    named = any(ours in RESULTS for ours in options.columns)
+    about_one = "outcome" in names or ((identified or named) and has_result(record, options))
+    return about_one and not names & {"metrics", "accuracy", "total"}
+
+
+def _with_paths(records: Iterable[tuple[int, Record]], names: Sequence[str]) -> Iterator[tuple[int, Record]]:
+    """What a dotted path or a column's number leads to, as a field of that name."""
+    for line, record in records:
+        found = {name: field for name in names if (field := resolved(record, name))}
+        cells = {name: field_at(record, field) for name, field in found.items()}
+        yield line, {field: cell for field, cell in record.items() if field not in found.values()} | cells
 
 
 def _layout(record: Record, options: Options, where: str, first: bool) -> _Layout:
@@ -87,20 +132,55 @@ def _layout(record: Record, options: Options, where: str, first: bool) -> _Layou
                 f"Name the file's own column: `--column {ours}=NAME`.",
             )
     taken = {*named.values(), *(field_named(record, source) for source in options.sources.values())}
-    free = [field for field in record if field not in taken]
+    free = {field: cell for field, cell in record.items() if field not in taken}
     # A column that happens to be called `group` may mean anything, so it is read only if it is named.
     fields = {name: field_named(free, name) for name in COLUMNS} | {"group": None}
-    if options.input_field is not None:
-        fields["input"] = field_named(free, options.input_field) or fields["input"]
+    inputs = [field_named(free, name) for name in each_named(record, options.inputs)]
+    as_named = bool(inputs and inputs[0]) and "input" not in named
+    fields["input"] = inputs[0] if as_named else fields["input"]
     if not (fields["input"] or fields["id"] or "id" in named):
         # Known by number alone, the repeats of a question would pass for distinct items.
-        fields["input"] = next(filter(None, (field_named(free, name) for name in INPUT_NAMES)), None)
+        fields["input"] = first_named(free, (*INPUT_NAMES, "user_input"))
     if any(name in named for name in RESULTS):
         fields.update(dict.fromkeys(RESULTS))
     fields.update(named)
-    if first and not (options.metrics or any(fields[name] for name in RESULTS)):
-        raise bad_input(f"{where} has no result; its fields are {listed(record)}", HINT)
-    return _Layout(*(fields[name] for name in COLUMNS))
+    if not (fields["input"] or fields["id"]):
+        fields["id"] = _id_field(free, where)
+    rest = {field: cell for field, cell in free.items() if field not in fields.values()}
+    given = [
+        *companions(rest, with_context=True),
+        *(each for each in rest if plain_name(each) in _ALSO_GIVEN),
+    ]
+    more = list(filter(None, inputs[1:])) if as_named else companions(rest, with_context=False)
+    apart = [field for field in dict.fromkeys(given) if field not in more] if fields["input"] else []
+    return _Layout._make((*(fields[name] for name in COLUMNS), more if fields["input"] else [], apart))
+
+
+def _id_field(record: Record, where: str) -> str | None:
+    found = list(filter(None, (field_named(record, name) for name in ID_NAMES)))
+    if len(found) > 1:
+        # One may name the task and the other the item, or one the item and the other its repeat.
+        hint = f"Name the one that a case's repeats share, such as `--column id={found[0]}`."
+        raise bad_input(f"{where} could be known by any of {listed(found)}", hint)
+    return next(iter(found), None)
+
+
+def _texts(record: Record, at: _Layout) -> tuple[str, ...]:
+    own = joined_text([record[field] for field in (at.input, *at.more)])
+    return distinct_texts(own, *spellings(record, at.input)) if own.strip() else ("",)
+
+
+def _marks(rows: Sequence[Item], given: dict[int, str]) -> list[str]:
+    """An item is known within its class, where it has an id of its own.
+
+    Rows with one id are always repeats.
+    """
+    firsts: dict[str, str] = {}
+    marks = []
+    for row, item in enumerate(rows):
+        mark = " ".join(filter(None, (item.id and item.class_, given.get(row))))
+        marks.append(firsts.setdefault(item.id, mark) if item.id else mark)
+    return marks
 
 
 def _word(value: Any) -> Any:
@@ -110,12 +190,12 @@ def _word(value: Any) -> Any:
     return () if isinstance(value, list | dict) else value
 
 
-def _score(value: Any, where: str) -> Scored:
+def score_in(value: Any, where: str) -> Scored:
     if isinstance(value, str) and (found := NUMBER.fullmatch(value)):
         return graded(number_of(found), where)
     if isinstance(value, int | float):
         return graded(value, where)
-    return (_BOOLEANS[value], None) if value in _BOOLEANS else graded(-1, where)
+    return (FLAGS[value], None) if isinstance(value, str) and value in FLAGS else graded(-1, where)
 
 
 def _result(outcome: Any, correct: Any, score: Any, where: str) -> Scored | None:
@@ -123,13 +203,13 @@ def _result(outcome: Any, correct: Any, score: Any, where: str) -> Scored | None
     outcome, correct, score = _word(outcome), _word(correct), _word(score)
     if outcome is not None and outcome not in _OUTCOMES:
         raise bad_input(f"{where} has an unknown `outcome`", f"Write one of {listed(_OUTCOMES)}.")
-    if correct is not None and correct not in _BOOLEANS:
+    if correct is not None and correct not in FLAGS:
         raise bad_input(
             f"{where} has a `correct` that is not true, false, 1 or 0",
             "Write one of those. For scores from 0 to 1, use `--column score=NAME`.",
         )
-    said, flag = _OUTCOMES.get(outcome), _BOOLEANS.get(correct)
-    scored = None if score is None else _score(score, where)
+    said, flag = _OUTCOMES.get(outcome), FLAGS.get(correct)
+    scored = None if score is None else score_in(score, where)
     stated = said or flag
     if stated is None:
         return scored
@@ -142,8 +222,18 @@ def _result(outcome: Any, correct: Any, score: Any, where: str) -> Scored | None
 
 
 def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -> Reading:
+    records = iter(records)
+    first = list(itertools.islice(records, _LOOKED_AT))
+    if first and not (
+        options.metrics or options.columns.keys() & RESULTS or has_result(first[0][1], options)
+    ):
+        raise unknown_rows([("", [record for _, record in first])])
+    records = itertools.chain(first, records)
+    names = each_named(first[0][1], _named(options)) if first else ()
+    if paths := [name for name in names if not field_named(first[0][1], name)]:
+        records = _with_paths(records, paths)
     rows: list[Item] = []
-    lines = array("q")
+    lines, aliases, given = array("q"), dict[str, tuple[str, ...]](), dict[int, str]()
     layouts: dict[tuple[str, ...], _Layout] = {}
     # A file has few different results and classes, so each is worked out once.
     results: dict[Any, Scored | None] = {}
@@ -167,7 +257,15 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
             unscored += 1
         outcome, score = result or ("rated" if options.metrics else "error", None)
         own_id = id_text(cell(at.id)) if at.id else None
-        text = " ".join(input_text(cell(at.input)).split()) if at.input else ""
+        if not at.input:
+            text = ""
+        elif type(value := cell(at.input)) is str and not (at.more or at.apart):
+            text = " ".join(value.split())
+        else:
+            text, *others = _texts(record, at)
+            aliases |= {text: tuple(others)} if others else {}
+            if at.apart:
+                given[row] = sha256(json.dumps([whole_text(record[each]) for each in at.apart]).encode())[:16]
         kind: Keyed = "input" if text else "id" if own_id else "row"
         if kind != keyed:
             if keyed is not None:
@@ -180,7 +278,8 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
             parts = cell(at.answer), cell(at.gold), cell(at.checks), cell(at.derivations)
             work = work_of(text, outcome, *parts, place(row, line))
         key = text or own_id or str(row)
-        class_name = classes.setdefault(class_name, class_name)
+        if class_name:
+            class_name = classes.get(class_name) or classes.setdefault(class_name, class_text(class_name))
         group = id_text(cell(at.group)) if at.group else None
         values = None
         if options.metrics:
@@ -203,7 +302,14 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
     if unscored:
         message = f"{unscored} of {len(rows)} rows have no result, and count as errors"
         notes.append(warning("unscored", message, "Score them, or give them the outcome `error`."))
-    return Reading(format, rows, keyed, lines, warnings=tuple(notes))
+    guessed = keyed == "id" and "id" not in options.columns and not field_named(first[0][1], "id")
+    may_differ = keyed == "input" and (
+        given or (len(classes) > 1 and len({item.key for item in rows}) < len(rows))
+    )
+    apart = _marks(rows, given) if may_differ else ()
+    return Reading(
+        format, rows, keyed, lines, warnings=tuple(notes), marks=apart, aliases=aliases, by_guessed_id=guessed
+    )
 
 
 def _unlike(where: str, first: str, kind: str, keyed: str) -> Exception:

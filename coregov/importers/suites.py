@@ -10,17 +10,30 @@ from msgspec.structs import replace
 
 from coregov import limits
 from coregov.findings import bad_input, warning
-from coregov.importers import lm_eval
+from coregov.importers import lm_eval, tools
 from coregov.importers.contract import Options, Results
-from coregov.importers.tables import listed
+from coregov.importers.fields import listed
 from coregov.verifier.gates.criteria import directed
 from coregov.verifier.gates.scores import summarize
-from coregov.verifier.records.canonical import digest, fold
+from coregov.verifier.records.canonical import composed, digest, fold
 from coregov.verifier.records.items import Item, Source
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".xml", ".eval")
+_SUFFIXES = (
+    ".json",
+    ".jsonl",
+    ".csv",
+    ".tsv",
+    ".xml",
+    ".eval",
+    ".parquet",
+    ".arrow",
+    ".feather",
+    ".gz",
+    ".zst",
+)
+_MOST_REMARKS = 20
 # What Inspect's `eval-set` writes beside its logs.
 _NO_RESULTS = ("logs.json", "eval-set.json", "listing.json")
 
@@ -55,16 +68,22 @@ def files_in(paths: Paths) -> list[Path]:
 
 
 def without_summaries(files: Sequence[Path]) -> list[Path]:
-    """lm-eval's summary is read with its samples, where there are some."""
-    if not any(file.name.startswith("samples_") for file in files):
-        return list(files)
-    return [file for file in files if not lm_eval.SUMMARY.fullmatch(file.name)]
+    """A tool's summary is read with its rows, where there are some."""
+    has_samples = any(file.name.startswith(("samples_", "details_")) for file in files)
+    every = set(files)
+    return [
+        file
+        for file in files
+        if not (
+            (has_samples and lm_eval.SUMMARY.fullmatch(file.name)) or tools.goes_with_another(file, every)
+        )
+    ]
 
 
 def _by_task(read: Mapping[Path, Results]) -> dict[str, Results]:
     tasks: dict[str, Results] = {}
     for file, results in read.items():
-        task = fold(results.task or file.stem)
+        task = composed(fold(results.task or Path(file.name.removesuffix(".gz").removesuffix(".zst")).stem))
         if tasks.setdefault(task, results) is not results:
             hint = "Give the files of one run. If they are different tasks, give each file a name of its own."
             raise bad_input(f"two files have results of the task {listed([task])}", hint, str(file))
@@ -83,6 +102,10 @@ def _source(tasks: Mapping[str, Results]) -> Source:
     if len({each.lower for each in sources}) > 1:
         hint = "No mean could be taken over them. Give the tasks of each kind a lane of their own."
         raise bad_input("lower is better in some of the tasks, and higher in others", hint)
+    remarks = [
+        f"in {listed([task])}, {remark}" for task, each in tasks.items() for remark in each.source.remarks
+    ]
+    more = len(remarks) - _MOST_REMARKS
     return Source(
         _one(tasks, "format", "") or "",
         digest({task: each.source.sha256 for task, each in tasks.items()}),
@@ -95,6 +118,7 @@ def _source(tasks: Mapping[str, Results]) -> Source:
         ),
         lower=sources[0].lower,
         tasks=len(tasks),
+        remarks=tuple(remarks[:_MOST_REMARKS]) + (f"and {more:,} more like these",) * (more > 0),
     )
 
 
@@ -142,4 +166,5 @@ def combined(read: Mapping[Path, Results], options: Options) -> Results:
         first.by_row,
         offered=tuple(sorted(set.intersection(*(set(each.offered) for each in tasks.values())))),
         specs=specs,
+        aliases={key: own for each in tasks.values() for key, own in each.aliases.items()},
     )

@@ -1,30 +1,17 @@
-"""CSV as spreadsheets save it: any usual separator, titles above the header, empty rows."""
+"""CSV as spreadsheets save it: any usual separator, titles above the header, empty rows, or no header."""
 
 import csv
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from coregov import limits
 from coregov.findings import bad_input
+from coregov.importers.fields import is_number, plain_name
 from coregov.importers.text import Record
-from coregov.verifier.gates.splits import quotable
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 30
 _HEADER_CHARACTERS = 1 << 16
-
-
-def plain_name(name: str) -> str:
-    """A column's name, whatever its case and spacing."""
-    return "_".join(name.casefold().replace("-", " ").split())
-
-
-def listed(names: Iterable[str]) -> str:
-    """Those of some names that can be shown, since they are plainly no case's text."""
-    every = [name.strip() for name in names if name.strip()]
-    shown = [f"`{name}`" for name in every if quotable(name)][:20]
-    hidden = len(every) - len(shown)
-    return ", ".join([*shown, f"{hidden} not shown"] if hidden else shown) or "none"
 
 
 def _find_header(top: list[str], known: Collection[str]) -> tuple[int, str, list[str]] | None:
@@ -44,16 +31,53 @@ def _find_header(top: list[str], known: Collection[str]) -> tuple[int, str, list
     return found
 
 
-def table_records(source: Iterator[str], known: Collection[str], hint: str) -> Iterator[tuple[int, Record]]:
-    """Each row's line and its cells by column name. The header is the row that has names from `known`."""
+def _without_header(
+    top: list[str], known: Collection[str], numbers: list[int]
+) -> tuple[str, list[str]] | None:
+    """The separator, and the columns' numbers as their names. None if the table has a header after all."""
+    found = _find_header(top, known)
+    names = set(map(plain_name, found[2])).intersection(known) if found else set()
+    # One word, such as the outcome `correct`, may be a value.
+    if len(names) > 1 or names - {"correct", "text", "label", "answer", "class"}:
+        return None
+    even = {}
+    for separator in "\t;|,":
+        rows = [cells for cells in csv.reader(top, delimiter=separator) if "".join(cells).strip()]
+        # The last of these lines may be part of a row.
+        widths = set(map(len, rows[:-1] if len(top) == _HEADER_WITHIN_LINES and rows[1:] else rows))
+        if len(widths) == 1 and (width := widths.pop()) > 1:
+            even[separator] = width
+    fitting = [separator for separator, width in even.items() if width > max(numbers)]
+    if len(fitting) > 1 and fitting[0] != "\t":
+        message = f"the file has no header, and its cells could end at {' or at '.join(map(repr, fitting))}"
+        raise bad_input(message, "Put a header above the rows.")
+    if not fitting and (max(numbers) or any("\t" in line or "," in line for line in top)):
+        message = (
+            f"the file has no header, and its rows don't all have a column {max(numbers)}, counting from 0"
+        )
+        raise bad_input(message, "Give each row as many cells, or put a header above the rows.")
+    separator = fitting[0] if fitting else "\t"
+    return separator, list(map(str, range(even.get(separator, 1))))
+
+
+def table_records(
+    source: Iterator[str], known: Collection[str], hint: str, named: Collection[str] = ()
+) -> Iterator[tuple[int, Record]]:
+    """Each row's line and its cells by column name. The header is the row that has names from `known`.
+
+    Where all the columns that the user `named` are numbers, there need be none.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     top = list(itertools.islice(source, _HEADER_WITHIN_LINES))
     if any("\0" in line for line in top):
         hint = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"), with no NUL in a cell.'
         raise bad_input("the file has NUL characters, as UTF-16 and binary files do", hint)
-    found = _find_header(top, known)
+    known = [name for name in known if not is_number(name)]
+    numbers = list(map(int, named)) if all(map(is_number, named)) else []
+    bare = _without_header(top, known, numbers) if numbers else None
+    found = (-1, *bare) if bare else _find_header(top, known)
     opening = next((number for number, line in enumerate(top, 1) if line.lstrip().startswith("{")), None)
-    if opening and not (found and found[0] < opening - 1):
+    if opening and not bare and not (found and found[0] < opening - 1):
         raise bad_input(f"there is text above the JSON that starts on line {opening}", "Remove that text.")
     if found is None:
         raise bad_input("the file is not JSON, and as CSV it has no header that names a known column", hint)
@@ -61,7 +85,7 @@ def table_records(source: Iterator[str], known: Collection[str], hint: str) -> I
     header = [name.strip() for name in header]
     while not header[-1]:
         header.pop()
-    if len(header) > limits.CSV_COLUMNS or len(top[skipped]) > _HEADER_CHARACTERS:
+    if len(header) > limits.CSV_COLUMNS or (not bare and len(top[skipped]) > _HEADER_CHARACTERS):
         raise bad_input("the header is too wide", f"Keep to {limits.CSV_COLUMNS:,} columns with short names.")
     names = [name for name in map(plain_name, header) if name]
     for name in sorted(known):

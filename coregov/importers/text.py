@@ -79,7 +79,9 @@ def faults_of(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
-        hint = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"), and not compressed.'
+        hint = (
+            'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"). Of compressed files, gzip and zstd are read.'
+        )
         raise bad_input("the file is not UTF-8 text", hint, name) from None
     except RecursionError:
         raise bad_input("the file is nested too deeply", "Check that it is the right file.", name) from None

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from coregov import limits
 from coregov.findings import bad_input
-from coregov.importers.inputs import field_named
 from coregov.verifier.gates.criteria import Specs
 from coregov.verifier.records.items import Item, Values
 
@@ -24,17 +23,7 @@ def number_of(found: re.Match[str]) -> float:
     return float(f"{number / 100:.15g}") if found[2] else number
 
 
-def field_at(record: Any, path: str) -> Any:
-    """A field with that very name, or else what the dotted path leads to. None if there is neither."""
-    if not isinstance(record, dict):
-        return None
-    if (name := field_named(record, path)) is not None:
-        return record[name]
-    first, dot, rest = path.partition(".")
-    return field_at(field_at(record, first), rest) if dot else None
-
-
-def _number(cell: Any, name: str, where: str) -> float | None:
+def number_in(cell: Any, name: str, where: str) -> float | None:
     if isinstance(cell, str):
         text = cell.strip().casefold()
         if _THOUSANDS.fullmatch(text):
@@ -53,7 +42,7 @@ def values_in(cells: Mapping[str, Any], specs: Specs, where: str) -> dict[str, V
     """`cells` go by the metrics' names."""
     found: dict[str, Values] = {}
     for name, spec in specs.items():
-        value = _number(cells.get(name), name, where)
+        value = number_in(cells.get(name), name, where)
         if value is not None and spec.range and not spec.range[0] <= value <= spec.range[1]:
             message = f"{where} has a value of {name} that is not from {spec.range[0]:g} to {spec.range[1]:g}"
             raise bad_input(message, "Correct the row, or the metric's `range`. Leave a missing value empty.")

@@ -15,6 +15,7 @@ from unicodedata import ucd_3_2_0 as unicode
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_SPACE_AND_QUOTES = bytes(range(33)) + b"\"'\\"
 
 # `in` finds a number several times faster than a string of one byte.
 _BACKSLASH, _AMPERSAND = b"\\&"
@@ -151,3 +152,12 @@ def letters(data: bytes) -> bytes:
 
 def letters_of(text: str) -> bytes:
     return letters(text.encode("utf-8", "surrogatepass"))
+
+
+def fold_with_signs(data: bytes) -> bytes:
+    """For cases that letters can't tell apart. It drops only white space, and what quoting adds."""
+    return data.translate(_LOWER, _SPACE_AND_QUOTES)
+
+
+def signs_of(text: str) -> bytes:
+    return fold_with_signs(unescape(text.encode("utf-8", "surrogatepass")))

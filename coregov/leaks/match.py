@@ -16,11 +16,18 @@ class Matcher:
     def __init__(self, salt: str, holdouts: Mapping[str, Sequence[str]]) -> None:
         self._index, self._rule = Index(salt, chain.from_iterable(holdouts.values())), Rule(holdouts)
 
-    def match(self, texts: Mapping[str, bytes]) -> tuple[Sighting, ...]:
-        """The cases in each text. A sighting's `path` is its text's name."""
+    def match(
+        self, texts: Mapping[str, bytes], files: Mapping[str, Sequence[str]] | None = None
+    ) -> tuple[Sighting, ...]:
+        """The cases in each text, and in the `files` whose digests go with it.
+
+        A sighting's `path` is its name.
+        """
         search = Search[str](self._index)
         for name, text in texts.items():
             search.add(name, text)
+            for digest in files[name] if files else ():
+                search.add_file(name, digest)
             for encoding in wide_encodings(text):
                 search.add(name, as_utf8(text, encoding))
         found = search.finish()

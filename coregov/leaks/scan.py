@@ -1,5 +1,7 @@
 """What each of some files holds: tiles, private keys, or something that can't be read."""
 
+import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -23,6 +25,7 @@ _POINTERS = {
     b"/annex/objects/": "git-annex content",
 }
 _POINTER_STARTS = tuple(_POINTERS)
+_SHA256 = re.compile(rb"[0-9a-f]{64}")
 
 
 @dataclass
@@ -56,9 +59,9 @@ def scan(index: Index, files: Iterable[tuple[str, int, Read]]) -> dict[str, Cont
     return scanner.finish()
 
 
-def _counted(read: Read, count: Callable[[int], None], size: int) -> bytes:
+def _tapped(read: Read, tap: Callable[[bytes], None], size: int) -> bytes:
     data = read(size)
-    count(len(data))
+    tap(data)
     return data
 
 
@@ -111,6 +114,14 @@ class _Scanner:
         return dict(self._contents)
 
     def _file(self, oid: str, member: str, read: Read, depth: int) -> None:
+        if not self._index.files:
+            self._content(oid, member, read, depth)
+            return
+        digest = hashlib.sha256()
+        self._content(oid, member, partial(_tapped, read, digest.update), depth)
+        self._search.add_file((oid, member), digest.hexdigest())
+
+    def _content(self, oid: str, member: str, read: Read, depth: int) -> None:
         head = read(self._piece)
         if archives.is_archive(head):
             self._archive(oid, member, head, read, depth)
@@ -118,6 +129,9 @@ class _Scanner:
         if head.startswith(_POINTER_STARTS):
             reason = next(reason for start, reason in _POINTERS.items() if head.startswith(start))
             self._contents[oid].unread.append((member, reason))
+            # Both kinds of pointer name their content by its SHA-256.
+            for digest in _SHA256.findall(head[:1024]):
+                self._search.add_file((oid, member), digest.decode())
         elif closed := archives.closed_format(head):
             self._contents[oid].unread.append((member, f"the compressed parts of a {closed} file"))
         for _ in self._searched(oid, member, head, read, wide_encodings(head)):
@@ -166,7 +180,9 @@ class _Scanner:
     def _member(self, oid: str, member: str, opener: archives.Opener, depth: int) -> None:
         with opener() as file:
             salvaged = archives.Salvaged(file)
-            self._file(oid, member, partial(_counted, salvaged.read, self._spend), depth)
+            self._file(
+                oid, member, partial(_tapped, salvaged.read, lambda data: self._spend(len(data))), depth
+            )
         if salvaged.error:
             raise salvaged.error
 

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 from coregov.leaks.alternate_texts import without_line_starts, without_markup
 from coregov.leaks.edits import changed_parts
 from coregov.leaks.index import Index
-from coregov.leaks.letters import fold, unescape
+from coregov.leaks.letters import fold, fold_with_signs, unescape
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -37,7 +37,7 @@ class Search(Generic[Name]):
 
     def add(self, name: Name, utf8: bytes) -> bytes:
         """Gives what is new in the text: any short word of it is there, or in a text added before."""
-        if not self._index:
+        if not self._index.longest:
             return utf8
         part = None
         if len(utf8) < _WORTH_COMPARING:
@@ -53,6 +53,11 @@ class Search(Generic[Name]):
         if self._size >= _BATCH_BYTES:
             self._flush()
         return utf8 if part is None else part
+
+    def add_file(self, name: Name, sha256: str) -> None:
+        """A whole file, by its digest."""
+        if (tile := self._index.hashes.file(sha256)) in self._index.files:
+            self._found[name].add(tile)
 
     def finish(self) -> dict[Name, set[str]]:
         self._flush()
@@ -83,14 +88,15 @@ class Search(Generic[Name]):
     def _pass(self, named: Iterable[tuple[Name, bytes]]) -> list[tuple[Name, bytes]]:
         """Note the tiles in each text, and give the texts that had any."""
         texts = list(named)
-        folded = [fold(text) for _, text in texts]
-        ends = list(accumulate(len(letters) + 1 for letters in folded))
         with_tiles = set()
-        # No tile holds a zero byte, so none is found across two texts.
-        for at, tile in self._index.find(b"\0".join(folded)):
-            number = bisect_right(ends, at)
-            with_tiles.add(number)
-            self._found[texts[number][0]].add(tile)
+        for tiles, folding in ((self._index.letters, fold), (self._index.signs, fold_with_signs)):
+            folded = [folding(text) for _, text in texts if tiles.longest]
+            ends = list(accumulate(len(letters) + 1 for letters in folded))
+            # No tile holds a zero byte, so none is found across two texts.
+            for at, tile in tiles.find(b"\0".join(folded)):
+                number = bisect_right(ends, at)
+                with_tiles.add(number)
+                self._found[texts[number][0]].add(tile)
         return [texts[number] for number in with_tiles]
 
 

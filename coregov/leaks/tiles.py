@@ -1,4 +1,4 @@
-"""Which parts of a case are fingerprinted.
+"""Which letters of a text are fingerprinted.
 
 A case in its own words is cut into tiles that don't overlap, so that part of it can be found. A case
 that is short, or made from a template, is one tile: its parts also turn up in its innocent siblings,
@@ -7,7 +7,7 @@ and only the whole tells it from them.
 
 from collections.abc import Iterable, Sequence
 
-from coregov.leaks.format import LONGEST, SHORTEST, TILE, Hashes, parse, well_formed
+from coregov.leaks.format import LONGEST, SHORTEST, TILE, Hashes
 from coregov.leaks.index import Index
 from coregov.leaks.letters import letters_of
 
@@ -18,7 +18,7 @@ _OWN_IN_TILE = 8
 _FRAME = 32
 
 
-def fingerprint_cases(salt: str, cases: Sequence[str], others: Iterable[str] = ()) -> tuple[str, ...]:
+def fingerprint_texts(salt: str, cases: Sequence[str], others: Iterable[str] = ()) -> tuple[str, ...]:
     """A fingerprint for each case; "" for one that can't be searched for.
 
     `others` are the cases of the lane's other splits. What a case shares with them is no secret.
@@ -37,15 +37,9 @@ def fingerprint_cases(salt: str, cases: Sequence[str], others: Iterable[str] = (
     prints: dict[bytes, str] = dict(zip(distinct, each, strict=True))
     if public:
         wholes = Index(salt, (made for made in prints.values() if ":" in made))
-        known = {tile for _, tile in wholes.find(b"\0".join(public))}
+        known = {tile for _, tile in wholes.letters.find(b"\0".join(public))}
         prints = {text: "" if made.partition(":")[2] in known else made for text, made in prints.items()}
     return tuple(prints[text] for text in texts)
-
-
-def describes(salt: str, case: str, fingerprint: str) -> bool:
-    """Whether every tile of the fingerprint is really one of this case's."""
-    found = {tile for _, tile in Index(salt, [fingerprint]).find(letters_of(case))}
-    return well_formed(fingerprint) and found.issuperset(parse(fingerprint)[1])
 
 
 def _common_start(texts: Sequence[bytes]) -> int:
@@ -60,7 +54,7 @@ def _fingerprint(hashes: Hashes, text: bytes, own: bytes, before: int, after: in
     if len(text) < SHORTEST:
         return ""
     if own.count(1) < _OWN_IN_CASE:
-        return _whole(hashes, _unframed(text, before, after))
+        return whole(hashes, _unframed(text, before, after))
     lead, trail = own.find(1), len(text) - 1 - own.rfind(1)
     start = lead if lead >= before + _FRAME else before
     end = len(text) - (trail if trail >= after + _FRAME else after)
@@ -71,7 +65,7 @@ def _fingerprint(hashes: Hashes, text: bytes, own: bytes, before: int, after: in
         if own.count(1, at, at + TILE) >= _OWN_IN_TILE and (tile := text[at : at + TILE]).strip(tile[:2])
     )
     if len(tiles) < 2:
-        return _whole(hashes, text[start:end] if end - start >= TILE else text)
+        return whole(hashes, text[start:end] if end - start >= TILE else text)
     return hashes.tiles(tiles, TILE)
 
 
@@ -87,5 +81,5 @@ def _unframed(text: bytes, before: int, after: int) -> bytes:
     return text[max(start, 0) : end] if end - start >= TILE + 2 else text
 
 
-def _whole(hashes: Hashes, text: bytes) -> str:
+def whole(hashes: Hashes, text: bytes) -> str:
     return f"{len(text)}:{hashes.tile(text)}" if len(text) <= LONGEST else ""

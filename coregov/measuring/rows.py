@@ -1,6 +1,6 @@
 """Turning a subject's replies into rows of evidence. coregov scores them; the subject never sees the gold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -10,9 +10,9 @@ from coregov.findings import bad_input
 from coregov.measuring.program import Request
 from coregov.measuring.protocol import Answer, Declined, Reply
 from coregov.verifier.gates.scoring import Match, gold_of, matches, scorable
-from coregov.verifier.records.canonical import case_digest, digest, fold
+from coregov.verifier.records.canonical import case_digest, composed, digest, fold
 from coregov.verifier.records.entries import Lane
-from coregov.verifier.records.items import Case, Checks, Item, Split, Work
+from coregov.verifier.records.items import FILES, Case, Checks, Item, Split, Work
 
 # Any other type of refusal is the subject's own text, which could quote a sealed case.
 _PUBLIC_REFUSALS = ("skill", "knowledge", "ambiguity")
@@ -43,7 +43,13 @@ def copies_among(cases: Sequence[Case], match: Match) -> dict[int, int]:
     # It needs numpy, which a lane that isn't pinned never has to load.
     from coregov.leaks.copies import near_copies
 
-    return near_copies([case.input for case in cases], [gold_of(match, case.answer) for case in cases])
+    return near_copies([case.input for case in cases], [_copy_key(case, match) for case in cases])
+
+
+def _copy_key(case: Case, match: Match) -> Hashable:
+    """Cases with other files are distinct, however alike their words are."""
+    gold = gold_of(match, case.answer)
+    return (gold, digest(list(case.fields[FILES].values()))) if FILES in case.fields else gold
 
 
 def without_copies(cases: Sequence[Case], match: Match) -> list[Case]:
@@ -52,17 +58,28 @@ def without_copies(cases: Sequence[Case], match: Match) -> list[Case]:
     return [case for row, case in enumerate(cases) if row not in copies]
 
 
-def cases_digest(cases: Sequence[Case]) -> str:
+def cases_digest(cases: Sequence[Case], with_files: bool = False) -> str:
+    """Format 1 knew nothing of the files that cases name, so only a pin takes them in."""
+    rows = ({name: own for name, own in case.fields.items() if with_files or name != FILES} for case in cases)
     try:
-        return digest([(case.id, case.input, case.answer, case.fields) for case in cases])
+        return digest(
+            [(case.id, case.input, case.answer, row) for case, row in zip(cases, rows, strict=True)]
+        )
     except ValueError:
         raise bad_input(
             "one of the cases holds a number that is not finite", "Put null in its place."
         ) from None
 
 
+def request_for(case: Case, identifier: str) -> Request:
+    """A file goes as its content alone, since its name may be the answer."""
+    files = list(case.fields.get(FILES, {}).values())
+    text = case.input.rsplit("\n", len(files))[0] if FILES in case.named else case.input
+    return {"id": identifier, "input": text, **({"files": files} if files else {})}
+
+
 def requests_for(cases: Sequence[Case]) -> list[Request]:
-    return [{"id": case.id, "input": case.input} for case in cases]
+    return [request_for(case, case.id) for case in cases]
 
 
 def blind_order(cases: Sequence[Case]) -> list[int]:
@@ -82,7 +99,7 @@ def _label(case: Case, field: str) -> str | None:
     value = next(
         (value for name, value in case.fields.items() if name.strip().lower() == field.lower()), None
     )
-    return str(value).strip() or None if type(value) in (str, int) else None
+    return composed(str(value)).strip() or None if type(value) in (str, int) else None
 
 
 def class_of(case: Case, lane: Lane | None = None) -> str | None:

@@ -52,7 +52,7 @@ class SubjectRunner(ExitStack):
 
     def try_on(self, cases: Sequence[Case]) -> Sequence[Item]:
         """Raises Refused if it can't be run on some open cases. A harness also gives their rows."""
-        requests = [{"id": str(row), "input": case.input} for row, case in enumerate(cases)]
+        requests = [rows.request_for(case, str(row)) for row, case in enumerate(cases)]
         self.program.ask(requests, "Trying the subject").or_raise()
         return ()
 
@@ -65,7 +65,7 @@ class SubjectRunner(ExitStack):
         label = f"Running {self.name} on {split}"
         if hidden and self.lane.pins:
             order = rows.blind_order(cases)
-            requests = [{"id": str(place), "input": cases[row].input} for place, row in enumerate(order)]
+            requests = [rows.request_for(cases[row], str(place)) for place, row in enumerate(order)]
             # The subject decides how it fails, and could spell a case out that way. So nothing is said.
             said = self.program.ask(requests, label, workers=self.workers, hidden=True).replies
             by_row = dict(zip(order, said, strict=True))

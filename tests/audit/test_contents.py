@@ -16,10 +16,10 @@ from support.auditing import CASES, SALT, audited, leaks
 from support.planting import lines, made_up, zipped
 
 from coregov import limits
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.leaked_keys import public_halves
 from coregov.leaks.report import audit_findings
 from coregov.leaks.scan import PIECE
-from coregov.leaks.tiles import fingerprint_cases
 
 
 def unread(found):

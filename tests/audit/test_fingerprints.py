@@ -8,10 +8,10 @@ from support.planting import TEXT_FORMS, as_csv, made_up
 
 from coregov.leaks import index
 from coregov.leaks.edits import changed_parts
+from coregov.leaks.fingerprints import describes, fingerprint_cases
 from coregov.leaks.format import parse, well_formed
 from coregov.leaks.letters import letters, letters_of
 from coregov.leaks.match import match_texts
-from coregov.leaks.tiles import describes, fingerprint_cases
 
 AWKWARD = [
     "У Марии было двенадцать яблок. Её брат съел четыре, а ещё три она отдала соседу. Сколько осталось?",
@@ -57,17 +57,17 @@ def test_a_spreadsheet_saved_in_windows_1252_is_read():
 
 def test_the_salt_changes_every_tile():
     other = fingerprint_cases("other", CASES)
-    assert not set(parse(other[0])[1]) & set(parse(FINGERPRINTS[0])[1])
+    assert not set(parse(other[0])[0].tiles) & set(parse(FINGERPRINTS[0])[0].tiles)
     assert match_texts("other", {"lane": FINGERPRINTS}, {"text": CASES[0].encode()}) == ()
 
 
 def test_tiles_do_not_overlap():
-    starts = sorted(at for at, _ in index.Index(SALT, FINGERPRINTS[:1]).find(letters_of(CASES[0])))
+    starts = sorted(at for at, _ in index.Index(SALT, FINGERPRINTS[:1]).letters.find(letters_of(CASES[0])))
     assert starts == list(range(0, len(letters_of(CASES[0])) - 31, 32))
 
 
 def test_a_case_of_under_16_letters_is_unscannable():
-    made = fingerprint_cases(SALT, ["a b c d e f g h i j k l m n o?", "p q r s t u v w x y z 1 2 3 4 5", "?"])
+    made = fingerprint_cases(SALT, ["a b c d e f g h i j k l m n o", "p q r s t u v w x y z 1 2 3 4 5", "?"])
     assert [bool(fingerprint) for fingerprint in made] == [False, True, False]
 
 
@@ -111,10 +111,10 @@ def test_numpy_and_plain_python_find_the_same_tiles_at_every_alignment(monkeypat
         found = []
         for threshold in (0, len(text)):
             monkeypatch.setattr(index, "_FEW_LETTERS", threshold)
-            found.append(sorted(index.Index(SALT, fingerprints).find(part)))
+            found.append(sorted(index.Index(SALT, fingerprints).letters.find(part)))
         assert found[0] == found[1] != []
-    assert len(list(index.Index(SALT, fingerprints).find(text))) == 5 * sum(
-        len(parse(f)[1]) for f in fingerprints
+    assert len(list(index.Index(SALT, fingerprints).letters.find(text))) == 5 * sum(
+        len(parse(f)[0].tiles) for f in fingerprints
     )
 
 

@@ -4,7 +4,7 @@ import pytest
 from support.auditing import SALT, audited, leaks
 from support.planting import PACKED_FORMS, PLACES, TEXT_FORMS, lines
 
-from coregov.leaks.tiles import fingerprint_cases
+from coregov.leaks.fingerprints import fingerprint_cases
 
 ALL = tuple(range(1319))
 

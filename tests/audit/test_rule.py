@@ -5,9 +5,9 @@ from support import planting
 from support.auditing import CASES, FINGERPRINTS, SALT, leaked_rows, seen_in
 from support.planting import TEMPLATES, from_template, lines, made_up
 
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.letters import letters_of
 from coregov.leaks.match import match_texts
-from coregov.leaks.tiles import fingerprint_cases
 
 PROMPTS = [prompt for prompt in made_up(60, words=5, seed=3) if len(letters_of(prompt)) < 32][:9]
 INSTRUCTION = "You are a careful assistant. Solve the problem below, and give only the final number.\n"

@@ -5,7 +5,7 @@ import pytest
 from support.team import HOLDOUT, PUBLIC, cases, results
 
 from coregov.commands import age
-from coregov.leaks.tiles import fingerprint_cases
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.verifier.records import canonical, layout
 
 SEALED = '[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\nfingerprints = "sealed"'
@@ -85,7 +85,8 @@ def test_rows_are_matched_by_input_then_id_then_number(started):
 
 def test_a_record_that_would_quote_a_case_is_not_written(accepted):
     text = HOLDOUT[0]["input"]
-    accepted.add("holdout", {"accuracy": 1.0, "preview": text[:80]}, status=1).finding("holdout-leaked")
+    rows = [row | {"class": text[:80]} for row in results(HOLDOUT, 20)]
+    accepted.add("holdout", rows, status=1).finding("holdout-leaked")
     accepted.by("bob", "retract", accepted.claim, "--why", f"It fails {text}", status=1).finding(
         "holdout-leaked"
     )
@@ -179,7 +180,7 @@ def test_sealed_fingerprints_still_guard_what_a_key_holder_writes_and_requires(s
     team = started
     team.amend(SEALED)
     team.seal()
-    quoting = {"accuracy": 0.9, "failures": [HOLDOUT[0]["input"]]}
+    quoting = {"accuracy": 0.9, "by_class": {HOLDOUT[0]["input"][:190]: {"n": 1}}}
     team.add("holdout", quoting, status=1).finding("wrong-key")
     team.add("holdout", quoting, by="alice", status=1).finding("holdout-leaked")
     team.add("practice", results(HOLDOUT, 20), by="alice", status=1).finding("split-leak")
@@ -191,11 +192,11 @@ def test_sealed_fingerprints_still_guard_what_a_key_holder_writes_and_requires(s
     team("require", "math", "--key", team.key("alice"), status=1).finding("holdout-leaked")
 
 
-def test_aggregate_metrics_may_not_list_the_answers(scored):
-    golds = [case["answer"] for case in HOLDOUT]
-    scored.add("holdout", {"accuracy": 0.9, "detail": {"references": golds}}, status=1).finding(
-        "holdout-leaked"
+def test_aggregate_metrics_never_list_the_answers(scored):
+    added = scored.add(
+        "holdout", {"accuracy": 0.9, "detail": {"references": [each["answer"] for each in HOLDOUT]}}
     )
+    assert scored.record(added["id"]).body.metrics == {"accuracy": 0.9}
 
 
 def test_a_revision_is_checked_with_its_own_case_files(started):

@@ -86,7 +86,7 @@ def test_columns_and_the_lanes_field_are_found_by_name(read):
         ("id,outcome\n1,secret\n", "unknown `outcome`"),
         ("id,correct\n1,0.5\n", "--column score="),
         ("id,outcome,correct\n1,correct,0\n", "and not by another"),
-        ("id,small,large\n1,1,0\n", "`small`, `large`"),
+        ("id,small,large\n1,1,0\n", "`small` (0 to 1), `large` (0 to 1)"),
         ("A secret question,wrong\nAnother secret,correct\nThird secret,correct\n", "no header"),
         ("id,correct\n1,\n2,\n", "none of the file's 2 items has a score"),
         ("id,correct\n", "no rows"),
@@ -97,7 +97,7 @@ def test_columns_and_the_lanes_field_are_found_by_name(read):
         ('{"id":1,"correct":1}\n{"id":"secret', "line 2 is not JSON"),
         ('{"id":1,"correct":1}\n"secret"', "line 2 is not a JSON object"),
         ('Loading secret\n{"id":1,"correct":1}', "text above the JSON"),
-        ('{"A secret?":1}\n{"Secret too?":0}', "1 not shown"),
+        ('{"A secret?":1}\n{"Secret too?":0}', "no field whose name can be shown"),
         ('{"accuracy":NaN}', "not a finite number"),
         ('{"accuracy":0.1,"accuracy":1}', "same key twice"),
         ('{"metrics":{}}', "no metrics"),
@@ -117,7 +117,7 @@ def test_a_named_column_has_to_exist(fault):
 
 
 def test_metrics_are_kept_just_as_they_are(read):
-    metrics = {"correct": 80, "rate": 1.0, "text": "0.9", "samples": [{"a": 1}], "results": [1]}
+    metrics = {"correct": 80, "rate": 1.0, "model": "org/small 8B", "by_size": {"s": None, "l": True}}
     assert repr(read(metrics).metrics) == repr(metrics)
     wrapped = read({"lane": "x", "metrics": {"n": 3}, "by_class": {"a": {"n": 3}}})
     assert (wrapped.items, wrapped.metrics) == (None, {"n": 3, "by_class": {"a": {"n": 3}}})

@@ -1,7 +1,7 @@
 """Audits of a test's repository, through the Python interface."""
 
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.match import match_texts
-from coregov.leaks.tiles import fingerprint_cases
 from coregov.verifier.audit import audit, read_history, scan_objects
 from coregov.verifier.git import Repository
 from coregov.verifier.history import Scope

@@ -18,6 +18,7 @@ from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.gates.reliability import ClassTally, LicenseDecision, license_for, tally
 from coregov.verifier.gates.repeats import by_group, pooled
 from coregov.verifier.records.body import short
+from coregov.verifier.records.canonical import composed
 from coregov.verifier.records.entries import Action
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.items import Item
@@ -317,4 +318,4 @@ def wanted(registry: Registry, requirement: Requirement) -> tuple[str, str]:
 
 
 def meets(body: License, requirement: Requirement) -> bool:
-    return f"{body.lane}/{body.class_}" == requirement.target
+    return composed(f"{body.lane}/{body.class_}") == composed(requirement.target)

@@ -7,6 +7,7 @@ as `repr` writes them. This differs from RFC 8785 on purpose: that writes `1.0` 
 import hashlib
 import json
 import math
+import unicodedata
 from typing import Any, NoReturn
 
 import msgspec
@@ -91,6 +92,11 @@ def digest(value: object) -> str:
 def fold(text: str) -> str:
     """An input with its white space folded and all else kept."""
     return " ".join(text.split())
+
+
+def composed(name: str) -> str:
+    """A class's name in one Unicode form. macOS, and some keyboards, write é as two characters."""
+    return unicodedata.normalize("NFC", name)
 
 
 def case_digest(salt: str, text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 import msgspec
 
 from coregov.verifier.records.body import Id, Name, Text
-from coregov.verifier.records.canonical import Strict, digest
+from coregov.verifier.records.canonical import Strict, composed, digest
 from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.items import Share
 
@@ -68,8 +68,9 @@ class Theta(Strict, frozen=True, omit_defaults=False):
     classes: dict[str, ClassTheta] = {}
 
     def needed(self, class_name: str, action: Action) -> float:
-        own: float | None = getattr(self.classes.get(class_name), action, None)
-        return float(getattr(self, action)) if own is None else own
+        entries = (own for name, own in self.classes.items() if composed(name) == composed(class_name))
+        bars: list[float] = [bar for own in entries if (bar := getattr(own, action)) is not None]
+        return max(bars, default=float(getattr(self, action)))
 
 
 class Pins(Strict, frozen=True):
@@ -101,7 +102,7 @@ class Lane(Strict, frozen=True):
 
     shape: Name
     subject: Annotated[tuple[Text, ...], Some]
-    input: Text = "input"
+    input: Text | Annotated[tuple[Text, ...], Some] = "input"
     answer: Text = "answer"
     match: Literal["exact", "number"] = "exact"
     cases: dict[OpenSplit, Text] = {}

@@ -53,12 +53,14 @@ class Seal(Body, frozen=True, tag="seal"):
     The index is public, or else encrypted as `sealed_index`. `inherits` maps other seals to the pairs
     (row here, row there) that are one case by the leak rule. It replaces the seals in `replaces`, and
     those that they replace. The `keyring` is an age file for the recipients, with the key to the rows.
+
+    `input` names the fields that make a case's input. One name, not in a list, is that field just as it is.
     """
 
     lane: Name
     ciphertext: Id
     recipients: Annotated[tuple[str, ...], Some]
-    input: Text
+    input: Text | Annotated[tuple[Text, ...], Some]
     cases: Cases
     case_set: Id
     index: CaseIndex | None = None

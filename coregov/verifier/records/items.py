@@ -60,7 +60,8 @@ class Source(Strict, frozen=True):
     cases. `expected`: the number of cases in the lane's file for the split.
 
     `served` are the names under which the model answered, and `graders` what scored it. `lower` are the
-    metrics for which the log says that lower is better. `tasks` is their number, in a suite.
+    metrics for which the log says that lower is better. `tasks` is their number, in a suite. `remarks` are
+    what the reader had to say of its counts, for reviewers.
     """
 
     format: str
@@ -75,12 +76,23 @@ class Source(Strict, frozen=True):
     graders: tuple[str, ...] = ()
     lower: tuple[str, ...] = ()
     tasks: int | None = None
+    remarks: tuple[str, ...] = ()
+
+
+# The member of a case's row that holds the files that it names: each one's content in base64, by its name.
+FILES = "coregov:files"
 
 
 class Case(msgspec.Struct, frozen=True):
-    """One case of a split. `id` is its row number, from 0, unless `fields` (the whole row) has one."""
+    """One case of a split. `id` is its row number, from 0, unless `fields` (the whole row) has one.
+
+    `input` is what it is known by: the text of the fields in `named`, and the digests of its files if FILES
+    is among those. `own_id` is the id that a tool's log would give it, which may be a `task_id`.
+    """
 
     id: str
     input: str
     answer: str | None
     fields: dict[str, Any]
+    named: tuple[str, ...] = ()
+    own_id: str | None = None

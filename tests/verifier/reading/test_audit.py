@@ -11,10 +11,10 @@ from support.planting import made_up
 from support.tiny import Tiny
 
 from coregov import progress
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.index import Index
 from coregov.leaks.report import FoundKey, NotRead
 from coregov.leaks.scan import OutOfMemory
-from coregov.leaks.tiles import fingerprint_cases
 from coregov.verifier import audit as auditing
 from coregov.verifier.audit import audit, read_history, scan_objects
 from coregov.verifier.history import Scope

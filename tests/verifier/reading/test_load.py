@@ -11,7 +11,7 @@ from support.simulator import NOWHERE
 from support.tiny import Governed, Tiny
 
 from coregov.findings import Finding
-from coregov.leaks.tiles import fingerprint_cases
+from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.verifier.evaluate import evaluate
 from coregov.verifier.git import git_failed
 from coregov.verifier.load import Checkout, KeyHolderChecks, load
