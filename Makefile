@@ -34,15 +34,17 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# lm-eval, PyTorch and Inspect are large, so they get an environment of their own.
+# lm-eval, PyTorch, Inspect and promptfoo are large, so they get an environment of their own.
 .PHONY: test-harnesses
 .venv-harnesses/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-harnesses
 	.venv-harnesses/bin/pip install --quiet --editable . pytest 'lm-eval[hf]' inspect-ai openai model-signing certifi pyOpenSSL
+	npm install --silent --ignore-scripts --prefix .venv-harnesses promptfoo@0.121.20
 	touch $@
 
 test-harnesses: .venv-harnesses/installed
-	.venv-harnesses/bin/pytest -q -m harness tests/importers/test_harnesses.py tests/systems/test_real_harnesses.py
+	PATH="$(CURDIR)/.venv-harnesses/node_modules/.bin:$$PATH" .venv-harnesses/bin/pytest -q -m harness \
+	  tests/importers/test_harnesses.py tests/importers/test_differential.py tests/systems/test_real_harnesses.py
 
 bench: compiled
 	$(BIN)/pip install --quiet --editable '.[bench]'

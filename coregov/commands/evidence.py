@@ -192,8 +192,8 @@ def _keys_for(workspace: Workspace, results: Results, seal: Record[Seal]) -> tup
         ids, digests_of_ids = _index(workspace, seal).ids, [id_digest(seal.root, key) for key in keys]
         if ids and (set(digests_of_ids) == set(ids) or set(keys) != set(numbers)):
             return "id", list(ids), digests_of_ids
-    if results.by_guessed_id and seal.format == 1:
-        # Format 1 took no `task_id` for an id, in cases or in results.
+    if results.by_guessed_id and isinstance(seal.body.input, str) and set(keys) != set(numbers):
+        # Such a seal, as those of format 1, has taken no `task_id` for an id. So the rows go by their order.
         return "row number", numbers, [str(row) for row in range(len(items))]
     return "row number", numbers, keys
 

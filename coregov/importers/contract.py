@@ -116,8 +116,8 @@ class Results:
     """`items` is None for an aggregate file, whose `metrics` are its own; otherwise they are derived.
 
     An item's key is its folded input if `by_input`, its row number if `by_row`, and otherwise its id.
-    That is `by_guessed_id` if it is from a field such as `task_id`, which nobody named.
-    `specs` are the metrics that were read, with the directions that the log gives.
+    That is `by_guessed_id` if it is from a field such as `task_id`, which nobody named, and no row repeats
+    another. `specs` are the metrics that were read, with the directions that the log gives.
     """
 
     format: str

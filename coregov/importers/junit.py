@@ -9,12 +9,13 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 from msgspec.structs import replace
 
 from coregov import limits
-from coregov.findings import BadInput, bad_input
+from coregov.findings import BadInput, bad_input, warning
 from coregov.importers.contract import Options, Reading, Stated
 from coregov.importers.fields import is_number
 from coregov.importers.text import too_long
 from coregov.importers.values import values_in
 from coregov.verifier.records.items import Item, ItemOutcome
+from coregov.words import counted
 
 # Surefire writes the attempts that failed before a pass as `flaky…`. They are repeats, so they count.
 _CHILDREN: dict[str, ItemOutcome] = {
@@ -48,6 +49,7 @@ class _Report:
         self.declared: int | None = 0
         self._suites: list[_Suite] = []
         self._file = ""
+        self.flaky: set[str] = set()
         self.declares_faults = False
         self.events = 0
         self._open: list[tuple[str, str]] = []
@@ -78,6 +80,7 @@ class _Report:
             self._cells = self._options.cells({"seconds": attributes.get("time")}, attributes)
         elif tag in _CHILDREN and parent == "testcase":
             self._outcomes.add(_CHILDREN[tag])
+            self.flaky |= {parent_name} if tag.startswith("flaky") else set()
         elif tag in _CHILDREN and parent.startswith("testsuite"):
             self.rows.append(Item(f"{parent_name}::(the suite itself)", "error"))
             self.marks.append(self._suites[-1].path)
@@ -114,6 +117,7 @@ class _Report:
                 # pytest writes a try that failed, and was run again, as if it had passed. So the test is
                 # flaky.
                 self.rows[row] = replace(self.rows[row], outcome="wrong")
+                self.flaky |= {self.rows[row].key} if seen[test] == tries[test] else set()
 
     def end(self, _tag: str) -> None:
         self.events += 1
@@ -159,6 +163,9 @@ def read(stream: IO[bytes], options: Options) -> Reading:
         raise bad_input("the XML names an encoding that can't be read", "Save it as UTF-8.") from None
     if report.declares_faults and all(item.outcome == "correct" for item in report.rows):
         raise bad_input("the report counts failures or errors, and no test shows one", _HINT)
+    message = f"{counted(len(report.flaky), 'test')} failed and then passed, which the tool counts as a pass"
+    notes = (warning("differs", message, "Here a test has to pass each try."),) if report.flaky else ()
+    stated = Stated(report.declared)
     return Reading(
-        "junit", report.rows, offered=("seconds",), marks=report.marks, stated=Stated(report.declared)
+        "junit", report.rows, warnings=notes, offered=("seconds",), marks=report.marks, stated=stated
     )

@@ -124,7 +124,7 @@ def read_file(name: str, options: Options, whole_run: bool = False) -> Results:
         offered=tuple(sorted(filter(quotable, reading.offered))),
         specs=specs,
         aliases=reading.aliases,
-        by_guessed_id=reading.by_guessed_id,
+        by_guessed_id=reading.by_guessed_id and len(reading.rows) == len(items or ()),
     )
 
 
