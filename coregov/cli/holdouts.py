@@ -25,13 +25,15 @@ def _claims(words: str, ids: Sequence[str]) -> list[str]:
 
 def _sealed(sealed: Sealed, lane: str, options: dict[str, Any]) -> Reply:
     left = f", leaving out {sealed.left_out:,} that had leaked" if sealed.left_out else ""
-    own_harness = "" if sealed.outlook else f", or `coregov holdout exec {lane} -- COMMAND`"
+    own_harness = (
+        "" if sealed.outlook else f"`coregov holdout exec {lane} -- COMMAND`, or with a `run` command, "
+    )
     text = [
         f"Sealed {sealed.cases:,} cases in {sealed.path}{left}.",
         f"They can be opened by {', '.join(sealed.holders)}.",
         *filter(None, [sealed.outlook]),
         *_claims("Claims that had their quorum before, and are spared", sealed.spares),
-        next_step(options, f"`coregov run {lane} --split holdout`{own_harness}."),
+        next_step(options, f"{own_harness}`coregov run {lane} --split holdout`."),
     ]
     data = {
         name: getattr(sealed, name)
@@ -50,7 +52,7 @@ def _sealed(sealed: Sealed, lane: str, options: dict[str, Any]) -> Reply:
 @replies
 @signs
 def seal(lane: str, file: str, **options: Any) -> Reply:
-    """Encrypt the cases in FILE (JSONL, a JSON array or CSV) to everyone with the holdout scope.
+    """Encrypt the cases in FILE, such as JSONL, CSV or Parquet, to everyone with the holdout scope.
 
     The seal's digests and fingerprints are public, so whoever can guess a case can confirm it. For cases
     made from a known template, set fingerprints = "sealed" on the lane.

@@ -28,7 +28,7 @@ def audit_file(
     """Search every ref and the index of the repository at `directory` for the cases in a file."""
     repo = Repository.discover(directory)
     scope = Scope(refs=True, index=True)
-    inputs = list(map(pieces_of, read_cases(cases, field)))
+    inputs = list(map(pieces_of, read_cases(cases, field, naming="`--field`")))
     with ThreadPoolExecutor(1) as thread:
         history = thread.submit(read_history, repo, scope)
         fingerprints = fingerprint_cases(_SALT, inputs)

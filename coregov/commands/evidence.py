@@ -51,10 +51,9 @@ def add_evidence(
     workspace = Workspace(Selection(lane), **options)
     entry = workspace.evidence.registry.lane(lane)
     party = party_of(workspace, lane, system, besides=files_in(file))
-    results = read_with(file, reading_for(workspace, lane, select, columns))
-    seal = (
-        access.seal_in_service(workspace, lane) if split == "holdout" and entry.holdout == "sealed" else None
-    )
+    sealed = split == "holdout" and entry.holdout == "sealed"
+    results = read_with(file, reading_for(workspace, lane, select, columns, sealed))
+    seal = access.seal_in_service(workspace, lane) if sealed else None
     body = imported(workspace, lane, split, party, results, seal)
     return record(workspace, body, [*results.warnings, *merged_on_the_seal(results, body)], scored_on=seal)
 
@@ -89,12 +88,14 @@ def options_for(
 
 
 def reading_for(
-    workspace: Workspace, lane: str, select: str | None, columns: Mapping[str, str] | None
+    workspace: Workspace, lane: str, select: str | None, columns: Mapping[str, str] | None, sealed: bool
 ) -> contract.Options:
     """Where the rules are on a file's own metrics, those are read, even if it lists its items too."""
     registry = workspace.evidence.registry
     options = options_for(lane, registry.lane(lane), select, columns)
-    return dataclasses.replace(options, totals=needs_own_metrics(registry, lane))
+    seals = workspace.evidence.holdouts.seals.in_service(lane) if sealed else ()
+    has_files = any(FILES in seal.body.input for seal in seals)
+    return dataclasses.replace(options, totals=needs_own_metrics(registry, lane), by_id=has_files)
 
 
 def imported(
@@ -111,6 +112,13 @@ def imported(
                 about["source"] = replace(
                     results.source, expected=len({canonical.fold(each.input) for each in cases})
                 )
+    if (
+        split == "holdout"
+        and results.by_input
+        and any(each.class_ == each.key for each in results.items or ())
+    ):
+        hint = "Name another column as the class, or none."
+        raise refusal("holdout-leaked", "a row's class is its input, and classes are recorded", hint)
     if seal:
         about["seal"] = seal.id
         if results.items is None or any(item.class_ or item.refusal for item in results.items):

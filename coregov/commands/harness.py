@@ -55,7 +55,7 @@ def exec_holdout(
     workspace = Workspace(Selection(lane), **options)
     party = evidence.party_of(workspace, lane, system)
     entry = workspace.evidence.registry.lane(lane)
-    reading = evidence.reading_for(workspace, lane, select, columns)
+    reading = evidence.reading_for(workspace, lane, select, columns, sealed=True)
     if party.subject and entry.level != "reported":
         message = (
             f"lane {lane} counts only what coregov ran, "

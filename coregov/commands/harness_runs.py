@@ -1,5 +1,6 @@
 """Measuring a lane's subject through its `harness`: the cases go in, and the logs come back as rows."""
 
+import dataclasses
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,6 +39,7 @@ class HarnessLaboratory(Laboratory):
             ours: theirs for ours, theirs in self.lane.columns.items() if ours not in ("class", "group")
         }
         options, program = options_for(self.name, replace(self.lane, columns=columns)), self.program
+        options = dataclasses.replace(options, by_id=FILES in cases[0].named)
         with scratch(program.folder) as private:
             file, out = private.folder / "cases.jsonl", private.folder / "out"
             out.mkdir()

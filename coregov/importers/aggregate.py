@@ -41,8 +41,14 @@ def numbers_among(members: dict[str, Any]) -> dict[str, Any]:
 
 def _numbers(members: dict[str, Any], left_out: list[Any], classes: bool = False) -> dict[str, Any]:
     kept = {}
+    # Short cases could be the names, each with its result.
+    phrases = [name for name, value in members.items() if " " in name and value in (0, 1) and not classes]
     for name, value in members.items():
-        if isinstance(value, str | list) or not (_SHORT.fullmatch(name) or (classes and len(name) <= 200)):
+        if (
+            isinstance(value, str | list)
+            or (len(phrases) > 3 and name in phrases)
+            or not (_SHORT.fullmatch(name) or (classes and len(name) <= 200))
+        ):
             left_out.append(value)
         elif not (value and isinstance(value, dict)):
             kept[name] = value

@@ -47,7 +47,7 @@ def beside(folder: Path, allowed: Callable[[Path], bool] = lambda _: True) -> Fe
 
 def _too_much() -> Exception:
     message = f"the files that the cases name have more than {limits.CASES_FILE_BYTES:,} bytes"
-    return bad_input(message, "Share the cases out over lanes.")
+    return bad_input(message, "Split the cases into smaller sets.")
 
 
 def _texts(value: Any) -> Iterator[str]:

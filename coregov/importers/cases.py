@@ -36,7 +36,7 @@ from coregov.importers.inputs import (
     place,
     whole_text,
 )
-from coregov.importers.nested import tables_in, within
+from coregov.importers.nested import outermost, tables_in, within
 from coregov.importers.tables import table_records
 from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, read_bounded
 from coregov.verifier.gates.splits import quotable
@@ -47,10 +47,10 @@ _Rows = list[tuple[int, Record]]
 # A lane's `input` is this unless it says otherwise.
 _DEFAULT = ("input",)
 _ALSO_INPUTS = ("user_input", "inputs", "turns", "conversation", "conversations", "ctx")
-_NAME_THE_FIELD = (
-    "Name the fields that hold a case's text, as the lane's `input` (an amendment sets it) or, "
-    "with no lane, by `--field`, once for each."
-)
+# In a hint, this stands for how the caller names a field.
+_NAMING = "{naming}"
+_OF_A_LANE = "the lane's `input`, which an amendment sets"
+_NAME_THE_FIELD = f"Name each field that holds some of a case's text, with {_NAMING}."
 
 
 def read_cases(
@@ -58,12 +58,15 @@ def read_cases(
     input_field: Names = None,
     answer_field: str = "answer",
     fetch: case_files.Fetch | None = None,
+    naming: str = _OF_A_LANE,
 ) -> list[Case]:
     """The files that the cases name are taken from beside them, unless `fetch` gives them."""
     name = os.fspath(path)
     with faults_of(name), open(path, "rb") as stream:
         data = read_bounded(stream, limits.CASES_FILE_BYTES)
-    return parse_cases(data, name, input_field, answer_field, fetch or case_files.beside(Path(name).parent))
+    return parse_cases(
+        data, name, input_field, answer_field, fetch or case_files.beside(Path(name).parent), naming
+    )
 
 
 def parse_cases(
@@ -72,10 +75,11 @@ def parse_cases(
     input_field: Names = None,
     answer_field: str = "answer",
     fetch: case_files.Fetch | None = None,
+    naming: str = _OF_A_LANE,
 ) -> list[Case]:
     """The cases in `data`, which stays in memory. With no `input_field`, the obvious fields are taken."""
     raw, names = io.BytesIO(data), names_of(input_field)
-    with faults_of(name), expanded(raw) as stream:
+    with faults_of(name, lambda hint: hint.replace(_NAMING, naming)), expanded(raw) as stream:
         if stream is not raw:
             stream = io.BytesIO(read_bounded(stream, limits.CASES_FILE_BYTES))
         path, rows = _rows_in(stream, names, answer_field)
@@ -122,7 +126,7 @@ def _rows_in(stream: IO[bytes], names: Sequence[str], answer_field: str) -> tupl
             }
             hint = (
                 "Put a header above the cases, such as `input,answer`. Or give the number of the column with "
-                "their text, from 0, as `--field` or as the lane's `input`."
+                f"their text, from 0, with {_NAMING}."
             )
             return "", list(table_records(lines(text), known, hint, named))
         document = Document(text)
@@ -144,12 +148,12 @@ def _rows_in_one(document: Record, names: Sequence[str]) -> tuple[str, _Rows]:
     own_parts = (*choice_fields(document), "conversation", "conversations", FILES)
     tables = {path: rows for path, rows in tables_in(document, by_ids=True) if path not in own_parts}
     named = [path for path in tables if any(name == path or within(path, name) != name for name in names)]
-    fitting = named[-1:] or [path for path, rows in tables.items() if _has_text(rows[0], names)]
+    fitting = named[-1:] or outermost([path for path, rows in tables.items() if _has_text(rows[0], names)])
     if not (fitting or _has_text(document, names)):
-        fitting = list(tables)
+        fitting = outermost(list(tables))
     if len(fitting) > 1:
         example = next(filter(quotable, fitting), "PATH")
-        hint = f"Name one, as `--field {example}` or as the lane's `input`."
+        hint = f"Name one, such as `{example}`, with {_NAMING}."
         raise bad_input(f"the file has several lists of cases: {listed(fitting)}", hint)
     return (fitting[0], [(0, row) for row in tables[fitting[0]]]) if fitting else ("", [(1, document)])
 

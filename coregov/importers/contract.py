@@ -24,6 +24,7 @@ class Options:
     """`metrics` are those to read beside the score. With `any_errors`, a file in which nothing was scored is
     read too. `in_suite` says that `select` is for several tasks, and so may name what this one lacks.
     `totals` says that the rules are on a file's own metrics, so that those are read even where it has rows.
+    `by_id` has plain rows known by their ids, or their order, whatever inputs they have.
     """
 
     select: str | None = None
@@ -33,6 +34,7 @@ class Options:
     any_errors: bool = False
     in_suite: bool = False
     totals: bool = False
+    by_id: bool = False
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+from coregov.findings import bad_input, warning
 from coregov.importers import aggregate, arrow, inspect_ai, lm_eval, promptfoo, rows, swebench, tools
 from coregov.importers.compressed import most_expanded
-from coregov.importers.contract import Options, Reading, Stated, choose, choose_for_task
+from coregov.importers.contract import Options, Reading, Stated, choose_for_task
 from coregov.importers.documents import Document, array_records
-from coregov.importers.fields import plain_name
+from coregov.importers.fields import listed, plain_name
 from coregov.importers.inputs import id_text
-from coregov.importers.nested import is_a_log, tables_in, unknown_rows, within
+from coregov.importers.nested import is_a_log, outermost, tables_in, unknown_rows, within
 from coregov.importers.tables import table_records
 from coregov.importers.text import Record, as_text, first_sign, json_lines, lines
 from coregov.verifier.gates.splits import quotable
@@ -114,12 +115,45 @@ def _with_results(tables: Iterable[tuple[str, list[Record]]], options: Options) 
             yield path
 
 
+def _of_lists(tables: dict[str, list[Record]], options: Options, file: Path) -> Reading:
+    """Several lists may be different runs, or the parts of one, such as `passed` and `failed`."""
+    names = {path if quotable(path) else f"list-{number}": path for number, path in enumerate(tables)}
+    if len(names) == 1:
+        ((path, own),) = tables.items()
+        return _of_rows(((0, row) for row in own), _inside(path, options), "json", file)
+    wanted = [part.strip() for part in (options.select or "").split(",")]
+    chosen = [
+        name for name in names if any(each in ("all", name) or name.startswith(f"{each}.") for each in wanted)
+    ]
+    if not chosen:
+        hint = "If they are parts of one run, give `--select all`. If they are different runs, select one by its name."
+        error = bad_input(f"the file has several lists of rows: {listed(names)}", hint)
+        error.details["choices"] = ["all", *names]
+        raise error
+    records = [(0, row) for name in chosen for row in tables[names[name]]]
+    found = _of_rows(
+        records, dataclasses.replace(_inside(names[chosen[0]], options), select=None), "json", file
+    )
+    every, notes = sum(map(len, tables.values())), found.warnings
+    if len(records) < every:
+        message = f"only {listed(chosen)} is read, which has {len(records):,} of the file's {every:,} rows"
+        notes += (warning("partial", message, "If the lists are parts of one run, give `--select all`."),)
+    return dataclasses.replace(found, select=options.select, warnings=notes)
+
+
 def _of_an_object(stream: IO[bytes], options: Options, file: Path) -> Reading:
     """One object may be one row, or hold a list of rows, or be metrics."""
     with as_text(stream) as text:
         document = Document(text).value({})
     is_named = bool(options.columns.keys() & rows.RESULTS)
-    tables = dict(tables_in(document, by_ids=is_named or bool(options.metrics)))
+    tables = dict(tables_in(document, by_ids=False))
+    # A count of right answers is a number, so `"correct": true` under an id is no total.
+    by_ids = tables_in(document, by_ids=True)
+    tables |= {
+        path: own
+        for path, own in by_ids
+        if is_named or options.metrics or type(own[0].get("correct")) is bool
+    }
     as_totals = options.totals or isinstance(document.get("metrics"), dict)
     if options.select == _TOTALS or (as_totals and not is_named and not rows.is_row(document, options)):
         return dataclasses.replace(
@@ -131,17 +165,11 @@ def _of_an_object(stream: IO[bytes], options: Options, file: Path) -> Reading:
         and not any(len(own) > 1 for own in tables.values())
     ):
         return rows.read([(1, document)], options, "jsonl")
-    if paths := list(_with_results(tables.items(), options)):
-        select = options.select if paths[1:] else None
-        choices: list[tuple[str, ...]] = [
-            (path if quotable(path) else f"list-{number}",) for number, path in enumerate(paths)
-        ]
-        chosen = choose(choices, select, "lists of rows")
-        path = paths[choices.index(chosen)]
-        inner = dataclasses.replace(_inside(path, options), select=None if paths[1:] else options.select)
-        found = _of_rows(((0, row) for row in tables[path]), inner, "json", file)
-        stated = found.stated or Stated.of(document.get("total"), document.get("accuracy"))
-        return dataclasses.replace(found, stated=stated, select=chosen[0] if paths[1:] else found.select)
+    if paths := outermost(list(_with_results(tables.items(), options))):
+        found = _of_lists({path: tables[path] for path in paths}, options, file)
+        return dataclasses.replace(
+            found, stated=found.stated or Stated.of(document.get("total"), document.get("accuracy"))
+        )
     if rows.is_row(document, options):
         return rows.read([(1, document)], options, "jsonl")
     logged = [(path, own) for path, own in tables_in(document, by_ids=True) if is_a_log(own, path in tables)]

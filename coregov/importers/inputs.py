@@ -30,7 +30,7 @@ ID_NAMES = tuple(
 )
 FILE_NAMES = ("files", "file_name", "image", "images", "image_path", "audio", "audio_path", "video")
 _PASSAGES = ("passage", "paragraph", "article", "story")
-_CHOICES = re.compile(r"(answer_)?choices|options|endings|(choice|option|ending)_?[a-j0-9]")
+_CHOICES = re.compile(r"(answer_)?choices|options|endings|target_scores|(choice|option|ending)_?[a-j0-9]")
 _LETTERS = "abcdefghij"
 _ASSISTANT = ("assistant", "gpt", "ai", "model")
 
@@ -92,8 +92,10 @@ def input_text(value: Any) -> str:
 def listed_texts(value: Any) -> list[str] | None:
     """The texts of a list of choices or of turns, in any of the usual layouts. None if it is no such list."""
     if isinstance(value, dict):
+        is_scored = all(type(each) in (int, float) for each in value.values())
         labelled = all(len(name) == 1 for name in value)
-        value = list(value.values()) if labelled else value.get("text")
+        # BIG-Bench gives each choice its score, which is the answer.
+        value = sorted(value) if is_scored else list(value.values()) if labelled else value.get("text")
     if not isinstance(value, list):
         return None
     # A model's replies are often logged as `choices` too.

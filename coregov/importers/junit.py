@@ -48,7 +48,7 @@ class _Report:
         self.marks: list[str] = []
         self.declared: int | None = 0
         self._suites: list[_Suite] = []
-        self._file = ""
+        self._file, self._paths = "", Counter[str]()
         self.flaky: set[str] = set()
         self.declares_faults = False
         self.events = 0
@@ -97,6 +97,11 @@ class _Report:
 
         # pytest never gives two tests one name, and counts a test twice if its teardown fails.
         self._suites[-1].by_pytest = outer.by_pytest or attributes.get("name") in ("pytest", "pytest tests")
+        # Two suites with one name have different tests, unless they are two runs of pytest.
+        suite = self._suites[-1]
+        if suite.declared is not None and not suite.by_pytest:
+            self._paths[suite.path] += 1
+            suite.path += f" #{self._paths[suite.path]}" * (self._paths[suite.path] > 1)
 
     def _close_suite(self) -> None:
         """Tests with one name are as many as the suite's own count says: distinct, or else tries of one."""

@@ -20,6 +20,7 @@ _FLAG, _SHARE, _TEXT = "true or false", "0 to 1", "text"
 _A_RESULT = re.compile(
     r"correct|right|pass|succe|score|match|grade|acc|solved|verdict|good|result|(^|[._])(ok|em|f1)$"
 )
+_AN_OUTPUT = re.compile("output|complet|respon|predict|answer|result|generat|solution|reason|expect|target")
 _FLAG_WORDS = ("true", "false", "pass", "fail", "passed", "failed", "yes", "no")
 
 
@@ -49,6 +50,25 @@ def _by_ids(document: Record) -> list[Record] | None:
     return [{"id": name, **row} for name, row in document.items()]
 
 
+def _with_inner_lists(path: str, rows: list[Record]) -> Iterator[tuple[str, list[Record]]]:
+    """SQuAD lists questions under passages under articles. An inner row takes the texts around it."""
+    yield path, rows
+    for name, first in rows[0].items():
+        if isinstance(first, list) and first and isinstance(first[0], dict) and path.count(".") < _DEPTH - 1:
+            inner = [
+                {field: cell for field, cell in row.items() if isinstance(cell, str) and field != "id"} | each
+                for row in rows
+                for each in (row[name] if isinstance(row.get(name), list) else ())
+                if isinstance(each, dict)
+            ]
+            yield from _with_inner_lists(f"{path}.{name}", inner)
+
+
+def outermost(paths: Sequence[str]) -> list[str]:
+    """A list inside a row that fits is part of that row."""
+    return [path for path in paths if not any(path.startswith(f"{other}.") for other in paths if other)]
+
+
 def tables_in(document: Record, by_ids: bool, path: str = "") -> Iterator[tuple[str, list[Record]]]:
     """Each list of rows, with its dotted path. `by_ids` takes in objects that have a member for each row."""
     if rows := _by_columns(document):
@@ -59,7 +79,7 @@ def tables_in(document: Record, by_ids: bool, path: str = "") -> Iterator[tuple[
     for name, value in document.items():
         inner = f"{path}.{name}" if path else name
         if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
-            yield from [] if is_chat(value) and "role" in value[0] else [(inner, value)]
+            yield from [] if is_chat(value) and "role" in value[0] else _with_inner_lists(inner, value)
         elif isinstance(value, dict) and inner.count(".") < _DEPTH - 1:
             yield from tables_in(value, by_ids, inner)
 
@@ -127,7 +147,8 @@ def unknown_rows(tables: Sequence[tuple[str, Sequence[Record]]], also: str = "")
             likely = [name for name in fitting if _A_RESULT.search(name.lower())]
             results += filter(None, [_options(ours, likely)])
         own = [lead + name for name, kind in kinds.items() if kind == _TEXT and lead + name not in ids]
-        texts += [name for name in own if last[name] in INPUT_NAMES] or own
+        plain = [name for name in own if last[name] in INPUT_NAMES]
+        texts += plain or [name for name in own if not (ids or _AN_OUTPUT.search(last[name]))]
     result = " or ".join(results) or "`--column correct=PATH`, `--column score=PATH`, or `--metric PATH=1..5`"
     item = _options("input", texts) or _options("id", ids) or "`--column id=PATH`"
     return bad_input(

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ RESULTS = ("outcome", "correct", "score")
 COLUMNS = ("id", "input", *RESULTS, "class", "refusal", "answer", "gold", "checks", "derivations", "group")
 HINT = "Give each row an `outcome`, a `correct` or a `score`, or name that column: `--column correct=NAME`."
 NO_HEADER = (
-    "Put a header above the rows, such as `input,correct`. Or give the columns' numbers, from 0: "
+    "If it has a header, name the column of results: `--column correct=NAME`. If not, give numbers, from 0: "
     "`--column input=0 --column correct=1`."
 )
 
@@ -50,10 +51,12 @@ FLAGS: dict[Any, ItemOutcome] = {
     **dict.fromkeys((1, "1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "pass", "passed"), "correct"),
     **dict.fromkeys((0, "0", "0.0", "0,0", "0.00", "0,00", "false", "no", "fail", "failed"), "wrong"),
 }
-_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
+_SUMMARY = re.compile(
+    r"sum:?|(grand )?(totals?|overall|average|avg|mean)( (accuracy|score|correct|rate))?:?|accuracy:?"
+)
 # Beside the input, these too were given to the system, so rows that differ in one are different items.
 _ALSO_GIVEN = ("instruction", "context", "contexts", "retrieved_contexts", *FILE_NAMES)
-_LOOKED_AT = 50
+_LOOKED_AT, _LAST_ROWS = 50, 3
 
 Scored = tuple[ItemOutcome, float | None]
 
@@ -62,6 +65,7 @@ class _Layout(NamedTuple):
     """Which of a row's fields is each of COLUMNS.
 
     `more` are the fields that go with the input, and `apart` those that tell rows with one input apart.
+    `question` is a field that looks like one, where the rows go by their ids.
     """
 
     id: Any
@@ -78,6 +82,7 @@ class _Layout(NamedTuple):
     group: Any
     more: Sequence[str]
     apart: Sequence[str]
+    question: str | None
 
 
 def _named(options: Options) -> list[str]:
@@ -144,6 +149,8 @@ def _layout(record: Record, options: Options, where: str, first: bool) -> _Layou
     if any(name in named for name in RESULTS):
         fields.update(dict.fromkeys(RESULTS))
     fields.update(named)
+    if options.by_id:
+        fields["input"] = None
     if not (fields["input"] or fields["id"]):
         fields["id"] = _id_field(free, where)
     rest = {field: cell for field, cell in free.items() if field not in fields.values()}
@@ -153,7 +160,11 @@ def _layout(record: Record, options: Options, where: str, first: bool) -> _Layou
     ]
     more = list(filter(None, inputs[1:])) if as_named else companions(rest, with_context=False)
     apart = [field for field in dict.fromkeys(given) if field not in more] if fields["input"] else []
-    return _Layout._make((*(fields[name] for name in COLUMNS), more if fields["input"] else [], apart))
+    is_bare = not (fields["input"] or given or options.by_id)
+    question = first_named(rest, ("question", "problem", "query")) if is_bare else None
+    return _Layout._make(
+        (*(fields[name] for name in COLUMNS), more if fields["input"] else [], apart, question)
+    )
 
 
 def _id_field(record: Record, where: str) -> str | None:
@@ -239,7 +250,7 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
     results: dict[Any, Scored | None] = {}
     classes: dict[str | None, str | None] = {}
     keyed: Keyed | None = None
-    unscored, marks = 0, Marks()
+    unscored, marks, questions = 0, Marks(), dict[str | None, int]()
     for row, (line, record) in enumerate(records):
         names = tuple(record)
         at = layouts.get(names)
@@ -259,6 +270,8 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
         own_id = id_text(cell(at.id)) if at.id else None
         if not at.input:
             text = ""
+            if at.question:
+                questions[own_id] = hash(whole_text(cell(at.question)))
         elif type(value := cell(at.input)) is str and not (at.more or at.apart):
             text = " ".join(value.split())
         else:
@@ -296,12 +309,18 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
         unscored -= sum(item.outcome == "rated" for item in rows)
     elif unscored == len(rows) and not options.any_errors:
         raise nothing_scored(unscored, HINT)
-    if format == "csv" and (rows[-1].id or rows[-1].key).casefold().rstrip(":") in _SUMMARIES:
-        raise bad_input(f"{place(len(rows) - 1, lines[-1])} sums up the others", "Remove that row.")
+    for row in range(max(len(rows) - _LAST_ROWS, 0), len(rows)) if format == "csv" else ():
+        if _SUMMARY.fullmatch((rows[row].id or rows[row].key).casefold()):
+            raise bad_input(f"{place(row, lines[row])} sums up the others", "Remove that row.")
     notes = []
     if unscored:
         message = f"{unscored} of {len(rows)} rows have no result, and count as errors"
         notes.append(warning("unscored", message, "Score them, or give them the outcome `error`."))
+    if (distinct := len(set(questions.values()))) < len(questions):
+        message = (
+            f"{len(questions):,} ids have {distinct:,} distinct questions, and each id counts as an item"
+        )
+        notes.append(warning("same-input", message, "If they are repeats, name that field with `--field`."))
     guessed = keyed == "id" and "id" not in options.columns and not field_named(first[0][1], "id")
     may_differ = keyed == "input" and (
         given or (len(classes) > 1 and len({item.key for item in rows}) < len(rows))

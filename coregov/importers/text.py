@@ -6,7 +6,7 @@ No message of an importer quotes a file's content: it may be a holdout.
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -74,7 +74,7 @@ def as_text(stream: IO[bytes]) -> Iterator[IO[str]]:
 
 
 @contextmanager
-def faults_of(name: str) -> Iterator[None]:
+def faults_of(name: str, worded: Callable[[str], str] = str) -> Iterator[None]:
     """Name the file in each fault, and turn what any parser may raise into one."""
     try:
         yield
@@ -87,7 +87,7 @@ def faults_of(name: str) -> Iterator[None]:
         raise bad_input("the file is nested too deeply", "Check that it is the right file.", name) from None
     except BadInput as error:
         first = error.findings[0]
-        named = bad_input(first.message, first.hint, name)
+        named = bad_input(first.message, worded(first.hint), name)
         named.details = error.details
         raise named from None
 

@@ -16,7 +16,7 @@ _MARKS = (
 _SAMPLE = 4096
 _LESS_THAN, _PERCENT = b"<%"
 _TAG = re.compile(rb"</?[A-Za-z][^<>]{0,400}>")
-_CLOSING_TAG = re.compile(rb"<(?:/[A-Za-z]|br)")
+_CLOSING_TAG = re.compile(rb"<(?:/[A-Za-z][\w:.-]{0,64}\s?>|br[\s/>])")
 _CODED_SPACES = re.compile(rb"%20[^\s]{1,100}?%20")
 # What a wrapped line may start with that is made of letters: a line number, a comment word, or the
 # prefix of a string literal.

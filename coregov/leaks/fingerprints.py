@@ -14,11 +14,15 @@ _MOST_FOLLOWERS = 32
 
 
 class Pieces(NamedTuple):
-    """`texts` are a case's question, or its turns. `files` are the SHA-256 of the files that it names."""
+    """`texts` are a case's question, or its turns. `files` are the SHA-256 of the files that it names.
+
+    Where each piece is too short to be searched for, `written` has them all as a file of cases would.
+    """
 
     texts: Sequence[str]
     choices: Sequence[str] = ()
     files: Sequence[str] = ()
+    written: str = ""
 
 
 def _as_pieces(cases: Iterable[str | Pieces]) -> list[Pieces]:
@@ -92,15 +96,15 @@ def _together(hashes: Hashes, case: Pieces, uses: Counter[str]) -> str:
                 )
                 followers = "".join(list(near)[:_MOST_FOLLOWERS])
                 return kind + tile + followers + "*" * (bool(followers) and uses[piece] != 1)
-    joined = "\n".join((*case.texts, *case.choices))
-    return whole(hashes, letters) if len(letters := letters_of(joined)) >= SHORTEST else ""
+    wholes = dict.fromkeys(map(letters_of, ("\n".join((*case.texts, *case.choices)), case.written)))
+    return " ".join(whole(hashes, letters) for letters in wholes if len(letters) >= SHORTEST)
 
 
 def describes(salt: str, case: str | Pieces, fingerprint: str) -> bool:
     """Whether every tile of the fingerprint, and every follower, is really one of this case's."""
     (own,), hashes, search = _as_pieces([case]), Hashes(salt), Search[int](Index(salt, [fingerprint]))
     pieces = (*own.texts, *own.choices)
-    for text in (*pieces, "\n".join(pieces)):
+    for text in (*pieces, "\n".join(pieces), own.written):
         search.add(0, text.encode("utf-8", "surrogatepass"))
     for digest in own.files:
         search.add_file(0, digest)

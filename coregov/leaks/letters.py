@@ -9,18 +9,19 @@ An escape is read alike however many backslashes lead it, and in a case as in hi
 import codecs
 import re
 import string
-from functools import lru_cache
 from html.entities import html5
 from unicodedata import ucd_3_2_0 as unicode
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_ASCII = bytes(range(128))
+_LARGE = 1 << 18
 _SPACE_AND_QUOTES = bytes(range(33)) + b"\"'\\"
 
 # `in` finds a number several times faster than a string of one byte.
 _BACKSLASH, _AMPERSAND = b"\\&"
 _CODE = rb"(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U00[01][0-9a-fA-F]{5}|u\{[0-9a-fA-F]{1,6}\}|[23][0-7]{2})"
-_CODES = re.compile(rb"\\%s(?:\\{1,16}%s){0,4096}" % (_CODE, _CODE))
+_CODES = re.compile(rb"\\(%s(?:\\{1,16}%s){0,4096})" % (_CODE, _CODE))
 _CONTROL = re.compile(rb"\\[nrtbfNRTBF]")
 _ENTITY = re.compile(rb"&(?:amp;){0,8}(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _SURROGATES = re.compile(rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]")
@@ -57,12 +58,8 @@ def _decoded(code: bytes) -> bytes:
     return bytes([int(code[1:], 16) if code[0] in b"x" else int(code, 8)])
 
 
-def _unescaped(match: re.Match[bytes]) -> bytes:
-    run = match[0]
-    return _short_run(run) if len(run) <= _SHORT_RUN else _run(run)
-
-
-def _run(run: bytes) -> bytes:
+def _run(codes: bytes) -> bytes:
+    run = b"\\" + codes
     if 6 * run.count(b"\\u") == len(run) and b"{" not in run:
         # This is how JSON writes whole words of most scripts, so it is worth a quick way.
         text = codecs.unicode_escape_decode(run)[0].encode("utf-8", "surrogatepass")
@@ -73,9 +70,17 @@ def _run(run: bytes) -> bytes:
     return _SURROGATES.sub(_paired, text) if 0xED in text else text
 
 
-# Most runs are of one or two escapes, and the same few come again and again.
-_SHORT_RUN = 16
-_short_run = lru_cache(4096)(_run)
+class _Runs(dict[bytes, bytes]):
+    """Most runs are of one or two escapes, and the same few come again and again."""
+
+    def __missing__(self, codes: bytes) -> bytes:
+        text = _run(codes)
+        if len(codes) < 16 and len(self) < 4096:
+            self[codes] = text
+        return text
+
+
+_RUNS = _Runs()
 
 
 def _entity(match: re.Match[bytes]) -> bytes:
@@ -116,34 +121,49 @@ class _Folded(dict[int, str]):
 _FOLDED = _Folded()
 
 
-def _fold_run(error: UnicodeError) -> tuple[bytes, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    return error.object[error.start : error.end].translate(_FOLDED).encode("latin-1"), error.end
-
-
-# As an error handler, the slow folding sees only the few runs of a mostly ASCII text that need it.
-codecs.register_error("coregov-fold", _fold_run)
-
-
 def unescape(data: bytes) -> bytes:
     """UTF-8 with its string escapes and HTML entities decoded."""
     if _BACKSLASH in data:
-        data = _CONTROL.sub(b"\n", _CODES.sub(_unescaped, data))
+        parts = _CODES.split(data)
+        parts[1::2] = map(_RUNS.__getitem__, parts[1::2])
+        data = _CONTROL.sub(b"\n", b"".join(parts))
     if _AMPERSAND in data:
         data = _ENTITY.sub(_entity, data)
     return data
 
 
+def _without_stray_bytes(data: bytes) -> bytes:
+    """Blank each byte that can't be part of a character, since the decoder is slow to pass over so many."""
+    import numpy as np
+
+    codes = np.frombuffer(data, np.uint8)
+    goes_on = codes >> 6 == 2
+    starts = (codes[:-1] >= 0xC2) & goes_on[1:]
+    kept = codes < 128
+    kept[:-1] |= starts
+    for offset, least in ((1, 0xC2), (2, 0xE0), (3, 0xF0)):
+        kept[offset:] |= (starts[: len(codes) - offset] & (codes[:-offset] >= least)) & goes_on[offset:]
+    return (codes * kept).tobytes()
+
+
 def fold(data: bytes) -> bytes:
     """The letters and digits of UTF-8 that holds no escapes, without case or accents."""
+    # Stray bytes are letters only in text. In a binary file, folding them all would take long.
+    is_binary = 0 in data
+    if is_binary and len(data) > _LARGE:
+        data = _without_stray_bytes(data)
     kept = data.translate(_LOWER, _SIGNS)
     if kept.isascii():
         return kept
-    # Stray bytes are letters only in text. In a binary file, folding them all would take long.
-    text = kept.decode("utf-8", "ignore" if 0 in data else "surrogateescape")
-    if len(kept) - len(text) > len(text) // 30:
+    text = kept.decode("utf-8", "ignore" if is_binary else "surrogateescape")
+    if len(kept) - len(text) > len(text) // 3:
         return text.translate(_FOLDED).encode("latin-1")
-    return text.encode("ascii", "coregov-fold")
+    # Only the few characters that aren't ASCII need the table. With signs gone, each `?` stands for one.
+    plain = text.encode("ascii", "replace").decode().split("?")
+    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
+    parts = [""] * (2 * len(plain) - 1)
+    parts[::2], parts[1::2] = plain, map(_FOLDED.__getitem__, map(ord, others))
+    return "".join(parts).encode("latin-1")
 
 
 def letters(data: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Turning a subject's replies into rows of evidence. coregov scores them; the subject never sees the gold."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal
 
@@ -16,6 +17,7 @@ from coregov.verifier.records.items import FILES, Case, Checks, Item, Split, Wor
 
 # Any other type of refusal is the subject's own text, which could quote a sealed case.
 _PUBLIC_REFUSALS = ("skill", "knowledge", "ambiguity")
+_GOLD = re.compile("answer|target|expected|gold|solution|label")
 
 
 def distinct(cases: Sequence[Case], split: Split, lane: Lane) -> Sequence[Case]:
@@ -129,7 +131,12 @@ def grouped(items: Sequence[Item], cases: Sequence[Case], lane: Lane) -> Sequenc
 
 def class_is_gold(classes: Iterable[str | None], cases: Sequence[Case]) -> bool:
     """In a classification task the class is the gold answer itself, which a holdout's rows must not hold."""
-    return all(name == (case.answer or "").strip() for name, case in zip(classes, cases, strict=True))
+    pairs = list(zip(classes, cases, strict=True))
+    # The lane may not name its answer, where only a harness reads that.
+    golds = [field for _, case in pairs[:1] for field in case.fields if _GOLD.search(field.lower())]
+    return all(name == composed(case.answer or "").strip() for name, case in pairs) or any(
+        all(name and name == _label(case, field) for name, case in pairs) for field in golds
+    )
 
 
 def sealed_classes(cases: Sequence[Case], lane: Lane | None = None) -> list[str | None]:

@@ -138,7 +138,7 @@ def pictured(folder, numbers):
 SEES = """
 import json, sys
 cases = map(json.loads, open(sys.argv[1]))
-rows = [{"correct": str(open(case["image"], "rb").read()[-1]) == case["answer"]} for case in cases]
+rows = [case | {"correct": str(open(case["image"], "rb").read()[-1]) == case["answer"]} for case in cases]
 json.dump(rows, open(sys.argv[2] + "/rows.json", "w"))
 """
 
@@ -207,3 +207,53 @@ def test_an_open_case_cannot_name_a_file_that_is_not_in_git(started):
         "isn't in git"
         in started.by("ci", "run", "sums", "--split", "public", status=2).finding("bad-input")["message"]
     )
+
+
+def words(draw, count):
+    return " ".join("".join(draw.choices("bcdfghklmnprstvz", k=5)) for _ in range(count))
+
+
+LAYOUTS = {
+    "ARC": lambda w: {
+        "id": w(1),
+        "question": {"stem": w(8), "choices": [{"text": w(2), "label": "A"}, {"text": w(1), "label": "B"}]},
+    },
+    "a short chat": lambda w: {
+        "messages": [{"role": role, "content": w(2)} for role in ("user", "assistant") * 2]
+    },
+    "ShareGPT": lambda w: {"conversations": [{"from": role, "value": w(2)} for role in ("human", "gpt") * 2]},
+    "short choices": lambda w: {"question": w(2), "option1": w(2), "option2": w(2), "answer": "1"},
+    "BIG-Bench": lambda w: {
+        "input": "Which of these is the odd one out?",
+        "target_scores": {w(2): 1, w(2): 0},
+    },
+    "MMLU": lambda w: {
+        "question": w(7),
+        "subject": "anatomy",
+        "choices": [w(1), w(3), w(2), "None"],
+        "answer": 1,
+    },
+    "a passage": lambda w: {"passage": w(50), "question": w(8), "answer": True},
+    "numbers": lambda w: {"input": [[ord(sign) for sign in w(2)] for _ in range(3)]},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_case_is_found_in_its_own_file_and_none_in_its_siblings(repo, layout):
+    draw = random.Random(0)
+    own, siblings = ([LAYOUTS[layout](lambda count: words(draw, count)) for _ in range(20)] for _ in range(2))
+    repo.write("siblings.jsonl", jsonl(siblings))
+    repo.write("own.jsonl", jsonl(own))
+    repo.commit()
+    found = repo("holdout", "audit", "--cases", "own.jsonl", status=1)
+    assert [(leak["path"], len(leak["cases"])) for leak in found["leaks"]] == [("own.jsonl", 20)]
+
+
+def test_classes_that_are_the_gold_under_another_name_are_not_recorded(started):
+    started.seal([{"input": case["input"], "Best Answer": f"gold {row}"} for row, case in enumerate(HOLDOUT)])
+    script = (
+        "import json, sys; rows = [case | {'correct': True} for case in map(json.loads, open(sys.argv[1]))]; "
+        "json.dump(rows, open(sys.argv[2] + '/rows.json', 'w'))"
+    )
+    harness = ("--column", "class=Best Answer", "--", sys.executable, "-c", script, "{cases}", "{out}")
+    assert "by_class" not in started.by("alice", "holdout", "exec", "sums", *harness)["metrics"]

@@ -45,7 +45,7 @@ def test_columns_by_number(read, separator, header):
 
 def test_a_table_with_no_header_says_how_to_read_it(fault):
     assert "--column input=0 --column correct=1" in fault(table(ROWS, header=False))
-    assert "--field" in refusal(table(CASES, header=False))
+    assert "number of the column" in refusal(table(CASES, header=False))
     assert "don't all have a column 0" in refusal(b"One, two?\nThree?\n", "0")
     assert "could end at ';' or at ','" in refusal(b"a,b;c\nd,e;f\n", "0")
 
@@ -59,7 +59,7 @@ def test_several_lists_need_a_choice(read, fault):
     splits = json.dumps({"train": CASES[:1], "test": CASES}).encode()
     assert "`train`, `test`" in refusal(splits)
     assert parsed(splits, "test") == parsed(splits, "test.question") == READ
-    assert "several lists of rows: new; old" in fault({"old": ROWS[:2], "new": ROWS})
+    assert "several lists of rows: `old`, `new`" in fault({"old": ROWS[:2], "new": ROWS})
     assert counts(read({"old": ROWS[:2], "new": ROWS}, select="new")) == (3, 2, 1, 0)
 
 
@@ -107,3 +107,18 @@ def test_a_bomb_is_refused(fault, monkeypatch):
     rows = [{"input": "a" * 2000, "correct": True}] * 2000
     for data in (gzip.compress(jsonl(rows)), FORMS["Parquet"](rows)):
         assert "expands" in fault(data) and "expands" in refusal(data)
+
+
+def test_lists_that_are_parts_of_one_run(read):
+    run = {"passed": ROWS[1:], "failed": ROWS[:1]}
+    assert counts(read(run, select="all")) == (3, 2, 1, 0)
+    assert "2 of the file's 3 rows" in read(run, select="passed").source.remarks[0]
+    assert counts(read({f"q{row}": {"correct": row > 0} for row in range(3)})) == (3, 2, 1, 0)
+
+
+@pytest.mark.parametrize("field", [None, "data.paragraphs.qas"])
+def test_questions_under_passages_under_articles(field):
+    asked = [{"id": f"q{row}", "question": f"Who {row}?", "answers": [{"text": "Ann"}]} for row in range(2)]
+    squad = {"version": "2", "data": [{"title": "T", "paragraphs": [{"context": "A tale.", "qas": asked}]}]}
+    found = parsed(json.dumps(squad).encode(), field, "answers.0.text")
+    assert found == [("Who 0?\nA tale.", "Ann"), ("Who 1?\nA tale.", "Ann")]

@@ -154,3 +154,18 @@ def test_a_verdict_pairs_a_question_alone_with_the_same_and_its_choices(tmp_path
         rows = [{"input": f"Question {n}?", "correct": name == "new", **more} for n in range(12)]
         (tmp_path / name).write_text("\n".join(map(json.dumps, rows)))
     assert coregov.verdict_of_files([(tmp_path / "old", tmp_path / "new")]).runs[0].delta == 1
+
+
+def test_ids_that_share_a_question_are_pointed_out(read):
+    results = read([{"id": row, "question": f"Case {row % 2}?", "correct": True} for row in range(6)])
+    assert "6 ids have 2 distinct questions" in said(results)["same-input"]
+
+
+def test_two_suites_with_one_name_have_different_tests(read):
+    suite = '<testsuite name="undefined" tests="1"><testcase name="a"/></testsuite>'
+    assert counts(read(f"<testsuites>{suite * 2}</testsuites>")) == (2, 2, 0, 0)
+
+
+@pytest.mark.parametrize("last", ["Overall accuracy,50%", "Mean score,0.5\nChecked by a script,", "TOTAL:,1"])
+def test_a_row_of_totals_is_no_item(fault, last):
+    assert "row 2 (line 4) sums up" in fault(f"id,score\n1,1\n2,0\n{last}\n")

@@ -82,6 +82,7 @@ UNKNOWN = [
     lambda cases: {"accuracy": 1.0, "scores": {f"{q}, and why?": 1 for q, _ in cases}},
     lambda cases: {q: {"said": a, "ok": True} for q, a in cases},
     lambda cases: dict(cases),
+    lambda cases: {f"{a} or {other}": True for _, a in cases for other in "xy"},
 ]
 # An answer is one word, and a case may be one too.
 TEXTS = st.sampled_from(["{}", "What is {} for?", 'Say "{}",\nplease', "{} " * 40])
@@ -164,3 +165,14 @@ def test_a_rule_on_a_files_own_metric_reads_its_totals(started):
     assert started.add("public", log, "--select", "metrics")["metrics"] == {"f1": 0.9}
     started.amend('[shapes.half]\nrules = ["f1 >= 0.5"]')
     assert started.add("public", log)["metrics"] == {"f1": 0.9}
+
+
+def test_the_hint_never_takes_a_reply_for_the_case(fault):
+    said = fault([{"task_id": "t", "completion": f"Reply {n}", "passed": True} for n in range(3)])
+    assert "--column id=task_id" in said and "input=" not in said
+
+
+def test_a_class_that_is_the_case_is_not_recorded(team):
+    rows = [{"input": f"{MARKER} {n}?", "correct": True} for n in range(3)]
+    refused = team.add("holdout", rows, "--column", "class=input", "--column", "input=input", status=1)
+    assert refused.codes() == {"holdout-leaked"} and MARKER not in refused.out
