@@ -46,6 +46,11 @@ test-harnesses: .venv-harnesses/installed
 	PATH="$(CURDIR)/.venv-harnesses/node_modules/.bin:$$PATH" .venv-harnesses/bin/pytest -q -m harness \
 	  tests/importers/test_harnesses.py tests/importers/test_differential.py tests/systems/test_real_harnesses.py
 
+.PHONY: test-cluster
+test-cluster: compiled
+	$(BIN)/pip install --quiet --editable '.[ray]' 'moto[server]'
+	$(BIN)/pytest -q -m cluster tests/corpus
+
 bench: compiled
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	for name in size verify years audit rows runner sandbox copies attempts weights noise; do $(BIN)/python bench/$$name.py || exit 1; done

@@ -1,5 +1,6 @@
 from .commands.amend import propose_amendment
 from .commands.artifacts import checksum
+from .commands.audit_corpus import audit_corpus
 from .commands.audit_file import audit_file
 from .commands.checks import require, verify
 from .commands.evidence import add_evidence, evidence_digest
@@ -46,6 +47,7 @@ __all__ = [
     "Verdict",
     "add_evidence",
     "announce_scoring",
+    "audit_corpus",
     "audit_file",
     "audit_holdouts",
     "checksum",

@@ -48,6 +48,7 @@ LOG_EXPANSION_FREE_BYTES = 64 * MIB
 # The history audit lists what lies past these as not read. One blob's archives may expand to
 # UNPACKED_BYTES or to UNPACKED_RATIO times its size, whichever is more; each member counts as a little extra.
 BLOB_BYTES = 4096 * MIB
+LFS_BYTES = 512 * MIB
 UNPACKED_BYTES = 64 * MIB
 UNPACKED_RATIO = 100
 UNPACKED_MEMBER_BYTES = 2048

@@ -9,7 +9,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any, TypeVar
 
@@ -18,17 +19,63 @@ _Result = TypeVar("_Result")
 # Each worker holds its own copy of what the work needs, so memory grows with their number.
 _MOST_PROCESSES = 8
 
-_workers = 0
+_workers = _cores = 0
 _work_in_this_worker: Any = None
 
 
 def allow() -> None:
-    global _workers
+    global _workers, _cores
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    _cores = cores
     # With -E, workers would ignore PYTHONSAFEPATH.
     _workers = (
         0 if sys.flags.ignore_environment and not sys.flags.safe_path else min(cores, _MOST_PROCESSES) - 1
     )
+
+
+def as_done(
+    work: Callable[[_Task], _Result], tasks: Sequence[_Task]
+) -> Iterator[tuple[_Task, _Result | None]]:
+    """Each task with its result, as it comes, with a worker for every core.
+
+    If a worker dies, the tasks that were under way are tried again, one at a time. One that then kills its
+    worker too has no result.
+    """
+    if not _workers or len(tasks) < 2:
+        yield from ((task, work(task)) for task in tasks)
+        return
+    waiting = deque(tasks)
+    while waiting:
+        for task in (yield from _until_broken(work, waiting, min(_cores, len(waiting)))):
+            if (yield from _until_broken(work, deque([task]), 1)):
+                yield task, None
+
+
+def _until_broken(
+    work: Callable[[_Task], _Result], waiting: deque[_Task], workers: int
+) -> Generator[tuple[_Task, _Result], None, list[_Task]]:
+    """Returns the tasks that were under way when a worker died."""
+    import multiprocessing
+    from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+
+    running: dict[Future[_Result], _Task] = {}
+    context = multiprocessing.get_context("spawn")
+    with _safe_path(), ProcessPoolExecutor(workers, context, _start_worker, (work,)) as pool:
+        try:
+            while waiting or running:
+                while waiting and len(running) < 2 * workers:
+                    running[pool.submit(_do, waiting[0])] = waiting[0]
+                    waiting.popleft()
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    result = future.result()
+                    yield running.pop(future), result
+        except BrokenExecutor:
+            return list(running.values())
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
+    return []
 
 
 def shared(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[_Result]:

@@ -19,12 +19,10 @@ import msgspec
 
 from coregov import limits
 from coregov.leaks.index import Index
-from coregov.leaks.scan import Contents
+from coregov.leaks.scan import VERSION, Contents
 from coregov.verifier.audit import scan_objects
 from coregov.verifier.git import Repository
 
-# Raise this with any change to what a scan finds, or to how it is stored.
-SCANNER_VERSION = 4
 _KEPT_FILES = 12
 _CHECKSUM = 32
 # Each object that was read, with what it held if that is of note.
@@ -43,9 +41,15 @@ def cached_scan(repo: Repository, index: Index, sizes: Mapping[str, int]) -> dic
 
 class _Cache:
     def __init__(self, common_dir: Path, index: Index) -> None:
-        bounds = (limits.BLOB_BYTES, limits.UNPACKED_BYTES, limits.UNPACKED_RATIO, limits.ARCHIVE_DEPTH)
+        bounds = (
+            limits.BLOB_BYTES,
+            limits.LFS_BYTES,
+            limits.UNPACKED_BYTES,
+            limits.UNPACKED_RATIO,
+            limits.ARCHIVE_DEPTH,
+        )
         self._key = hashlib.sha256(
-            ascii((SCANNER_VERSION, bounds, index.salt, sorted(index.fingerprints))).encode()
+            ascii((VERSION, bounds, index.salt, sorted(index.fingerprints))).encode()
         ).digest()
         self._path = common_dir / "coregov" / "audit" / self._key.hex()[:32]
 

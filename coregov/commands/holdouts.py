@@ -11,7 +11,7 @@ from coregov.commands.settings import Options, Question, Settings, governed
 from coregov.commands.sparing import spared
 from coregov.commands.workspace import Workspace
 from coregov.findings import Refused, bad_input, refusal
-from coregov.leaks.report import AuditReport, Sighting, audit_findings
+from coregov.leaks.report import AuditReport, Sighting, audit_findings, by_path
 from coregov.verifier import notices, trees
 from coregov.verifier.evaluate import Verification
 from coregov.verifier.evidence import holdout_validity
@@ -41,10 +41,15 @@ def audit_holdouts(lane: str | None = None, **options: Unpack[Options]) -> Audit
     unscannable = sum(
         index.fingerprints.count("") if index else seal.body.cases for seal, index in indexes.items()
     )
-    found = replace(verification.facts.audit, sightings=tuple(_named(view, lane)))
+    found = by_path(replace(verification.facts.audit, sightings=tuple(_named(view, lane))))
     findings = dict.fromkeys(
         [*verification.damage, *notices.about_holdouts(view, lane), *audit_findings(found)]
     )
+    for seal, index in indexes.items():
+        if index and not any(index.fingerprints) and holdouts.seals.serves(seal):
+            findings |= {
+                replace(each, severity="error"): None for each in notices.unscannable(seal.body.lane, index)
+            }
     notes = tuple(note for seal in sets for note in _use(view, seal))
     return AuditReport(found, sum(seal.body.cases for seal in watched), unscannable, tuple(findings), notes)
 
@@ -142,6 +147,10 @@ def _drop(workspace: Workspace, lane: str, why: str, everything: bool) -> Droppe
         raise Refused(*filter(None, [holdout_validity.service_fault(lane, ())]))
     leaks = [leak for leak in holdouts.leaks if leak.seal.body.lane == lane]
     retired = (holdouts.seals.in_service(lane) or watched) if everything else []
+    if not everything and (
+        doubts := [notices.leak_finding(each) for each in leaks if each.sighting.partly_read]
+    ):
+        raise Refused(*doubts)
     if not leaks and not retired:
         if verification.facts.audit.incomplete:
             raise Refused(verification.facts.audit.incomplete)

@@ -112,6 +112,11 @@ def _seal(
         findings.append(
             warning("not-read", message, "To seal the files too, name them from the cases' folder.")
         )
+    if entry.pins and any(FILES in case.fields for case in cases):
+        message = "a subject can ask for any path's size, so the files' folders could give answers away"
+        findings.append(
+            warning("plaintext-in-tree", message, "Take them off each machine that runs a subject.")
+        )
     given_away = seal_terms.already_open(entry, cases, opened)
     if given_away and not drop_leaked:
         raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))
@@ -284,6 +289,8 @@ def _unleaked(
         rows = {*spent, *(row for sighting in leaks for row in sighting.cases)}
         if not rows:
             return kept, index, audit_findings(found)
+        if doubts := [each for each in leaks if each.partly_read]:
+            raise Refused(*map(_already_leaked, doubts[:20]))
         if not drop_leaked:
             raise Refused(*map(_already_leaked, leaks[:20]), *([] if leaks else [_already_dropped(spent)]))
         others = [*others, *(kept[row] for row in rows)]
@@ -296,6 +303,10 @@ _SEAL_THE_REST = "Seal the rest with `--drop-leaked`."
 
 def _already_leaked(sighting: Sighting) -> Finding:
     message = f"{rows_in_words(sighting.cases)} can already be read {notices.where(sighting)}"
+    if sighting.partly_read:
+        message += ". Some of that file can't be searched, so every case is in doubt"
+        hint = "Write or draw new cases." if sighting.commit else "Unstage the file with `git rm --cached`."
+        return Finding("holdout-leaked", message, hint, sighting.path)
     hint = (
         _SEAL_THE_REST
         if sighting.commit

@@ -8,36 +8,11 @@ from typing import IO, Any
 from coregov import limits
 from coregov.findings import bad_input
 from coregov.importers.text import Record
+from coregov.leaks import columnar
 from coregov.verifier.records.canonical import sha256
 from coregov.verifier.records.items import FILES
 
-_PARQUET, _ARROW_FILE, _ARROW_STREAM, _OLD_FEATHER = b"PAR1", b"ARRO", b"\xff\xff\xff\xff", b"FEA1"
-_BATCH_ROWS = 2048
 _PLAIN = ("string", "large_string", "bool", "int", "uint", "null")
-
-
-def format_of(head: bytes) -> str | None:
-    if head.startswith(_PARQUET):
-        return "parquet"
-    return "arrow" if head.startswith((b"ARROW1", _ARROW_STREAM, _OLD_FEATHER)) else None
-
-
-def _batches(stream: IO[bytes]) -> Iterator[Any]:
-    # It weighs 186 MB, so only a file that needs it loads it.
-    from pyarrow import feather, ipc, parquet
-
-    stream.seek(0)
-    start = stream.read(4)
-    stream.seek(0)
-    if start == _PARQUET:
-        yield from parquet.ParquetFile(stream).iter_batches(_BATCH_ROWS, use_threads=False)
-    elif start == _ARROW_STREAM:
-        yield from ipc.open_stream(stream)
-    elif start == _ARROW_FILE:
-        file = ipc.open_file(stream)
-        yield from map(file.get_batch, range(file.num_record_batches))
-    else:
-        yield from feather.read_table(stream, use_threads=False).to_batches()
 
 
 def _as_json(value: Any, files: dict[str, str]) -> Any:
@@ -62,23 +37,26 @@ def records(stream: IO[bytes], most_bytes: int) -> Iterator[tuple[int, Record]]:
     """They have no line, which is given as 0."""
     import pyarrow
 
-    used = 0
+    left = most_bytes
+
+    def spend(size: int) -> None:
+        nonlocal left
+        if (left := left - size) < 0:
+            raise bad_input(f"the file expands to more than {most_bytes:,} bytes", "Give it as JSONL.")
+
     try:
-        for batch in _batches(stream):
-            # A damaged file could otherwise have pyarrow read outside its buffers.
-            batch.validate(full=True)
-            if (used := used + batch.nbytes + batch.num_rows) > most_bytes:
-                raise bad_input(f"the file expands to more than {most_bytes:,} bytes", "Give it as JSONL.")
+        for batch in columnar.batches(stream, spend):
             if len(set(batch.schema.names)) < batch.num_columns or batch.num_columns > limits.CSV_COLUMNS:
                 message = f"two columns have one name, or there are more than {limits.CSV_COLUMNS:,}"
                 raise bad_input(message, "Keep the columns that matter, each with a name of its own.")
             odd = [each.name for each in batch.schema if not str(each.type).startswith(_PLAIN)]
-            for start in range(0, batch.num_rows, _BATCH_ROWS):
-                for record in batch.slice(start, _BATCH_ROWS).to_pylist():
-                    files: dict[str, str] = {}
-                    for name in odd:
-                        record[name] = _as_json(record[name], files)
-                    yield 0, record | {FILES: files} if files else record
+            for record in batch.to_pylist():
+                files: dict[str, str] = {}
+                for name in odd:
+                    record[name] = _as_json(record[name], files)
+                yield 0, record | {FILES: files} if files else record
+    except MemoryError:
+        raise bad_input("there isn't enough memory to read the file", "Give it as JSONL.") from None
     except (pyarrow.ArrowException, OSError, OverflowError, UnicodeError):
         # pyarrow's own message may quote the file.
         hint = "Let its writer finish, or copy it again."

@@ -39,6 +39,7 @@ from coregov.importers.inputs import (
 from coregov.importers.nested import outermost, tables_in, within
 from coregov.importers.tables import table_records
 from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, read_bounded
+from coregov.leaks import columnar
 from coregov.verifier.gates.splits import quotable
 from coregov.verifier.records.canonical import fold
 from coregov.verifier.records.items import FILES, Case
@@ -109,7 +110,7 @@ def sealed_cases(plaintext: bytes, name: str, named: str | Sequence[str], answer
 def _rows_in(stream: IO[bytes], names: Sequence[str], answer_field: str) -> tuple[str, _Rows]:
     """The rows, and the path to their list if that lies inside an object."""
     most = min(most_expanded(stream), limits.CASES_FILE_BYTES)
-    if arrow.format_of(stream.read(8)):
+    if columnar.format_of(stream.read(8)):
         return "", list(arrow.records(stream, most))
     sign = first_sign(stream)
     with as_text(stream) as text:

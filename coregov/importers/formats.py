@@ -16,6 +16,7 @@ from coregov.importers.inputs import id_text
 from coregov.importers.nested import is_a_log, outermost, tables_in, unknown_rows, within
 from coregov.importers.tables import table_records
 from coregov.importers.text import Record, as_text, first_sign, json_lines, lines
+from coregov.leaks import columnar
 from coregov.verifier.gates.splits import quotable
 
 OWN_ROWS = ("csv", "jsonl", "json", "parquet", "arrow")
@@ -28,8 +29,8 @@ def recognized(stream: IO[bytes], options: Options, file: Path) -> Reading:
     head = stream.read(8)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return inspect_ai.read_archive(stream, options)
-    if format := arrow.format_of(head):
-        return _of_rows(arrow.records(stream, most_expanded(stream)), options, format, file)
+    if format := columnar.format_of(head):
+        return _of_rows(arrow.records(stream, most_expanded(stream)), options, format.lower(), file)
     sign = first_sign(stream)
     if sign == "<":
         from coregov.importers import junit
@@ -126,7 +127,7 @@ def _of_lists(tables: dict[str, list[Record]], options: Options, file: Path) -> 
         name for name in names if any(each in ("all", name) or name.startswith(f"{each}.") for each in wanted)
     ]
     if not chosen:
-        hint = "If they are parts of one run, give `--select all`. If they are different runs, select one by its name."
+        hint = "If they are parts of one run, give `--select all`. Else select one by its name."
         error = bad_input(f"the file has several lists of rows: {listed(names)}", hint)
         error.details["choices"] = ["all", *names]
         raise error

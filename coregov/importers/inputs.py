@@ -74,6 +74,8 @@ def whole_text(value: Any) -> str:
 
 def final_reply(value: Any) -> str | None:
     """What the assistant says at the end of a dialogue, if it has the last word."""
+    if isinstance(value, dict):
+        return next(filter(None, map(final_reply, value.values())), None)
     last = value[-1] if isinstance(value, list) and len(value) > 1 else None
     if not isinstance(last, dict) or str(last.get("role", last.get("from"))).lower() not in _ASSISTANT:
         return None
@@ -81,12 +83,17 @@ def final_reply(value: Any) -> str | None:
 
 
 def asked(value: Any) -> Any:
-    """A dialogue without its final reply, which is the answer."""
+    """A dialogue without its final reply, which is the answer. It may lie inside an object."""
+    if isinstance(value, dict):
+        return {name: asked(member) for name, member in value.items()}
     return value if final_reply(value) is None else value[:-1]
 
 
 def input_text(value: Any) -> str:
-    return value if type(value) is str else whole_text(asked(value))
+    if type(value) is str:
+        return value
+    check_depth(value, "an input")
+    return whole_text(asked(value))
 
 
 def listed_texts(value: Any) -> list[str] | None:

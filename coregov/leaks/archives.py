@@ -3,6 +3,7 @@
 import importlib
 import io
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -26,7 +27,12 @@ _ZIP = b"PK\x03\x04"
 _PACKED = (_ZIP, *_STREAMS)
 # These compress text in ways that the audit can't undo.
 _CLOSED = {
-    b"PAR1\x15": "Parquet",
+    b"ORC\x0a": "ORC",
+    b"Obj\x01": "Avro",
+    b"\xff\x06\0\0sNaPpY": "Snappy",
+    b"\x1f\x9d\x90": "compress",
+    b"LZIP\x01": "lzip",
+    b"\x5d\0\0\x80\0": "LZMA",
     b"%PDF-": "PDF",
     b"7z\xbc\xaf\x27\x1c": "7z",
     b"Rar!\x1a\x07": "RAR",
@@ -36,10 +42,60 @@ _CLOSED = {
     b"# v3 git bundle\n": "git bundle",
 }
 _CLOSED_STARTS = tuple(_CLOSED)
+# Pictures, sound and fonts are compressed too, and are known to hold no text that way.
+_MEDIA = (
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"GIF8",
+    b"RIFF",
+    b"ID3",
+    b"\xff\xfb",
+    b"OggS",
+    b"fLaC",
+    b"wOF",
+    b"\x1aE\xdf\xa3",
+)
+_ZLIB = (b"x\x01", b"x\x9c", b"x\xda")
+_SAMPLE, _LEAST_SAMPLE = 4096, 128
+
+
+def _is_zlib(head: bytes) -> bool:
+    """One of its headers is `x^`, with which a formula may start too."""
+    if not head.startswith(b"x^"):
+        return head.startswith(_ZLIB)
+    stream = zlib.decompressobj()
+    try:
+        stream.decompress(head[:_SAMPLE], limits.MIB)
+    except zlib.error:
+        return False
+    return stream.eof or len(head) > _SAMPLE
 
 
 def is_archive(head: bytes) -> bool:
-    return head.startswith(_PACKED) or head.startswith((b"ustar\0", b"ustar  \0"), 257)
+    return head.startswith(_PACKED) or head.startswith((b"ustar\0", b"ustar  \0"), 257) or _is_zlib(head)
+
+
+def looks_compressed(head: bytes) -> bool:
+    """Brotli, bare deflate and encryption leave no mark but this: they can't be compressed again."""
+    sample = head[len(head) // 2 :][:_SAMPLE] if len(head) > 2 * _SAMPLE else head[:_SAMPLE]
+    if (
+        sample.isascii()
+        or len(sample) < _LEAST_SAMPLE
+        or head.startswith(_MEDIA)
+        or head.startswith(b"ftyp", 4)
+    ):
+        return False
+    is_text = len(sample.decode(errors="ignore").encode()) > len(sample) - 8
+    return not is_text and len(zlib.compress(sample, 1)) >= len(sample)
+
+
+def whole(pieces: Iterator[bytes]) -> io.BytesIO:
+    """For a format whose directory is at its end. Nothing is written to disk."""
+    held = io.BytesIO()
+    for piece in pieces:
+        if held.tell() + held.write(piece) > limits.BLOB_BYTES:
+            raise TooMuch
+    return held
 
 
 def closed_format(head: bytes) -> str | None:
@@ -51,8 +107,7 @@ def closed_format(head: bytes) -> str | None:
 def members(head: bytes, pieces: Iterator[bytes]) -> Iterator[tuple[str, Opener]]:
     """Each member's name, with a function that opens it. A compressed file has one, with no name.
 
-    `pieces` are the whole file. Nothing is written to disk, so a zip file, whose directory is at its end,
-    is held in memory.
+    `pieces` are the whole file.
     """
     # Without one of these, zipfile would call a member unsupported, and that would pass for damage.
     import bz2
@@ -70,13 +125,10 @@ def members(head: bytes, pieces: Iterator[bytes]) -> Iterator[tuple[str, Opener]
     }
     if kind := next((name for start, name in _STREAMS.items() if head.startswith(start)), None):
         yield "", partial(openers[kind], file)
+    elif _is_zlib(head) and not head.startswith(b"ustar", 257):
+        yield "", lambda: io.BufferedReader(_Streams(_Zlib, file))
     elif head.startswith(_ZIP):
-        whole = io.BytesIO()
-        for piece in pieces:
-            whole.write(piece)
-            if whole.tell() > limits.BLOB_BYTES:
-                raise TooMuch
-        with importlib.import_module(_ZIPFILE).ZipFile(whole) as archive:
+        with importlib.import_module(_ZIPFILE).ZipFile(whole(pieces)) as archive:
             for entry in archive.infolist():
                 yield entry.filename, partial(archive.open, entry)
     else:
@@ -102,6 +154,22 @@ class _Joined(io.RawIOBase):
             return size
         self._piece = io.BytesIO(next(self._pieces, b""))
         return self._piece.readinto(buffer)
+
+
+class _Zlib:
+    """zlib's decompressor, made to work as those of lzma and bz2 do."""
+
+    def __init__(self) -> None:
+        self._stream, self.eof, self.unused_data, self.needs_input = zlib.decompressobj(), False, b"", True
+
+    def decompress(self, packed: bytes, most: int) -> bytes:
+        unpacked = self._stream.decompress(self._stream.unconsumed_tail + packed, most)
+        self.eof, self.unused_data, self.needs_input = (
+            self._stream.eof,
+            self._stream.unused_data,
+            len(unpacked) < most,
+        )
+        return unpacked
 
 
 class _Streams(io.RawIOBase):

@@ -1,7 +1,7 @@
 """What an audit found. Cases are named by row number, from 0, and never by their text."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coregov.findings import Finding, warning
 from coregov.words import listed
@@ -11,7 +11,9 @@ from coregov.words import listed
 class Sighting:
     """Cases of one holdout in one blob or message. `shares` says how much of each case is there.
 
-    `commit` is the first commit that holds it, or None where no commit does, as for a staged file.
+    `commit` is the first commit that holds it, or None where no commit does, as for a staged file. If it was
+    `partly_read`, the rest of the file may hold any other case. In a corpus, `places` says where each case
+    starts.
     """
 
     holdout: str
@@ -21,6 +23,8 @@ class Sighting:
     shares: tuple[float, ...]
     leak: bool
     bulk: bool
+    partly_read: bool = False
+    places: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,38 @@ class Audit:
 
 @dataclass(frozen=True)
 class AuditReport:
-    """An audit of `cases` cases, with its verdict. `notes` are further lines for a person."""
+    """An audit of `cases` cases, with its verdict.
+
+    `notes` are further lines for a person. `searched` says what was searched.
+    """
 
     audit: Audit
     cases: int
     unscannable: int
     findings: tuple[Finding, ...]
     notes: tuple[str, ...] = ()
+    searched: str = "history"
+
+
+def by_path(audit: Audit) -> Audit:
+    """Each path once among the leaks, and once among the fragments: at the first commit.
+
+    It has the cases of all its versions.
+    """
+    merged: dict[tuple[str, bool, str], Sighting] = {}
+    for each in audit.sightings:
+        # Each message is a text of its own, though all have one name.
+        key = each.holdout, each.leak, each.path + (each.commit or "") * each.path.startswith("(")
+        first = merged.setdefault(key, each)
+        shares = dict(
+            sorted((*zip(first.cases, first.shares, strict=True), *zip(each.cases, each.shares, strict=True)))
+        )
+        bulk, partly = first.bulk or each.bulk, first.partly_read or each.partly_read
+        merged[key] = replace(
+            first, cases=tuple(shares), shares=tuple(shares.values()), bulk=bulk, partly_read=partly
+        )
+    unread = {(each.path, each.reason): each for each in reversed(audit.not_read)}
+    return replace(audit, sightings=tuple(merged.values()), not_read=tuple(reversed(unread.values())))
 
 
 def audit_findings(audit: Audit) -> list[Finding]:

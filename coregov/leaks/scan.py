@@ -3,12 +3,13 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import IO, Literal, NamedTuple
 
 from coregov import limits
-from coregov.leaks import archives
+from coregov.leaks import archives, columnar
 from coregov.leaks.alternate_texts import as_utf8, wide_encodings
 from coregov.leaks.index import Index
 from coregov.leaks.leaked_keys import may_hold_key, public_halves
@@ -16,6 +17,8 @@ from coregov.leaks.search import Search
 
 Read = Callable[[int], bytes]
 
+# Raise this with any change to what a scan finds, or to how that is stored.
+VERSION = 4
 PIECE = limits.MIB
 # Pieces overlap by enough for a private key, and for the longest tile with every letter escaped.
 _OVERLAP, _BYTES_PER_LETTER = 32 << 10, 16
@@ -25,20 +28,29 @@ _POINTERS = {
     b"/annex/objects/": "git-annex content",
 }
 _POINTER_STARTS = tuple(_POINTERS)
+_BAD_ARCHIVE, BAD_TABLE = "a damaged or encrypted archive", "a damaged or encrypted Parquet or Arrow file"
 _SHA256 = re.compile(rb"[0-9a-f]{64}")
+
+
+class Place(NamedTuple):
+    member: str
+    unit: Literal["line", "row"]
+    number: int
 
 
 @dataclass
 class Contents:
     """What is worth knowing of one object. `member` is the path inside an archive, or empty.
 
-    `tiles` are those of the whole object, and `members` the parts that have them, the fullest first.
+    `tiles` are those of the whole object, and `members` the parts that have them, the fullest first. In a
+    corpus, `places` has each tile's member, and its line or row, counting from 0.
     """
 
     tiles: list[str] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
     keys: list[tuple[str, str]] = field(default_factory=list)
     unread: list[tuple[str, str]] = field(default_factory=list)
+    places: dict[str, Place] = field(default_factory=dict)
 
 
 class OutOfMemory(MemoryError):
@@ -50,7 +62,7 @@ def scan(index: Index, files: Iterable[tuple[str, int, Read]]) -> dict[str, Cont
 
     Most hold nothing of note, and aren't in the result.
     """
-    scanner = _Scanner(index)
+    scanner = Scanner(index)
     for oid, size, read in files:
         try:
             scanner.object(oid, size, read)
@@ -73,7 +85,7 @@ def withheld(index: Index, names: Iterable[str]) -> set[str]:
     return set(search.finish())
 
 
-class _Scanner:
+class Scanner:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._search = Search[tuple[str, str]](index)
@@ -87,14 +99,20 @@ class _Scanner:
         if size > limits.BLOB_BYTES:
             self._contents[oid].unread.append(("", "a file over the size limit"))
             return
+        self._within_bounds(oid, size, partial(self._file, oid, "", read, 0))
+
+    def _within_bounds(self, oid: str, size: int, work: Callable[[], None]) -> None:
         self._allowance = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size)
         try:
-            self._file(oid, "", read, 0)
+            work()
         except archives.TooMuch:
             self._contents[oid].unread.append(("", "an archive that expands past the limit"))
 
+    def _found(self) -> dict[tuple[str, str], set[str]]:
+        return self._search.finish()
+
     def finish(self) -> dict[str, Contents]:
-        by_fullness = sorted(self._search.finish().items(), key=lambda item: (-len(item[1]), item[0]))
+        by_fullness = sorted(self._found().items(), key=lambda item: (-len(item[1]), item[0]))
         for (oid, member), tiles in by_fullness:
             self._contents[oid].tiles += tiles
             self._contents[oid].members.append(member)
@@ -111,6 +129,9 @@ class _Scanner:
             firsts = {public: member for member, public in reversed(found.keys)}
             found.keys = [(shown(member), public) for public, member in reversed(firsts.items())]
             found.unread = [(shown(member), reason) for member, reason in dict.fromkeys(found.unread)]
+            found.places = {
+                tile: own._replace(member=shown(own.member)) for tile, own in found.places.items()
+            }
         return dict(self._contents)
 
     def _file(self, oid: str, member: str, read: Read, depth: int) -> None:
@@ -126,6 +147,11 @@ class _Scanner:
         if archives.is_archive(head):
             self._archive(oid, member, head, read, depth)
             return
+        if columnar.format_of(head):
+            # The plain bytes are searched too, for the names of its columns and whatever can't be unpacked.
+            pieces = self._searched(oid, member, head, read)
+            self._guarded(oid, member, lambda: self.table(oid, member, archives.whole(pieces)), BAD_TABLE)
+            return
         if head.startswith(_POINTER_STARTS):
             reason = next(reason for start, reason in _POINTERS.items() if head.startswith(start))
             self._contents[oid].unread.append((member, reason))
@@ -134,8 +160,21 @@ class _Scanner:
                 self._search.add_file((oid, member), digest.decode())
         elif closed := archives.closed_format(head):
             self._contents[oid].unread.append((member, f"the compressed parts of a {closed} file"))
+        elif archives.looks_compressed(head):
+            self._contents[oid].unread.append((member, "content that looks compressed or encrypted"))
         for _ in self._searched(oid, member, head, read, wide_encodings(head)):
             pass
+
+    def table(self, oid: str, member: str, file: IO[bytes], groups: Sequence[int] | None = None) -> None:
+        row = 0
+        for batch in columnar.batches(file, self._spend, groups):
+            self._rows(oid, member, columnar.row_texts(batch), row)
+            row += batch.num_rows
+            for cell in columnar.binary_cells(batch) if self._index.files else ():
+                self._search.add_file((oid, member), hashlib.sha256(cell).hexdigest())
+
+    def _rows(self, oid: str, member: str, texts: Sequence[bytes], first: int) -> None:
+        self._text(oid, member, b"\n".join(texts))
 
     def _searched(
         self, oid: str, member: str, head: bytes, read: Read, encodings: Iterable[str] = ()
@@ -186,12 +225,12 @@ class _Scanner:
         if salvaged.error:
             raise salvaged.error
 
-    def _guarded(self, oid: str, member: str, unpack: Callable[[], None]) -> None:
+    def _guarded(self, oid: str, member: str, unpack: Callable[[], None], damage: str = _BAD_ARCHIVE) -> None:
         try:
             unpack()
         except Exception as error:
             archives.raise_unless_damage(error)
-            self._contents[oid].unread.append((member, "a damaged or encrypted archive"))
+            self._contents[oid].unread.append((member, damage))
 
     def _spend(self, size: int) -> None:
         self._allowance -= size

@@ -9,6 +9,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 # The more text there is, the longer a phrase has to be before sharing it means anything.
 _PHRASE_FROM_SIZE = {0: 8, 4_000: 10, 12_000: 12, 40_000: 16, 200_000: 20}
 _BLOCK = 1 << 18
+# Each phrase takes eight bytes, so those of a large set are sorted a share at a time.
+_KEYS_AT_ONCE, _MOST_SHARES = 3_000_000, 16
 
 
 def own_letters(texts: Sequence[bytes]) -> list[bytes]:
@@ -31,37 +33,45 @@ def own_letters(texts: Sequence[bytes]) -> list[bytes]:
     return [own[end - len(text) - 1 : end - 1] for text, end in zip(texts, ends.tolist(), strict=True)]
 
 
+def _keys(
+    joined: bytes, phrase: int, bits: np.uint64, share: int, shares: int
+) -> "np.typing.NDArray[np.uint64]":
+    """Each phrase becomes one number, its hash above its position, so one plain sort groups them.
+
+    Only those whose hash falls in this one of so many shares are given.
+    """
+    blocks = []
+    for start in range(0, len(joined) + 1, _BLOCK):
+        count = min(_BLOCK, len(joined) + 1 - start)
+        text = joined[start : start + count + phrase + 8].ljust(count + phrase + 8, b"\0")
+        words, mixed = np.ndarray((count + phrase,), "<u8", text, 0, (1,)), np.zeros(count, np.uint64)
+        for offset in (*range(0, phrase - 8, 8), phrase - 8):
+            mixed ^= mixed >> np.uint64(32)
+            mixed += words[offset : count + offset]
+            mixed *= _MIX
+        keys = mixed >> bits << bits | np.arange(start, start + count, dtype=np.uint64)
+        blocks.append(keys[(mixed >> np.uint64(48)) * np.uint64(shares) >> np.uint64(16) == share])
+    return np.concatenate(blocks)
+
+
 def _shared_starts(
     joined: bytes, phrase: int, ends: "np.typing.NDArray[np.int64]"
 ) -> "np.typing.NDArray[np.bool_]":
-    # Each phrase becomes one number, its hash above its position, so one plain sort groups them.
     size = len(joined) + 1
-    bits = np.uint64(size.bit_length())
-    words = np.ndarray((size + phrase,), "<u8", joined + bytes(phrase + 8), 0, (1,))
-    keys = np.empty(size, np.uint64)
-    for start in range(0, size, _BLOCK):
-        stop = min(start + _BLOCK, size)
-        mixed = np.zeros(stop - start, np.uint64)
-        for offset in (*range(0, phrase - 8, 8), phrase - 8):
-            mixed ^= mixed >> np.uint64(32)
-            mixed += words[start + offset : stop + offset]
-            mixed *= _MIX
-        keys[start:stop] = mixed >> bits << bits | np.arange(start, stop, dtype=np.uint64)
-    keys.sort()
-
-    owners = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(ends, prepend=0))
-    low = (np.uint64(1) << bits) - np.uint64(1)
-    shared = np.zeros(size, np.bool_)
-    start = 0
-    while start < size:
-        stop = int(keys.searchsorted(keys[min(start + _BLOCK, size) - 1] | low, "right"))
-        block, start = keys[start:stop], stop
-        same = (block[1:] ^ block[:-1]) <= low
-        repeated = block[np.append(same, False) | np.append(False, same)]
-        if len(repeated):
-            positions = (repeated & low).view(np.int64)
-            firsts = np.append(0, ((repeated[1:] ^ repeated[:-1]) > low).nonzero()[0] + 1)
-            counts = np.diff(firsts, append=len(repeated))
-            in_several = owners[positions[firsts]] != owners[positions[firsts + counts - 1]]
-            shared[positions[np.repeat(in_several, counts)]] = True
+    bits, shares = np.uint64(size.bit_length()), min(size // _KEYS_AT_ONCE + 1, _MOST_SHARES)
+    low, shared = (np.uint64(1) << bits) - np.uint64(1), np.zeros(size, np.bool_)
+    for share in range(shares):
+        keys, start = _keys(joined, phrase, bits, share, shares), 0
+        keys.sort()
+        while start < len(keys):
+            stop = int(keys.searchsorted(keys[min(start + _BLOCK, len(keys)) - 1] | low, "right"))
+            block, start = keys[start:stop], stop
+            same = (block[1:] ^ block[:-1]) <= low
+            repeated = block[np.append(same, False) | np.append(False, same)]
+            if len(repeated):
+                positions = (repeated & low).view(np.int64)
+                firsts = np.append(0, ((repeated[1:] ^ repeated[:-1]) > low).nonzero()[0] + 1)
+                counts = np.diff(firsts, append=len(repeated))
+                owners = (ends.searchsorted(positions[at], "right") for at in (firsts, firsts + counts - 1))
+                shared[positions[np.repeat(np.not_equal(*owners), counts)]] = True
     return shared

@@ -32,15 +32,18 @@ def audit_blocks(report: AuditReport) -> Iterator[Block]:
     searched = report.cases - report.unscannable
     if leaks:
         leaked = len({(leak.holdout, row) for leak in leaks for row in leak.cases})
+        doubt = ", and all are in doubt, since a file that has some was only partly read" * any(
+            leak.partly_read for leak in leaks
+        )
         yield Line(
-            f"Leaked: {leaked:,} of {counted(report.cases, 'case')}.",
+            f"Leaked: {leaked:,} of {counted(report.cases, 'case')}{doubt}.",
             "bad" if errors(report.findings) else "warn",
         )
     elif report.audit.incomplete or errors(report.findings) or not searched:
         yield Line("No leak was seen, but the audit can't vouch for these cases.", "warn")
     else:
         unread = ", in what could be read" if report.audit.not_read else ""
-        yield Line(f"No leak: searched history for {counted(searched, 'case')}{unread}.", "good")
+        yield Line(f"No leak: searched {report.searched} for {counted(searched, 'case')}{unread}.", "good")
 
 
 def _by_class(report: AuditReport) -> tuple[list[Sighting], list[Sighting]]:
@@ -51,11 +54,15 @@ def _by_class(report: AuditReport) -> tuple[list[Sighting], list[Sighting]]:
 def _table(title: str, sightings: Sequence[Sighting], most: int) -> Iterator[Block]:
     if not sightings:
         return
-    # The versions of an often edited file say the same, and the oldest comes first.
-    oldest = {(each.holdout, each.path, each.cases): each for each in reversed(sightings)}
-    sightings = [each for each in sightings if oldest[each.holdout, each.path, each.cases] is each]
     first = 0 if len({sighting.holdout for sighting in sightings}) > 1 else 1
-    headers = ("holdout", "first commit", "path", "cases", "rows", "how much")
+    headers = (
+        "holdout",
+        "where" if sightings[0].places else "first commit",
+        "path",
+        "cases",
+        "rows",
+        "how much",
+    )
     yield heading(title)
     yield Table(headers[first:], [_row(sighting)[first:] for sighting in sightings[:most]])
     if len(sightings) > most:
@@ -66,7 +73,11 @@ def _row(sighting: Sighting) -> tuple[str, ...]:
     least, most = f"{min(sighting.shares):.0%}", f"{max(sighting.shares):.0%}"
     return (
         sighting.holdout,
-        short(sighting.commit) if sighting.commit else "(none yet)",
+        listed(sighting.places, 2)
+        if sighting.places
+        else short(sighting.commit)
+        if sighting.commit
+        else "(none yet)",
         sighting.path,
         f"{len(sighting.cases):,}{' (bulk)' if sighting.bulk else ''}",
         listed(sighting.cases, 3),

@@ -5,7 +5,7 @@ Every file and message in the scope is read, each time. If any can't be, the aud
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
@@ -16,6 +16,7 @@ from coregov.leaks.index import Index
 from coregov.leaks.report import Audit, FoundKey, NotRead, Sighting
 from coregov.leaks.rule import Rule
 from coregov.leaks.scan import Contents
+from coregov.verifier import lfs
 from coregov.verifier.git import GitFailed, Repository
 from coregov.verifier.history import Place, Scope, walk
 from coregov.verifier.objects import object_sizes, stream_objects
@@ -79,9 +80,11 @@ def _lacking(repo: Repository, failure: GitFailed) -> Finding:
 
 
 def _scan_batch(repo: Repository, index: Index, oids: Sequence[str]) -> dict[str, Contents]:
-    return scanning.scan(
-        index, ((oid, content.size, content.read) for oid, content in stream_objects(repo, oids))
-    )
+    def files() -> Iterator[tuple[str, int, scanning.Read]]:
+        for oid, content in stream_objects(repo, oids):
+            yield from lfs.in_place_of(repo, oid, content) if index else [(oid, content.size, content.read)]
+
+    return scanning.scan(index, files())
 
 
 def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
@@ -154,7 +157,8 @@ def _report(
         own = found[place.oid]
         if own.tiles:
             more = f" (and {len(own.members) - 1:,} more in the archive)" if own.members[1:] else ""
-            sightings += rule.judge(own.tiles, place.commit, path + own.members[0] + more)
+            judged = rule.judge(own.tiles, place.commit, path + own.members[0] + more)
+            sightings += (replace(each, partly_read=bool(own.unread)) for each in judged)
         not_read += [NotRead(place.commit, path + member, reason) for member, reason in own.unread]
         keys += [FoundKey(public, place.commit, path + member) for member, public in own.keys]
     return Audit(tuple(sightings), tuple(not_read), tuple(keys), incomplete)

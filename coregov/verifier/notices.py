@@ -104,10 +104,20 @@ def where(sighting: Sighting) -> str:
 
 def leak_finding(leak: Leak) -> Finding:
     sighting, lane = leak.sighting, leak.seal.body.lane
-    shares = [share for row, share in zip(sighting.cases, sighting.shares, strict=True) if row in leak.rows]
+    if sighting.partly_read and sighting.commit:
+        message = (
+            f"{rows_in_words(sighting.cases)} of the holdout of {lane} can be read {where(sighting)}. "
+            "Some of that file can't be searched, so every case is in doubt"
+        )
+        retire = f"Retire it: `coregov holdout drop {lane} --all --why TEXT`."
+        return Finding(
+            "holdout-leaked", message, f"{retire} {holdout_validity.fresh_cases_hint(lane)}", sighting.path
+        )
+    rows = set(leak.rows) & set(sighting.cases) or set(sighting.cases)
+    shares = [share for row, share in zip(sighting.cases, sighting.shares, strict=True) if row in rows]
     extent = f"{max(shares):.0%}" if min(shares) == max(shares) else f"{min(shares):.0%} to {max(shares):.0%}"
     message = (
-        f"{rows_in_words(leak.rows)} of the holdout of {lane} "
+        f"{rows_in_words(rows)} of the holdout of {lane} "
         f"({extent} of each{', in bulk' * sighting.bulk}) can be read {where(sighting)}"
     )
     hint = (

@@ -81,13 +81,13 @@ def test_many_unread_files_make_one_warning_for_each_reason(repo):
         repo.write(
             f"{number}.bin", f"version https://git-lfs.github.com/spec/v1\noid sha256:{number:064}\nsize 9\n"
         )
-    repo.write("test.parquet", b"PAR1\x15\x04" + CASES[3].encode())
+    repo.write("test.pdf", b"%PDF-1.7 " + CASES[3].encode())
     commit = repo.commit()
     found = audited(repo)
-    lfs, parquet = audit_findings(found)
-    assert len(found.not_read) == 31 and leaks(found) == [(commit, "test.parquet", (3,))]
+    lfs, pdf = audit_findings(found)
+    assert len(found.not_read) == 31 and leaks(found) == [(commit, "test.pdf", (3,))]
     assert (lfs.code, lfs.severity) == ("not-read", "warning")
-    assert "Git LFS" in lfs.message and "27 more" in lfs.message and "Parquet" in parquet.message
+    assert "Git LFS" in lfs.message and "27 more" in lfs.message and "PDF" in pdf.message
 
 
 KEYS = {

@@ -17,9 +17,11 @@ STEMS = [json.loads(line) for line in (CASES / "same_stem_cases.jsonl").read_tex
 LANE = '[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\n'
 
 
-@pytest.mark.parametrize(
+ROWS = pytest.mark.parametrize(
     ("cases", "field", "committed", "total", "leaked"),
     [
+        ("secret_cases.jsonl", None, "secret_cases.parquet", 3, 3),
+        ("secret_cases.jsonl", None, "secret_cases.feather", 3, 3),
         ("cases.jsonl.gz", None, "secret_cases.jsonl", 3, 3),
         ("secret_cases.parquet", None, "secret_cases.jsonl", 8, 3),
         ("secret_cases.feather", None, "secret_cases.jsonl", 8, 3),
@@ -34,18 +36,36 @@ LANE = '[lanes.sums]\nshape = "half"\nsubject = ["solver/"]\n'
         ("same_stem_cases.jsonl", None, "same_stem_cases.jsonl", 4, 4),
     ],
 )
+
+
+def leaked_in(found):
+    return len({row for leak in found["leaks"] for row in leak["cases"]})
+
+
+@ROWS
 def test_an_audit(repo, cases, field, committed, total, leaked):
     repo.write(committed, (CASES / committed).read_bytes())
     repo.commit()
-    found = repo(
-        "holdout",
-        "audit",
-        "--cases",
-        CASES / cases,
-        *["--field", field] * bool(field),
-        status=int(leaked > 0),
-    )
-    assert (found["cases"], len({row for leak in found["leaks"] for row in leak["cases"]})) == (total, leaked)
+    audit = ("holdout", "audit", "--cases", CASES / cases, *["--field", field] * bool(field))
+    for found in (repo(*audit, *where, status=int(leaked > 0)) for where in ((), ("--in", "."))):
+        assert (found["cases"], leaked_in(found), found["not_read"]) == (total, leaked, [])
+
+
+@pytest.mark.flow
+@ROWS
+def test_a_seal_guards_the_same(started, cases, field, committed, total, leaked):
+    if field:
+        started.amend(f'{LANE}input = "{field}"')
+    assert started.by("alice", "holdout", "seal", "sums", CASES / cases)["cases"] == total
+    started.commit()
+    started.write(committed, (CASES / committed).read_bytes())
+    started.git("add", committed)
+    expected = {"holdout-leaked"} if leaked else set()
+    assert started("verify", "--staged", status=int(leaked > 0)).codes() == expected
+    started.commit()
+    assert started("verify", status=int(leaked > 0)).codes() == expected
+    assert started.by("alice", "verify", status=int(leaked > 0)).codes() == expected
+    assert leaked_in(started("holdout", "audit", status=int(leaked > 0))) == leaked
 
 
 @pytest.mark.parametrize("named", ['input = ["question", "choices"]', "input = [1, 2]", ""])

@@ -86,6 +86,9 @@ def test_a_field_called_input_stands_alone_while_it_tells_the_cases_apart():
 def test_a_final_reply_is_the_answer():
     chat = [{"role": "user", "content": "Two?"}, {"role": "assistant", "content": "2"}]
     assert parsed(jsonl([{"messages": chat}])) == [("Two?", "2")]
+    assert parsed(jsonl([{"input": {"messages": chat}}])) == [
+        (json.dumps({"messages": chat[:1]}, sort_keys=True), "2")
+    ]
 
 
 def test_a_table_of_metrics_is_no_table_of_items(fault):

@@ -3,6 +3,7 @@
 import bz2
 import csv
 import gzip
+import hashlib
 import html
 import io
 import json
@@ -14,6 +15,8 @@ import tarfile
 import textwrap
 import urllib.parse
 import zlib
+
+from support.forms import ARROW_FORMS
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -103,6 +106,17 @@ PACKED_FORMS = {
     ),
     "zstd": lambda cases: zstd.compress(jsonl(cases)),
     "xz": lambda cases: lzma.compress(jsonl(cases), preset=0),
+    "zlib": lambda cases: zlib.compress(jsonl(cases)),
+    **{
+        name: lambda cases, write=write: write(
+            [{"id": row, "question": case} for row, case in enumerate(cases)]
+        )
+        for name, write in ARROW_FORMS.items()
+    },
+    "Parquet, as chat messages": lambda cases: ARROW_FORMS["Parquet"](
+        [{"row": {"messages": [{"role": "user", "content": case}]}} for case in cases]
+    ),
+    "Parquet in zip": lambda cases: zipped({"a.parquet": PACKED_FORMS["Parquet, zstd"](cases)}),
     "bzip2 in tar in gzip": lambda cases: gzip.compress(tarred({"a.bz2": bz2.compress(jsonl(cases))}), 1),
 }
 
@@ -137,6 +151,18 @@ def on_an_unmerged_branch(repo, content):
     return commit, "idea.txt"
 
 
+def lfs_pointer(repo, content, stored=None):
+    """A pointer's text. The content, or what is `stored` in its place, is put where Git LFS keeps it."""
+    digest = hashlib.sha256(content).hexdigest()
+    repo.write(f".git/lfs/objects/{digest[:2]}/{digest[2:4]}/{digest}", stored or content)
+    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(content)}\n"
+
+
+def in_git_lfs(repo, content):
+    repo.write("large.txt", lfs_pointer(repo, content))
+    return repo.commit("Add a large file"), "large.txt"
+
+
 def in_an_older_stash(repo, content):
     for text in (content, "Something else"):
         repo.write("scratch.txt", text)
@@ -150,6 +176,7 @@ PLACES = {
     "in a commit message": in_a_commit_message,
     "in a tag message": in_a_tag_message,
     "on an unmerged branch": on_an_unmerged_branch,
+    "in Git LFS": in_git_lfs,
     "in an older stash": in_an_older_stash,
 }
 

@@ -26,3 +26,14 @@ def fails_in_a_worker(task, wait_for):
     if multiprocessing.parent_process():
         raise MemoryError
     return done
+
+
+def dying(task):
+    """Task 2 kills its worker once, and task 5 each time."""
+    number, folder, kill = task
+    mark = os.path.join(folder, "died")
+    if number == 5 or (number == 2 and not os.path.exists(mark)):
+        if number == 2:
+            os.mkdir(mark)
+        os.kill(os.getpid(), kill)
+    return number

@@ -115,9 +115,11 @@ class Holdouts:
         return seal if seal in self.seals.watched else None
 
     def unsigned(self, sighting: Sighting) -> tuple[int, ...]:
-        """The rows of a sighting that no drop covers."""
-        seal = self.seal_of(sighting)
-        return tuple(sorted(set(sighting.cases) - self.dropped(seal))) if seal else ()
+        """The rows of a sighting that no drop covers. What wasn't read of a leak may hold all the rest."""
+        if (seal := self.seal_of(sighting)) is None:
+            return ()
+        rows = range(seal.body.cases) if sighting.leak and sighting.partly_read else sighting.cases
+        return tuple(sorted(set(rows) - self.dropped(seal)))
 
     @functools.cached_property
     def leaks(self) -> list[Leak]:

@@ -96,6 +96,12 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
             f"the holdout evidence {short(piece.id)} isn't of exactly the {seal.body.cases} sealed cases"
         )
         yield Finding("missing-evidence", message, again)
+    if (index := holdouts.seals.index(seal)) and not any(index.fingerprints) and not view.is_format_1:
+        message = (
+            f"history can't be searched for any case of the holdout of {lane}, so its audit shows nothing"
+        )
+        hint = "Seal cases of 16 letters or more, or claim only `--tier benchmarked`."
+        yield Finding("unscannable", message, hint)
     if rows := holdouts.leaked(seal):
         message = f"the holdout of {lane} has leaked, in {rows_in_words(rows)}"
         hint = (
