@@ -53,7 +53,7 @@ test-cluster: compiled
 
 bench: compiled
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	for name in size verify years audit rows runner sandbox copies attempts weights noise; do $(BIN)/python bench/$$name.py || exit 1; done
+	for name in size verify years audit corpus rows runner sandbox copies attempts weights noise; do $(BIN)/python bench/$$name.py || exit 1; done
 
 .PHONY: schemas
 schemas: .venv/installed

@@ -9,16 +9,18 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from corpora import gsm8k_questions, research
 from histories import development, git, import_commits, new_repository, sources
 from timing import COREGOV, Timing, measure, print_table
 
-COMMITS, SIZE = 2_500, 150_000_000
+COMMITS, SIZE = 2_500, 180_000_000
 FLOOR = ("git", "cat-file", "--batch-all-objects", "--batch")
 
 
 def history(path: Path, scale: int) -> Path:
     repo = new_repository(path)
-    import_commits(repo, development(scale * COMMITS, scale * SIZE))
+    halves = (each(scale * COMMITS, scale * SIZE // 2) for each in (development, research))
+    import_commits(repo, (code | rest for code, rest in zip(*halves, strict=True)))
     git(repo, "repack", "-adfq")
     return repo
 
@@ -68,11 +70,11 @@ def rows(folder: Path, questions: list[str], runs: int, quick: bool) -> Iterator
         return label, f"{times * len(questions):,}", *cells, f"{floor:.2f} s", f"{wall / floor:.1f}"
 
     base = history(folder / "base", 1)
-    yield audit("2,500 commits, 150 MB", base)
+    yield audit("2,500 commits, 180 MB", base)
     yield audit("the same, a second time", base, cold=False)
     yield audit("the same, with ten times the cases", base, times=10)
     if not quick:
-        yield audit("25,000 commits, 1.5 GB", history(folder / "long", 10), runs=min(runs, 3))
+        yield audit("25,000 commits, 1.8 GB", history(folder / "long", 10), runs=min(runs, 3))
         yield audit("one blob of 1 GB", one_blob(folder / "blob"), runs=1)
 
 
@@ -82,10 +84,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--quick", action="store_true", help="leave out the two largest histories")
     options = parser.parse_args()
-    source = options.data / "gsm8k" / "test.jsonl"
-    if not source.is_file():
-        raise SystemExit(f"{source} is missing. Give --data a folder that holds gsm8k/test.jsonl.")
-    questions = [json.loads(line)["question"] for line in source.read_text("utf-8").splitlines()]
+    questions = gsm8k_questions(options.data)
     with tempfile.TemporaryDirectory() as folder:
         headers = ("History", "Cases", "Wall", "CPU", "Memory", "`git cat-file`", "Ratio")
         print_table(headers, rows(Path(folder), questions, options.runs, options.quick))

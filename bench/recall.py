@@ -14,6 +14,8 @@ from unittest import mock
 from histories import new_repository, sources
 from timing import print_table
 
+from coregov.importers.case_pieces import pieces_of
+from coregov.importers.cases import parse_cases
 from coregov.leaks import rule
 from coregov.leaks.fingerprints import fingerprint_cases
 from coregov.leaks.match import match_texts
@@ -31,7 +33,7 @@ Rows = Iterator[tuple[object, ...]]
 
 
 class Holdout:
-    def __init__(self, cases: list[str]) -> None:
+    def __init__(self, cases: list) -> None:
         self.cases = cases
         self.fingerprints = fingerprint_cases(SALT, cases)
 
@@ -168,6 +170,61 @@ def long_cases(files: list[bytes]) -> Rows:
             yield f"{len(cases)} {label}", tiles if tiles < 10**6 else "no such rule", copied, *found
 
 
+def other_sets(questions: list[str]) -> Rows:
+    """Made-up sets in published layouts, each against siblings that share all but a case's own part."""
+    chance, words = random.Random(1), " ".join(questions).split()
+    stems = [
+        "Which of the following is true?",
+        "Which of these statements is not correct?",
+        "Which is the odd one out?",
+    ]
+    ideographs = [chr(0x4E00 + number) for number in range(3000)]
+
+    def phrase(least: int, most: int) -> str:
+        return " ".join(chance.choices(words, k=chance.randint(least, most)))
+
+    def chinese(least: int, most: int) -> str:
+        return "".join(chance.choices(ideographs, k=chance.randint(least, most)))
+
+    sets = {
+        "multiple choice, with three stems": lambda: {
+            "question": chance.choice(stems),
+            "choices": [phrase(2, 6) for _ in range(4)],
+        },
+        "multiple choice, with short questions": lambda: {
+            "question": phrase(6, 12),
+            "choices": [phrase(1, 3) for _ in range(4)],
+        },
+        "brackets under one instruction": lambda: {
+            "input": "Give the brackets that close this sequence, each in its proper order. Sequence: "
+            + " ".join(chance.choices("([{<>}])", k=chance.randint(10, 30)))
+        },
+        "sums that differ in their signs": lambda: {
+            "input": "Work out " + "".join(f"{n} {chance.choice('+-*/')} " for n in range(1, 12)) + "12"
+        },
+        "Chinese questions of 3 to 20 ideographs": lambda: {"question": chinese(3, 20) + "？"},
+        "the same, with four choices": lambda: {
+            "question": chinese(3, 20) + "？",
+            **{name: chinese(2, 6) for name in "ABCD"},
+        },
+        "dialogues": lambda: {
+            "messages": [{"role": "system", "content": "You are a helpful and careful assistant."}]
+            + [{"role": role, "content": phrase(10, 30)} for role in ("user", "assistant", "user")]
+        },
+    }
+    for name, draw in sets.items():
+        own, siblings = ([json.dumps(draw()).encode() for _ in range(count)] for count in (500, 5000))
+        holdout = Holdout(list(map(pieces_of, parse_cases(b"\n".join(own), name))))
+        false = holdout.together(b"\n".join(set(siblings) - set(own)))
+        yield (
+            name,
+            holdout.fingerprints.count(""),
+            holdout.together(b"\n".join(own)),
+            holdout.alone(own),
+            false,
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
@@ -185,6 +242,14 @@ def main() -> None:
     print_table(headers, precision(questions, siblings, code))
     headers = ("Cases", "Tiles", "Leaked by other files", "500", "1,000", "1,500", "2,000", "2,500")
     print_table(headers, long_cases(code))
+    headers = (
+        "Set of 500",
+        "Unscannable",
+        "Found together",
+        "Found alone",
+        "False leaks among 5,000 siblings",
+    )
+    print_table(headers, other_sets(questions))
 
 
 if __name__ == "__main__":

@@ -122,8 +122,7 @@ def _seal(
         raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))
     left_out = set[int]().union(*given_away.values())
     others, named = [case for own in opened.values() for case in own], sealing.named_in_seal(cases)
-    fresh = [case for row, case in enumerate(cases) if row not in left_out]
-    kept, index, unread = _unleaked(workspace, fresh, named, entry.answer, others, drop_leaked)
+    kept, index, unread = _unleaked(workspace, cases, left_out, named, entry.answer, others, drop_leaked)
     if entry.pins and order_tells(kept, entry.match):
         order = measured_rows.blind_order(kept)
         kept = [kept[row] for row in order]
@@ -261,13 +260,14 @@ def _refuse_overlap(
 def _unleaked(
     workspace: Workspace,
     cases: Sequence[Case],
+    left_out: set[int],
     named: _Named,
     answer: str,
     others: list[Case],
     drop_leaked: bool,
 ) -> tuple[list[Case], CaseIndex, list[Finding]]:
     """The cases that history doesn't hold. Leaving some out lowers the bar for `bulk`, so look again."""
-    view, kept = workspace.evidence, list(cases)
+    view, kept = workspace.evidence, [case for row, case in enumerate(cases) if row not in left_out]
     salt, history = view.authority.root, read_history(workspace.repo, Scope(refs=True, index=True))
     seals = view.holdouts.seals
     dropped = {
@@ -278,8 +278,9 @@ def _unleaked(
         if row < seal.body.cases
     }
     while kept:
-        # A case's id is its row in the sealed file, unless it has one of its own.
-        kept = sealed_cases(sealing.plaintext_of(kept), "the cases", named, answer)
+        if len(kept) < len(cases):
+            # A case's id is its row in the sealed file, unless it has one of its own.
+            kept = sealed_cases(sealing.plaintext_of(kept), "the cases", named, answer)
         index = sealing.index_of(salt, kept, others)
         found = audit(workspace.repo, salt, {"new": index.fingerprints}, history)
         if found.incomplete:

@@ -2,7 +2,8 @@
 
 import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import CaseIndex, Seal
 from coregov.verifier.records.items import Case
 
-_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_LINE_END = re.compile("[\x85\u2028\u2029]")
 
 
 def id_digest(salt: str, identifier: str) -> str:
@@ -35,22 +36,21 @@ def id_digest(salt: str, identifier: str) -> str:
 
 def plaintext_of(cases: Sequence[Case]) -> bytes:
     """Escapes would make text in most scripts three times as large. Only what can end a line gets one."""
-    text = _lines((case.fields for case in cases), escaped=False).translate(_LINE_ENDS)
-    return text.encode(errors="backslashreplace")
+    lines = (_LINE_END.sub(lambda end: f"\\u{ord(end[0]):04x}", _line(case.fields, False)) for case in cases)
+    return b"".join(line.encode(errors="backslashreplace") for line in lines)
 
 
-def _lines(rows: Iterable[dict[str, Any]], escaped: bool) -> str:
+def _line(row: dict[str, Any], escaped: bool) -> str:
     try:
-        return "".join(json.dumps(row, allow_nan=False, ensure_ascii=escaped) + "\n" for row in rows)
+        return json.dumps(row, allow_nan=False, ensure_ascii=escaped) + "\n"
     except ValueError:
         raise bad_input("a case holds NaN or infinity, which isn't JSON", "Write null instead.") from None
 
 
 def hand_out(cases: Sequence[Case], file: Path) -> None:
     """Write cases for a harness, in ASCII so that any locale reads them, with their files beside them."""
-    file.write_text(
-        _lines((written_out(case.fields, file.with_name("files")) for case in cases), escaped=True)
-    )
+    with file.open("w", encoding="ascii") as out:
+        out.writelines(_line(written_out(case.fields, file.with_name("files")), True) for case in cases)
 
 
 def named_in_seal(cases: Sequence[Case]) -> str | tuple[str, ...]:

@@ -41,7 +41,7 @@ from coregov.importers.tables import table_records
 from coregov.importers.text import Record, as_text, faults_of, first_sign, json_lines, lines, read_bounded
 from coregov.leaks import columnar
 from coregov.verifier.gates.splits import quotable
-from coregov.verifier.records.canonical import fold
+from coregov.verifier.records.canonical import case_digest, fold
 from coregov.verifier.records.items import FILES, Case
 
 _Rows = list[tuple[int, Record]]
@@ -184,7 +184,7 @@ def _as_told_apart(rows: _Rows, names: Sequence[str], answer_field: str) -> list
     named = (_obvious_field(first),) if left_alone else _resolved(rows, names)
     if not left_alone and len(named) == 1:
         cases = _cases(rows, named, answer_field)
-        if len({fold(case.input) for case in cases}) == len(cases):
+        if len({case_digest("", case.input) for case in cases}) == len(cases):
             return cases
     if left_alone or tuple(names) == _DEFAULT:
         links = () if files else (field for field in every if plain_name(field) in FILE_NAMES)

@@ -14,7 +14,8 @@ from unicodedata import ucd_3_2_0 as unicode
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-_ASCII = bytes(range(128))
+_ASCII, _LATER_BYTES = bytes(range(128)), bytes(range(0x80, 0xC0))
+_MARKED = _LOWER[:0xC0] + b"?" * 0x40
 _LARGE = 1 << 18
 _SPACE_AND_QUOTES = bytes(range(33)) + b"\"'\\"
 
@@ -118,7 +119,15 @@ class _Folded(dict[int, str]):
         return folded
 
 
-_FOLDED = _Folded()
+class _FoldedBytes(dict[str, bytes]):
+    def __missing__(self, character: str) -> bytes:
+        folded = _FOLDED[ord(character)].encode("latin-1")
+        if ord(character) <= _LAST_LETTER:
+            self[character] = folded
+        return folded
+
+
+_FOLDED, _FOLDED_BYTES = _Folded(), _FoldedBytes()
 
 
 def unescape(data: bytes) -> bytes:
@@ -148,22 +157,24 @@ def _without_stray_bytes(data: bytes) -> bytes:
 
 def fold(data: bytes) -> bytes:
     """The letters and digits of UTF-8 that holds no escapes, without case or accents."""
+    if data.isascii():
+        return data.translate(_LOWER, _SIGNS)
     # Stray bytes are letters only in text. In a binary file, folding them all would take long.
-    is_binary = 0 in data
-    if is_binary and len(data) > _LARGE:
-        data = _without_stray_bytes(data)
-    kept = data.translate(_LOWER, _SIGNS)
-    if kept.isascii():
-        return kept
-    text = kept.decode("utf-8", "ignore" if is_binary else "surrogateescape")
-    if len(kept) - len(text) > len(text) // 3:
+    if 0 in data:
+        data = _without_stray_bytes(data) if len(data) > _LARGE else data
+        data = data.translate(None, _SIGNS).decode("utf-8", "ignore").encode()
+    try:
+        length = len(data.decode())
+    except UnicodeDecodeError:
+        length = 0
+    if len(data) > 1.5 * length:
+        text = data.translate(_LOWER, _SIGNS).decode("utf-8", "surrogateescape")
         return text.translate(_FOLDED).encode("latin-1")
-    # Only the few characters that aren't ASCII need the table. With signs gone, each `?` stands for one.
-    plain = text.encode("ascii", "replace").decode().split("?")
-    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
-    parts = [""] * (2 * len(plain) - 1)
-    parts[::2], parts[1::2] = plain, map(_FOLDED.__getitem__, map(ord, others))
-    return "".join(parts).encode("latin-1")
+    # Only the few characters that aren't ASCII need the table. Until then, a `?` stands for each.
+    plain = data.translate(_MARKED, _SIGNS + _LATER_BYTES).split(b"?")
+    parts = [b""] * (2 * len(plain) - 1)
+    parts[::2], parts[1::2] = plain, map(_FOLDED_BYTES.__getitem__, data.translate(None, _ASCII).decode())
+    return b"".join(parts)
 
 
 def letters(data: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """Which letters of a case are its own, and which it shares with another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,10 +10,10 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _PHRASE_FROM_SIZE = {0: 8, 4_000: 10, 12_000: 12, 40_000: 16, 200_000: 20}
 _BLOCK = 1 << 18
 # Each phrase takes eight bytes, so those of a large set are sorted a share at a time.
-_KEYS_AT_ONCE, _MOST_SHARES = 3_000_000, 16
+_KEYS_AT_ONCE, _MOST_SHARES = 2_000_000, 16
 
 
-def own_letters(texts: Sequence[bytes]) -> list[bytes]:
+def own_letters(texts: Sequence[bytes]) -> Iterator[bytes]:
     """For each text, a byte a letter: 0 in a phrase that another text has too, 1 elsewhere.
 
     All digits count as alike here, so that a template shows through the numbers filled into it.
@@ -29,8 +29,10 @@ def own_letters(texts: Sequence[bytes]) -> list[bytes]:
     while step := min(covered, phrase - covered):
         shared[step:] |= shared[:-step].copy()
         covered += step
-    own = (~shared).tobytes()
-    return [own[end - len(text) - 1 : end - 1] for text, end in zip(texts, ends.tolist(), strict=True)]
+    own = np.logical_not(shared, out=shared)
+    return (
+        own[end - len(text) - 1 : end - 1].tobytes() for text, end in zip(texts, ends.tolist(), strict=True)
+    )
 
 
 def _keys(

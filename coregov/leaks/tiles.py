@@ -32,7 +32,7 @@ def fingerprint_texts(salt: str, cases: Sequence[str], others: Iterable[str] = (
     distinct = list(dict.fromkeys(texts))
     public = list(dict.fromkeys(map(letters_of, others)))
     before, after = _common_start(distinct), _common_start([text[::-1] for text in distinct])
-    pairs = list(zip(distinct, own_letters(distinct + public), strict=False))
+    pairs = zip(distinct, own_letters(distinct + public), strict=False)
     each = (_fingerprint(hashes, text, own, before, after) for text, own in pairs)
     prints: dict[bytes, str] = dict(zip(distinct, each, strict=True))
     if public:

@@ -5,12 +5,15 @@ Both run here.
 
 import os
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from support.shell import COREGOV, Result, Shell
+
+from coregov.corpus.cluster import on_this_machine
 
 pytestmark = pytest.mark.cluster
 
@@ -41,11 +44,10 @@ def store():
 
 @pytest.fixture(scope="module")
 def cluster(store):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    with on_this_machine():
         from ray.cluster_utils import Cluster
 
-        small = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
+        small = {"num_cpus": 1, "object_store_memory": 100 << 20}
         nodes = Cluster(initialize_head=True, head_node_args=small | {"include_dashboard": False})
         nodes.add_node(**small)
         yield nodes
@@ -103,3 +105,10 @@ def test_killing_a_worker_loses_nothing(corpus, cluster):
         os.kill(workers[0], signal.SIGKILL)
         reply = Result(1, search.communicate()[0], "")
     assert finds(reply, "data") == alone
+
+
+def test_an_address_with_no_cluster_is_refused(corpus):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        refused = corpus(*SEARCH, "data", "--ray", f"127.0.0.1:{unused.getsockname()[1]}", status=2)
+    assert "no Ray cluster" in refused.finding("bad-input")["message"]
