@@ -192,3 +192,19 @@ def test_a_harness_keeps_its_python_path_and_gold_classes_are_not_recorded(team)
     rows = team.beside([{"correct": True, "class": case["answer"]} for case in HOLDOUT])
     recorded = shell_harness(team, 'cp "$PYTHONPATH" {out}', env={"PYTHONPATH": str(rows)})
     assert (recorded["metrics"]["correct"], "by_class" in recorded["metrics"]) == (20, False)
+
+
+@pytest.mark.parametrize(
+    "option", [("--results", "{out}/m.json"), ("--results", "../m.json"), ("--column", "colour=x")]
+)
+def test_a_bad_option_is_refused_before_the_access(team, option):
+    shell_harness(team, "true", *option, status=2)
+    assert accesses(team) == 0
+
+
+def test_the_hint_for_two_runs_files_leads_to_one_of_them(team):
+    sums, other = (team.beside(results(HOLDOUT, right)) for right in (18, 3))
+    script = f"cp {sums} {{out}}/samples_sums_1.jsonl; cp {other} {{out}}/samples_other_1.jsonl"
+    refused = shell_harness(team, script, "--results", "samples_*.jsonl", status=2)
+    pattern = refused.finding("bad-input")["hint"].split("'")[1].replace("TASK", "sums")
+    assert shell_harness(team, script, "--results", pattern)["metrics"]["correct"] == 18
