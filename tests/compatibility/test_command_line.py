@@ -42,13 +42,18 @@ def test_every_command_and_parameter_is_still_there(old, new):
     faults = {
         name: parameter_faults(before[name]["parameters"], after[name]["parameters"]) for name in before
     }
-    # Each of these takes all that it took, and more: several files, and a margin for each metric.
+    # Each of these takes all that it took, and more: several files or fields, and a margin for each metric.
+    fields = "--field.multiple: False became True"
     assert {name: found for name, found in faults.items() if found} == {
         "coregov evidence add": ["argument 1.nargs: 1 became -1"],
-        "coregov evidence inspect": ["argument 0.nargs: 1 became -1"],
+        "coregov evidence inspect": [fields, "argument 0.nargs: 1 became -1"],
+        "coregov holdout audit": [fields],
+        "coregov init": ["--input.multiple: False became True"],
+        "coregov ledger": [fields],
         "coregov verdict": [
             "--margin.type.param_type: 'Float' became 'String'",
             "--margin.multiple: False became True",
+            fields,
         ],
     }
 

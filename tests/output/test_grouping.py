@@ -171,7 +171,7 @@ def test_one_leak_in_an_often_edited_file_is_one_group(accepted):
     for edit in range(2 * MANY):
         team.write("notes.md", f"{HOLDOUT[0]['input']}\n\nEdit {edit}\n")
         team.commit()
-    assert len(team("holdout", "audit", status=1)["leaks"]) == 2 * MANY
+    assert [leak["path"] for leak in team("holdout", "audit", status=1)["leaks"]] == ["notes.md"]
     assert len(text_of(team, "holdout", "audit", status=1).splitlines()) < 2 * MANY
     for command in (("verify",), ("require", "math")):
         assert len(with_code(team(*command, status=1), "holdout-leaked")) >= 2 * MANY
