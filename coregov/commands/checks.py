@@ -86,8 +86,8 @@ def require(
 
     strays = functools.cache(functools.partial(subjects.stray_files, repo))
 
-    def untracked(lane: Lane, ignored: bool) -> Finding | None:
-        return None if commit or repo.bare else strays(lane.paths, ignored=ignored, artifacts=lane.artifacts)
+    def untracked(lane: Lane, strict: bool) -> Finding | None:
+        return None if commit or repo.bare else strays(lane.paths, strict=strict, artifacts=lane.artifacts)
 
     def artifacts(lanes: Sequence[str]) -> Iterator[Finding]:
         for lane in () if commit or repo.bare else lanes:

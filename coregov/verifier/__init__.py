@@ -22,8 +22,9 @@
    It reaches the level of each of its lanes (`claims.assurance`).
 9. Check that it can be used. No other ref of the clone has a retraction of it (`other_refs`). The rows that
    it cites give the counts that were signed. A license allows the action, and clears its bar. From `measured`
-   up, no file under the subject is untracked, and a change has a named baseline. With `--max-age`, the
-   evidence is no older than that. With `--assurance`, the claim has that level, and there is a pin.
+   up, each file under the subject has its committed bytes, and a change has a named baseline. With
+   `--max-age`, the evidence is no older than that. With `--assurance`, the claim has that level, and there
+   is a pin.
 10. Check its artifacts (`artifacts`). Each has exactly the files that its committed checksums list, in the
     work tree or where `--artifact` says. `--no-artifacts` skips this.
 

@@ -109,8 +109,11 @@ def _in_use(
     for lane in body.subjects:
         strict = lane in held or claim.assurance != "reported"
         if stray := untracked(view.registry.lanes[lane], strict):
-            message = f"{stray.path} is in no commit, so the claim says nothing about it"
-            hint = "Ship from a clean checkout, or ship the commit itself and pass `--subject HEAD`."
+            message = f"{stray.path} is in no commit as it is on disk, so the claim says nothing about it"
+            hint = (
+                "Ship from a clean checkout in which git converts no file, such as by its line ends. "
+                "Or ship the commit itself, and pass `--subject HEAD`."
+            )
             found.append(
                 Finding("untracked", message, hint, stray.path, "error" if lane in held else "warning")
             )

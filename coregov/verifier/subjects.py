@@ -99,6 +99,10 @@ class SubjectTree:
             if _under(pattern, inside):
                 yield link
 
+    def under(self, patterns: Sequence[str]) -> list[File]:
+        paths = {path for pattern in patterns for path in _under(pattern, self._files)}
+        return [self._files[path] for path in paths]
+
     def pick(self, patterns: Sequence[str]) -> list[File] | Finding:
         found = {pattern: _under(pattern, self._files) for pattern in self.reach(patterns)}
         for pattern in (pattern for pattern in patterns if not found[pattern]):
@@ -184,15 +188,20 @@ def stray_files(
     patterns: Sequence[str],
     besides: Collection[Path] = (),
     *,
-    ignored: bool = False,
+    strict: bool = False,
     artifacts: Sequence[str] = (),
 ) -> Finding | None:
     """Any difference from HEAD under these paths, new files included, but for some that can't be code.
 
-    `artifacts` are left to their checksums.
+    `strict` takes in ignored files, and compares every file's bytes. `artifacts` are left to their checksums.
     """
-    patterns = SubjectTree(repo, repo.head(), patterns).reach(patterns) if ignored else patterns
-    differing = work_tree.uncommitted(repo, folders_of(patterns), untracked=True, ignored=ignored)
+    converted = set[str]()
+    if strict:
+        tree = SubjectTree(repo, repo.head(), patterns)
+        files = tree.under(patterns := tree.reach(patterns))
+        converted = work_tree.converted(repo, (file for file in files if not within(file.path, artifacts)))
+    differing = work_tree.uncommitted(repo, folders_of(patterns), untracked=True, ignored=strict)
+    differing |= dict.fromkeys(converted, True)
 
     def harmless(path: str) -> bool:
         return (

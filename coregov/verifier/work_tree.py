@@ -3,11 +3,11 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from coregov.verifier.git import Repository
 from coregov.verifier.objects import stream_objects
-from coregov.verifier.trees import SUBMODULE, SYMLINK, fields_of
+from coregov.verifier.trees import SUBMODULE, SYMLINK, File, fields_of
 
 _FILTER = re.compile(r"filter\.(.*)\.(?:clean|process|required)", re.DOTALL)
 _LFS_POINTER = re.compile(
@@ -51,6 +51,22 @@ def uncommitted(
             else:
                 differing[path] = True
     return differing | dict.fromkeys(only_content.keys() - _same_under_lfs(repo, only_content), True)
+
+
+def converted(repo: Repository, files: Iterable[File]) -> set[str]:
+    """Those that are on disk with other bytes than their blobs have.
+
+    git takes such a file for unchanged if its size and times are as before, or if a `.gitattributes` had the
+    checkout convert it.
+    """
+    differing = {}
+    for file in files:
+        if file.mode.startswith("100") and (path := repo.top / file.path).is_file():
+            header = hashlib.new(repo.object_format, b"blob %d\0" % path.stat().st_size)
+            with path.open("rb") as content:
+                if hashlib.file_digest(content, header.copy).hexdigest() != file.oid:
+                    differing[file.path] = file.oid
+    return differing.keys() - _same_under_lfs(repo, differing)
 
 
 def _in_submodule(repo: Repository, path: str, untracked: bool, ignored: bool) -> dict[str, bool]:

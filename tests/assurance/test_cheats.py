@@ -4,6 +4,7 @@ Each names the rule that refuses it, and has an honest twin.
 """
 
 import json
+import os
 from random import Random
 
 import pytest
@@ -490,6 +491,33 @@ def test_shipping_a_file_that_never_ran(earned, ignored):
     earned.write("solver/local.py", "OFF = 1")
     assert earned("require", "math", status=1).finding("untracked")["path"] == "solver/local.py"
     earned("require", "math", "--subject", "HEAD")
+
+
+@pytest.mark.parametrize("attribute", ["ident", "text eol=crlf", "working-tree-encoding=UTF-16", "-text"])
+def test_having_the_checkout_rewrite_what_was_measured(new, attribute):
+    new.write("solver/settings.txt", "$Id$\n")
+    team = new.prepare(lane())
+    team.earn()
+    team.write(".gitattributes", (team.path / ".gitattributes").read_text() + f"settings.txt {attribute}\n")
+    team.git("commit", "--quiet", "--message", "Convert", ".gitattributes")
+    job = team.clone(name="job")
+    if attribute == "-text":
+        job("require", "math")
+    else:
+        assert job("require", "math", status=1).finding("untracked")["path"] == "solver/settings.txt"
+        job("require", "math", "--subject", "HEAD")
+
+
+def test_an_edit_that_keeps_a_files_size_and_time(earned):
+    file = earned.path / "solver/serve.py"
+    earned.git("config", "core.trustctime", "false")
+    os.utime(file, (1e9, 1e9))
+    earned.git("status")
+    earned("require", "math")
+    file.write_text(file.read_text().swapcase())
+    os.utime(file, (1e9, 1e9))
+    assert earned.git("status", "--short") == ""
+    assert earned("require", "math", status=1).finding("untracked")["path"] == "solver/serve.py"
 
 
 def test_an_agent_with_no_key_cannot_use_the_budget_up(new):

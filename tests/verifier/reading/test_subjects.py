@@ -1,6 +1,7 @@
 """Which files are a lane's subject, and when it has none."""
 
 import functools
+import hashlib
 
 import pytest
 from support.tiny import Link, Tiny
@@ -143,16 +144,16 @@ def test_an_ignored_file_is_stray_on_request_even_behind_a_link():
     tiny = Tiny({".gitignore": "*.bin", "app/data": Link("../data"), "data/a": ""})
     tiny.write({"app/own.bin": ""})
     assert subjects.stray_files(tiny.repo, ["app"]) is None
-    assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "app/own.bin"
+    assert subjects.stray_files(tiny.repo, ["app"], strict=True).path == "app/own.bin"
     tiny.write({"app/own.bin": None, "data/weights.bin": ""})
-    assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "data/weights.bin"
+    assert subjects.stray_files(tiny.repo, ["app"], strict=True).path == "data/weights.bin"
 
 
 def test_a_new_file_behind_a_link_is_stray_only_where_ignored_ones_are():
     tiny = Tiny({"app/data": Link("../data"), "data/a": ""})
     tiny.write({"data/new": ""})
     assert subjects.stray_files(tiny.repo, ["app"]) is None
-    assert subjects.stray_files(tiny.repo, ["app"], ignored=True).path == "data/new"
+    assert subjects.stray_files(tiny.repo, ["app"], strict=True).path == "data/new"
 
 
 def test_the_checksums_of_an_artifact_and_the_harness_are_part_of_the_subject():
@@ -185,3 +186,14 @@ def test_a_large_ignored_file_of_the_subject_draws_a_warning_unless_it_is_an_art
     tiny.write({"lib/weights.bin": large})
     found = subjects.large_ignored(tiny.repo, lane)
     assert (found.code, found.path, found.severity) == ("unlisted-artifact", "lib/weights.bin", "warning")
+
+
+@pytest.mark.parametrize(
+    ("on_disk", "is_stray"), [("weights", False), ("other", True), (None, False)], ids=str
+)
+def test_a_strict_look_takes_lfs_content_for_its_pointer(on_disk, is_stray):
+    digest = hashlib.sha256(b"weights").hexdigest()
+    tiny = Tiny({"app/big": f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 7\n"})
+    if on_disk:
+        (tiny.top / "app/big").write_text(on_disk)
+    assert bool(subjects.stray_files(tiny.repo, ["app"], strict=True)) == is_stray
