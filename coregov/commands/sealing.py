@@ -15,7 +15,6 @@ from coregov.findings import Finding, Refused, bad_input
 from coregov.importers.case_files import digests_of, written_out
 from coregov.importers.case_pieces import pieces_of
 from coregov.importers.inputs import whole_text
-from coregov.leaks.copies import containing
 from coregov.leaks.fingerprints import describes, fingerprint_cases
 from coregov.leaks.match import Matcher
 from coregov.leaks.report import Sighting
@@ -163,6 +162,8 @@ def true_fingerprints(
             describes(seal.root, own, given) for own in (case.input, pieces_of(case))
         ):
             raise untruthful(seal, f"the fingerprint of row {row} is not of that case")
+    from coregov.leaks.copies import containing
+
     # What a case shares with an open one is left out of its fingerprint, even if that is the whole open case.
     # Such a row is searched for by the open case, which history has.
     inside = containing([case.input for case in cases], [case.input for case in others])

@@ -273,7 +273,9 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
             if at.question:
                 questions[own_id] = hash(whole_text(cell(at.question)))
         elif type(value := cell(at.input)) is str and not (at.more or at.apart):
-            text = " ".join(value.split())
+            # Splitting is slow, and the space is the only white space that is printable.
+            is_tidy = value.isprintable() and "  " not in value
+            text = value.strip() if is_tidy else " ".join(value.split())
         else:
             text, *others = _texts(record, at)
             aliases |= {text: tuple(others)} if others else {}
@@ -284,15 +286,16 @@ def read(records: Iterable[tuple[int, Record]], options: Options, format: str) -
             if keyed is not None:
                 raise _unlike(place(row, line), place(0, lines[0]), kind, keyed)
             keyed = kind
-        class_name = id_text(cell(at.class_)) if at.class_ else None
+        typed = cell(at.class_)
+        if type(typed) is not str:
+            typed = id_text(typed) if at.class_ else None
+        class_name = classes.get(typed) or (typed and classes.setdefault(typed, class_text(typed))) or None
         refusal = refusal_cause(cell(at.refusal)) if at.refusal and outcome == "refused" else None
         work = None
         if at.checks or at.derivations or at.gold or at.answer:
             parts = cell(at.answer), cell(at.gold), cell(at.checks), cell(at.derivations)
             work = work_of(text, outcome, *parts, place(row, line))
         key = text or own_id or str(row)
-        if class_name:
-            class_name = classes.get(class_name) or classes.setdefault(class_name, class_text(class_name))
         group = id_text(cell(at.group)) if at.group else None
         values = None
         if options.metrics:
