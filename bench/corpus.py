@@ -49,6 +49,7 @@ def search(folder: Path, label: str, file: Path, size: int) -> tuple[object, ...
 def with_decon(folder: Path, python: str, file: Path, answers: list[dict]) -> tuple[object, ...]:
     cases = (
         {"eval_key": "gsm8k", "eval_instance_index": row, "split": "test", **case}
+        | {"doc_id": row + 1, "fingerprint": str(row), "is_correct": True}
         for row, case in enumerate(answers)
     )
     write(folder / "evals" / "gsm8k.jsonl", (json.dumps(case).encode() + b"\n" for case in cases))
