@@ -100,7 +100,10 @@ def holdout_faults(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Find
         message = (
             f"history can't be searched for any case of the holdout of {lane}, so its audit shows nothing"
         )
-        hint = "Seal cases of 16 letters or more, or claim only `--tier benchmarked`."
+        hint = (
+            f"Seal cases of 16 letters or more: `coregov holdout seal {lane} FILE`. "
+            "Or claim only `--tier benchmarked`."
+        )
         yield Finding("unscannable", message, hint)
     if rows := holdouts.leaked(seal):
         message = f"the holdout of {lane} has leaked, in {rows_in_words(rows)}"
