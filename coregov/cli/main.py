@@ -12,7 +12,7 @@ import click
 
 from coregov import progress
 from coregov.cli import process
-from coregov.cli.reply import Reply, emit
+from coregov.cli.reply import Reply, emit, running
 from coregov.findings import CoregovError, Finding, bad_input
 from coregov.render import terminal
 
@@ -29,6 +29,13 @@ class OnDemand(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.homes)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # An option can be refused before its command starts.
+        running.set(f"{ctx.command_path} {args[0]}")
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         home = self.homes.get(cmd_name)
@@ -132,6 +139,7 @@ def coregov(directory: str | None) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
+    running.set("coregov")
     as_json = "--json" in itertools.takewhile(lambda argument: argument != "--", arguments)
     try:
         with progress.shown_by(terminal.progress_display):
@@ -155,7 +163,7 @@ def run(arguments: Sequence[str]) -> int:
         return 128 + signal.SIGINT
     except MemoryError:
         failure = bad_input(
-            "there isn't enough memory", "Free some, or use smaller files. See docs/limits.md."
+            "there isn't enough memory", "Free some, or use smaller files: see docs/limits.md."
         )
     except OSError as error:
         path = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | os.PathLike) else None

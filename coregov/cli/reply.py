@@ -13,7 +13,7 @@ import click
 from coregov.findings import Finding, errors
 from coregov.render import terminal
 from coregov.render.blocks import Block
-from coregov.render.findings import finding_lines
+from coregov.render.findings import finding_lines, with_command
 
 _MEMBERS = ("code", "message", "hint", "path", "severity")
 
@@ -31,7 +31,12 @@ class Reply:
 _notices: list[Finding] = []
 notify = _notices.append
 # The command being run. A refusal is printed after click has left its context.
-_command = ContextVar[str | None]("command")
+running = ContextVar("running", default="coregov")
+
+
+def with_commands(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings as the command line gives them, each with a command in its hint."""
+    return [with_command(finding, running.get()) for finding in findings]
 
 
 def emit(reply: Reply, as_json: bool) -> int:
@@ -40,12 +45,13 @@ def emit(reply: Reply, as_json: bool) -> int:
     _notices.clear()
     ok = not errors(reply.findings)
     if as_json:
-        findings = [{name: getattr(finding, name) for name in _MEMBERS} for finding in reply.findings]
+        findings = [
+            {name: getattr(each, name) for name in _MEMBERS} for each in with_commands(reply.findings)
+        ]
         click.echo(json.dumps({"ok": ok, "findings": findings, **reply.data}, allow_nan=False))
     else:
-        terminal.show(finding_lines(reply.findings, _command.get(None)), err=True)
+        terminal.show(finding_lines(reply.findings, running.get()), err=True)
         terminal.show(reply.text)
-    _command.set(None)
     return 0 if ok else 1
 
 
@@ -55,7 +61,7 @@ def replies(function: Callable[..., Reply]) -> Callable[..., int]:
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
     @functools.wraps(function)
     def body(as_json: bool, **options: Any) -> int:
-        _command.set(click.get_current_context().command_path.strip())
+        running.set(click.get_current_context().command_path.strip())
         return emit(function(**options), as_json)
 
     return body

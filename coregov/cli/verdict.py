@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from coregov.cli.metrics import margin_option, metric_option
 from coregov.cli.options import artifact_option, field_option, trust_option, workers_option
-from coregov.cli.reply import Reply, notify, replies
+from coregov.cli.reply import Reply, notify, replies, with_commands
 from coregov.cli.results import column_option, columns_option, select_option
 from coregov.commands.result_files import verdict_of_files
 from coregov.findings import CoregovError, Finding
@@ -22,8 +22,8 @@ from coregov.verifier.gates.verdict import Judgement, Verdict
 _NEXT = {
     Verdict.KILL: "Keep the baseline. If the change only has to do no harm, use `--rule no-regression`.",
     Verdict.REPLICATION_MISSING: "Run both on other items, and add that pair with a second `--run`.",
-    Verdict.DIRECTIONAL_NOT_REPLICATED: "Run both on more items, or keep the baseline.",
-    Verdict.WORSE: "Keep the baseline.",
+    Verdict.DIRECTIONAL_NOT_REPLICATED: "Keep the baseline, or run both on more items.",
+    Verdict.WORSE: "Keep the baseline, or mend what the change made worse.",
     Verdict.INCONCLUSIVE: "Run both on more items, or allow such a loss with `coregov verdict --margin`.",
 }
 _NEXT_ON_A_LANE = _NEXT | {
@@ -107,7 +107,7 @@ def _of_a_lane(lane: str, **options: Any) -> _Answer:
 def _summary(title: str, blocks: Iterable[Block], findings: Sequence[Finding]) -> str:
     from coregov.render.job_summary import job_summary
 
-    return job_summary(title, blocks, findings)
+    return job_summary(title, blocks, with_commands(findings))
 
 
 @click.command()

@@ -95,7 +95,7 @@ class PluginIdentity:
             except (pyrage.DecryptError, OSError) as error:
                 if str(error) != _NO_MATCH:
                     message = f"age-plugin-{self._name} didn't decrypt: {_printable(str(error))[:300]}"
-                    hint = "Plug its device in, and try again in a terminal. `age --decrypt` tests it."
+                    hint = "Plug its device in, use a terminal, and test it with `age --decrypt`."
                     raise refusal("wrong-key", message, hint) from None
                 self._opened[ciphertext] = None
         return self._opened[ciphertext]

@@ -143,7 +143,8 @@ def _propose(
     )
     effect = replace(effect, changes=[*effect.changes, *dict.fromkeys(shown)])
     if not effect.changes:
-        findings.append(warning("no-change", "the amendment changes nothing", "Leave it unratified."))
+        hint = f"Leave it unratified, or close it with `coregov retract {short(record.id)} --why TEXT`."
+        findings.append(warning("no-change", "the amendment changes nothing", hint))
     return Amended(
         record.id, effect, max(each.registry.amendment_quorum for each in parents), tuple(findings)
     )

@@ -45,7 +45,7 @@ def _findings(audit: Audit, holdouts: Mapping[str, Sequence[str]], of_a_file: bo
         message = f"{leak.path} has {rows_in_words(leak.cases)}{whose}" + f", at {places}" * bool(places)
         hint = "Take them out of the corpus. A model that was trained on it has seen these cases."
         yield Finding("holdout-leaked", message, hint, leak.path)
-    hint = "Mend or convert them, and run this again. Or name only the other files. `--json` lists each."
+    hint = "`--json` lists each. Mend or convert them, or name only the other files."
     yield from (replace(each, severity="error", hint=hint) for each in audit_findings(audit))
     for name, fingerprints in holdouts.items():
         if rows := [row for row, fingerprint in enumerate(fingerprints) if not fingerprint]:

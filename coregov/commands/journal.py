@@ -125,7 +125,8 @@ def undo_unfinished(repo: Repository) -> list[Finding]:
     message = (
         f"an earlier command was stopped while it wrote {counted(len(names), 'file')}, and has been undone"
     )
-    return [warning("interrupted", message, "Run it again, if you still want it.", names[-1])]
+    hint = "Repeat that command, if you still want it. `coregov status` shows where things stand."
+    return [warning("interrupted", message, hint, names[-1])]
 
 
 def _must_stay_as_written(repo: Repository, files: Mapping[str, bytes]) -> None:

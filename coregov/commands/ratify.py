@@ -165,7 +165,7 @@ def _refuse_closed(workspace: Workspace, proposal: Proposal[Any], adds_nothing: 
             name in proposal.awaited and not proposal.quorum.wants
         )
         hint = (
-            f"It awaits {wanted}.{other_key}"
+            f"It awaits {wanted}. They run `coregov ratify {short(proposal.id)}`.{other_key}"
             if proposal.state == "pending"
             else "It needs nothing more. `coregov registry` shows the result."
         )

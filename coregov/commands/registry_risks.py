@@ -65,4 +65,5 @@ def risks(registry: Registry) -> Iterator[Finding]:
                 f"{member.name} has the `holdout` scope, and age can't encrypt to an ECDSA key, "
                 "a FIDO key, or RSA of more than 4096 bits"
             )
-            yield warning("wrong-key", message, 'Add `recipients = ["age1…"]` to their entry.')
+            hint = 'Add `recipients = ["age1…"]` to their entry, with `coregov propose amendment FILE`.'
+            yield warning("wrong-key", message, hint)

@@ -103,9 +103,8 @@ def _seal(
         None, [staging.keep_out(workspace.repo, Path(each)) for each in (file, adversarial) if each]
     ):
         message = "the plaintext is in the work tree, and git has been told to ignore it"
-        findings.append(
-            warning("plaintext-in-tree", message, "Move it out of the repository, or delete it.", path)
-        )
+        hint = "Move it out of the repository, or delete it. `coregov holdout audit` finds a copy in history."
+        findings.append(warning("plaintext-in-tree", message, hint, path))
     if damage := workspace.audited.blocking:
         raise Refused(*damage)
     opened = open_cases(workspace.repo, entry)
@@ -117,9 +116,8 @@ def _seal(
         )
     if entry.pins and any(FILES in case.fields for case in cases):
         message = "a subject can ask for any path's size, so the files' folders could give answers away"
-        findings.append(
-            warning("plaintext-in-tree", message, "Take them off each machine that runs a subject.")
-        )
+        hint = f"Take them off each machine before it runs `coregov run {lane}`."
+        findings.append(warning("plaintext-in-tree", message, hint))
     given_away = seal_terms.already_open(entry, cases, opened)
     if given_away and not drop_leaked:
         raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))

@@ -40,7 +40,7 @@ _Result = TypeVar("_Result", Evidence, Trial)
 _FORMAT_UPGRADED = warning(
     "format-upgraded",
     "this is the repository's first record in format 2, which an older coregov refuses",
-    "Upgrade everyone's coregov, and CI's, before you push. "
+    "Upgrade everyone's coregov, and CI's, before `git push`. "
     "An older one advises deleting such records: don't. See docs/upgrading.md.",
 )
 

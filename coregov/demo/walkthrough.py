@@ -30,6 +30,7 @@ _SETTINGS = {
     "core.excludesFile": os.devnull,
     "core.autocrlf": "false",
 }
+_A_BUG = "This is a bug in coregov. Please report it, with what `coregov --version` prints."
 
 # Told the name of each step when it is done, and what came of it.
 Narrator = Callable[[str, str], None]
@@ -88,9 +89,7 @@ def _caught(example: Example, root: str, code: str, misdeed: Callable[[Path], ob
         findings = errors(verify(directory=clone, trust=root).findings)
     found = next((finding for finding in findings if finding.code == code), None)
     if found is None:
-        raise refusal(
-            "demo-failed", f"`verify` didn't report {code}", "This is a bug in coregov. Please report it."
-        )
+        raise refusal("demo-failed", f"`verify` didn't report {code}", _A_BUG)
     return found
 
 
@@ -105,9 +104,7 @@ def _cheat(example: Example, root: str) -> Finding:
             run(LANE, split="public", **example.as_(MEASURER) | {"directory": clone, "trust": root})
         except Refused as refused:
             return refused.findings[0]
-    raise refusal(
-        "demo-failed", "a run on edited cases wasn't refused", "This is a bug in coregov. Please report it."
-    )
+    raise refusal("demo-failed", "a run on edited cases wasn't refused", _A_BUG)
 
 
 def _forge(top: Path) -> None:

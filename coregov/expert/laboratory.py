@@ -155,7 +155,8 @@ class Laboratory(SubjectRunner):
     @property
     def warnings(self) -> list[Finding]:
         """Why rows are errors, and why cases gave no variants."""
+        hint = "Give the cases what docs/protocols.md says that a variant needs."
         return super().warnings + [
-            warning("no-variants", f"no variant can be made of {case}: {cause}", "See docs/protocols.md.")
+            warning("no-variants", f"no variant can be made of {case}: {cause}", hint)
             for cause, case in (self.tools.variants.unusable.items() if self.expert else ())
         ]

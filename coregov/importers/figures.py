@@ -8,7 +8,10 @@ from coregov.verifier.gates.metrics import score_of
 from coregov.verifier.records.items import Item
 from coregov.words import counted
 
-_HINT = "docs/tools.md says how each tool's rows are counted. Reviewers are shown both figures."
+_HINT = (
+    "`coregov evidence inspect FILE` shows what was read, and docs/tools.md how each tool's rows are "
+    "counted. Reviewers are shown both figures."
+)
 _NO_REASON = "the file may be cut short or edited, or the tool's figure is no plain mean of its rows"
 # Some tools round their figure to four digits.
 _ROUNDING = 6e-5

@@ -177,7 +177,7 @@ def read(stream: IO[bytes], options: Options) -> Reading:
     if report.declares_faults and all(item.outcome == "correct" for item in report.rows):
         raise bad_input("the report counts failures or errors, and no test shows one", _HINT)
     message = f"{counted(len(report.flaky), 'test')} failed and then passed, which the tool counts as a pass"
-    notes = (warning("differs", message, "Here a test has to pass each try."),) if report.flaky else ()
+    notes = (warning("differs", message, "Make each test pass every try."),) if report.flaky else ()
     stated = Stated(report.declared)
     return Reading(
         "junit", report.rows, warnings=notes, offered=("seconds",), marks=report.marks, stated=stated

@@ -144,7 +144,9 @@ def of_openai_evals(records: Iterable[Record], _: Path) -> _Layout:
     notes = []
     if report is None:
         notes.append(
-            warning("partial", "the log has no final report, so its run was cut short", "Run it again.")
+            warning(
+                "partial", "the log has no final report, so its run was cut short", "Run the tool to its end."
+            )
         )
     if type(most := field_at(spec, "run_config.max_samples")) is int and len(samples) >= most:
         message = f"the run stopped at its limit of {most:,} items"

@@ -195,7 +195,8 @@ def read(tool: Tool, records: Iterable[Record], options: Options, about: About) 
     )
     if (errors := sum(item.outcome == "error" for item in items)) and stated is None:
         message = f"{errors} of {len(items)} rows failed or have no score, and count as errors"
-        notes.append(warning("unscored", message, "The tool may leave them out of its own mean."))
+        hint = "The tool may leave them out of its own mean. To count them otherwise, have it score them."
+        notes.append(warning("unscored", message, hint))
     return Reading(
         tool.name,
         settled(items),

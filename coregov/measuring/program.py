@@ -28,7 +28,7 @@ Request = Mapping[str, Any]
 
 CASES_LINK = "coregov-cases.jsonl"
 _PLACE = re.compile(r"\{(cases|out)\}")
-_HINT = "Mend it, commit, and run again. docs/protocols.md says what it has to read and write."
+_HINT = "Mend it, and commit. docs/protocols.md says what it has to read and write."
 _IN_A_SANDBOX = "It runs in a sandbox: docs/sandbox.md says what it may read, write and reach."
 
 
@@ -150,9 +150,9 @@ class Program:
         how = f"took more than {seconds:g} seconds" if status is None else f"exited with {status}"
         said = "" if hidden or not output.strip() else f"; its output ends: {_excerpt(output)}"
         hint = (
-            "Run it on open cases, where its output is shown."
+            "`coregov run LANE --split public` runs it on open cases, and shows its output."
             if hidden
-            else "Mend it, commit, and run again."
+            else "Mend it, and commit."
         )
         return Ended(status, self._failure(f"the harness {how}{said}", hint, b"" if hidden else output))
 
@@ -223,7 +223,7 @@ class Program:
             slow = f"took more than {seconds:g} seconds, {limits.BUILD_TIMEOUTS} times the lane's `timeout`"
             why = slow if status is None else f"ended with status {status}"
             message = f"the build of {self.recipe.name} {why}: {_excerpt(output) or 'no output'}"
-            raise self._failure(message, "Mend the build, commit, and run again.", output)
+            raise self._failure(message, "Mend the build, and commit.", output)
         for (paths, code, why), content in zip(kept, before, strict=True):
             if changed := content.items() ^ self._content(paths).items():
                 message = f"the build of {self.recipe.name} changed {min(changed)[0]}, which {why}"

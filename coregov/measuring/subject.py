@@ -95,7 +95,8 @@ class SubjectRunner(ExitStack):
             warning(
                 "subject-errors",
                 f"{counted(count, 'error')} of the subject on {split}: {cause}{denied}",
-                "An error counts as a wrong answer. docs/protocols.md says what a subject has to write.",
+                "An error counts as a wrong answer. docs/protocols.md says what a subject has to write. "
+                "Try a mended one with `coregov run LANE --split public`.",
             )
             for (split, cause), count in self._failures.items()
         ]

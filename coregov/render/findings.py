@@ -14,16 +14,23 @@ _COMMAND = re.compile(r"`(?:coregov|git) ")
 _MOST_WITH_ONE_CODE = 10
 
 
-def grouped(findings: Iterable[Finding]) -> Iterator[Finding]:
+def with_command(finding: Finding, command: str) -> Finding:
+    """Where the cure is in a file or an option, the next command is the one that was just run."""
+    if _COMMAND.search(finding.hint):
+        return finding
+    return replace(finding, hint=f"{finding.hint} Then run `{command}` again.")
+
+
+def grouped(findings: Iterable[Finding], command: str) -> Iterator[Finding]:
     """The findings, with each large group as one, in order of first appearance."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
         groups.setdefault((finding.severity, finding.code, finding.group), []).append(finding)
     for members in groups.values():
-        yield from _summarized(members)
+        yield from _summarized(members, command)
 
 
-def _summarized(members: Sequence[Finding]) -> Sequence[Finding]:
+def _summarized(members: Sequence[Finding], command: str) -> Sequence[Finding]:
     # A leak's group has the claims that it lapses too, and the leak itself is the better example.
     first = min(members, key=lambda each: (each.path or "").startswith("proposals/"))
     if first.group and len(members) > _FEW:
@@ -34,18 +41,16 @@ def _summarized(members: Sequence[Finding]) -> Sequence[Finding]:
     rest = replace(
         first,
         message=f"and {len(members) - _FEW:,} more with this code",
-        hint="`--json` lists each.",
+        hint=f"`{command} --json` lists each.",
         path=None,
     )
     return [*members[:_FEW], rest]
 
 
-def finding_lines(findings: Iterable[Finding], command: str | None = None) -> Iterator[Line]:
-    """`command` is the one that was run. It is named where an error's cure is in a file or an option."""
-    for finding in grouped(findings):
+def finding_lines(findings: Iterable[Finding], command: str) -> Iterator[Line]:
+    for finding in grouped(findings, command):
         tone: Tone = "bad" if finding.severity == "error" else "warn"
         yield Line(f"{finding.severity} [{finding.code}] {finding.message}", tone)
         if finding.path:
             yield Line(f"  in: {finding.path}", "dim")
-        is_bare = command and finding.severity == "error" and not _COMMAND.search(finding.hint)
-        yield Line(f"  next: {finding.hint}" + f" Then run `{command}` again." * bool(is_bare))
+        yield Line(f"  next: {with_command(finding, command).hint}")

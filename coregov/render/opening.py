@@ -44,7 +44,7 @@ class Opening:
 
 
 def _lines(findings: Sequence[Finding], tone: Tone) -> list[Block]:
-    groups = list(grouped(findings))
+    groups = list(grouped(findings, "coregov verify"))
     more = [f"And {len(groups) - SHOWN:,} more, which coregov verify lists."] * (len(groups) > SHOWN)
     return [*(Line(f"{each.code}: {each.message}", tone) for each in groups[:SHOWN]), *more]
 

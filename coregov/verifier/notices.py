@@ -139,7 +139,9 @@ def about_holdouts(view: EvidenceIndex, lane: str | None = None) -> Iterator[Fin
     yield from (leak_finding(leak) for leak in holdouts.leaks if lane in (None, leak.seal.body.lane))
     for key in holdouts.committed_keys:
         owner = view.authority.owners.get(key.public, "a holdout's recipient")
-        hint = f'Ratify an amendment with a new key for them and `compromised = ["{key.public}"]`.'
+        hint = (
+            f'Give `coregov propose amendment FILE` a new key for them and `compromised = ["{key.public}"]`.'
+        )
         if key.commit is None:
             hint = f"Nothing is committed yet. Unstage it: `git rm --cached -- {shlex.quote(key.path)}`."
         place = f"in commit {short(key.commit)}" if key.commit else "in the index"
@@ -239,7 +241,7 @@ def about_unused_records(authority: Authority, proposals: Sequence[Proposal[Any]
             "void",
             f"the {record.kind} {short(record.id)} by {name} grants nothing: {reason}",
             "Have someone who may sign it do so. "
-            f'An amendment with `void = ["{short(record.id)}"]` ends this warning.',
+            f'Or give `coregov propose amendment FILE` the line `void = ["{short(record.id)}"]`.',
             record.path,
             Group(
                 f"{{count}} records by {name} grant nothing",

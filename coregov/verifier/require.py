@@ -126,7 +126,8 @@ def _in_use(
         hint = (
             f"A reviewer who didn't measure it runs `coregov ratify {short(claim.id)} --replay`."
             if claim.assurance == "measured"
-            else 'Amend its lanes to `assurance = "measured"`, and earn it again. See docs/assurance.md.'
+            else 'Give its lanes `assurance = "measured"` with `coregov propose amendment FILE`, '
+            "and earn it again. See docs/assurance.md."
         )
         found.append(Finding("low-assurance", message, hint, claim.record.path))
     return claim, found

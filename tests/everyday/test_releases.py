@@ -141,17 +141,6 @@ def test_help_lists_every_command_by_task_with_the_everyday_ones_first(repo):
     assert sorted(names) == sorted(main.coregov.homes)
 
 
-def test_an_error_whose_cure_is_in_a_file_names_the_command_to_repeat(team):
-    team.write("../empty.jsonl", "")
-    done = team.run("evidence", "inspect", "../empty.jsonl")
-    assert done.err.rstrip().endswith("Then run `coregov evidence inspect` again.")
-    team.write("public.jsonl", "")
-    assert (
-        "Then run `coregov propose` again." in team.run("propose", "--measure", "--key", team.key("ci")).err
-    )
-    assert "Then run" not in team.run("require", "math").err
-
-
 def test_the_diff_that_ratify_names_cannot_be_blanked(team):
     team.git("mv", "solver/serve.py", "real.py")
     (team.path / "solver/serve.py").symlink_to("../real.py")

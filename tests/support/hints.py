@@ -31,8 +31,9 @@ def _follow(player, finding, tried):
         # Only a person can confirm an id, so the hint has no whole command.
         player.moves.pin("root")
         return True
-    if not (commands := re.findall(r"`((?:git|coregov) [^`]+)`", finding["hint"])):
-        if deletes := "delete" in finding["hint"].lower():
+    hint = finding["hint"].removesuffix(" Then run `coregov verify` again.")
+    if not (commands := re.findall(r"`((?:git|coregov) [^`]+)`", hint)):
+        if deletes := "delete" in hint.lower():
             team.git("rm", "--", finding["path"])
         return deletes
     for command in commands:

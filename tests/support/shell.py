@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -78,6 +79,8 @@ class Shell:
         result = self.run(*arguments[:cut], "--json", *arguments[cut:], **options)
         assert status in (None, result.status), f"exit {result.status}\n{result.out}\n{result.err}"
         assert result["ok"] == (result.status == 0)
+        for finding in result["findings"]:
+            assert re.search(r"`(coregov|git) \S", finding["hint"]), f"no command in {finding}"
         return result
 
     def git(self, *arguments, input=None, check=True):

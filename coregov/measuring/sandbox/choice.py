@@ -107,7 +107,7 @@ def sandbox_for(
             raise refusal(
                 "no-sandbox",
                 f"{message}. Nothing was run",
-                "Try the other one, with COREGOV_SANDBOX. Please report this.",
+                "Please report this. Choose the other sandbox, with COREGOV_SANDBOX.",
             )
         here = without_keys()
         return Sandbox(

@@ -217,9 +217,8 @@ def _wrong_answers(
             f"the {piece.body.split} evidence {short(piece.id)} doesn't show {body.class_} free of wrong "
             "answers",
             "A wrong answer with no `class` counts against every class. Otherwise, "
-            "mend the subject so that it "
-            "refuses what it would get wrong, and earn the license again. "
-            "Or reviewers set `zero_wrong = false`.",
+            "have the subject refuse what it would get wrong, and run `coregov propose license` on its new "
+            "results. Or reviewers set `zero_wrong = false`.",
         )
 
 
@@ -233,7 +232,8 @@ def _under_theta(
         decided = license_for(class_tally(items, body.class_), action, lane.theta, coverage=lane.coverage)
         if not decided.licensed:
             message = f"{body.lane}/{body.class_} on {piece.body.split}: {decided.reason}"
-            yield Finding("threshold", message, "Improve the subject, or give a row for each of more cases.")
+            hint = "Improve the subject, or add rows for more cases. Then run `coregov propose license`."
+            yield Finding("threshold", message, hint)
 
 
 def class_tally(items: Iterable[Item], name: str) -> ClassTally:

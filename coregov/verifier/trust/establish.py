@@ -67,7 +67,7 @@ def establish(records: Sequence[Record[Body]], pin: str | None) -> Trust:
     return Trust(authority, tips, states, blocking, findings)
 
 
-_VOID_HINT = 'If it can\'t be mended, ratify an amendment that has `void = ["{}"]`.'
+_VOID_HINT = 'If it can\'t be mended, give `coregov propose amendment FILE` the line `void = ["{}"]`.'
 
 
 def _first_state(root: Record[Root], index: RecordIndex) -> State | list[Finding]:
