@@ -43,6 +43,8 @@ class Result:
 class Shell:
     """`installed=True` starts the installed command; otherwise the same code runs in this process."""
 
+    hints_name_commands = True
+
     def __init__(self, path, installed=False):
         self.path = Path(path)
         self.installed = installed
@@ -79,7 +81,7 @@ class Shell:
         result = self.run(*arguments[:cut], "--json", *arguments[cut:], **options)
         assert status in (None, result.status), f"exit {result.status}\n{result.out}\n{result.err}"
         assert result["ok"] == (result.status == 0)
-        for finding in result["findings"]:
+        for finding in result["findings"] if self.hints_name_commands else ():
             assert re.search(r"`(coregov|git) \S", finding["hint"]), f"no command in {finding}"
         return result
 

@@ -62,6 +62,9 @@ class Step(NamedTuple):
 class VersionTeam(Team):
     """A team that uses one version, and keeps a `log` of its steps."""
 
+    # Those of the first release needn't.
+    hints_name_commands = False
+
     def __init__(self, home, version):
         super().__init__(home)
         self.version, self.log = version, []
