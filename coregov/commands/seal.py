@@ -118,6 +118,10 @@ def _seal(
         message = "a subject can ask for any path's size, so the files' folders could give answers away"
         hint = f"Take them off each machine before it runs `coregov run {lane}`."
         findings.append(warning("plaintext-in-tree", message, hint))
+    if entry.pins and "group" not in entry.columns and any("group" in case.fields for case in cases):
+        message = "the cases have a `group`, which the lane doesn't read, so they count as independent"
+        hint = 'If they are related, add `columns = { group = "group" }` with `coregov propose amendment`.'
+        findings.append(warning("unused", message, hint))
     given_away = seal_terms.already_open(entry, cases, opened)
     if given_away and not drop_leaked:
         raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))

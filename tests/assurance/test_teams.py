@@ -26,6 +26,13 @@ def test_the_level_is_stated_wherever_the_claim_is(earned):
     assert "Attempts, on every ref here: 1 of 10." in shown["caveats"]
 
 
+@pytest.mark.parametrize("read", [False, True])
+def test_sealing_warns_of_groups_that_the_lane_does_not_read(new, read):
+    public, held = ([case | {"group": row // 2} for row, case in enumerate(own)] for own in (PUBLIC, HOLDOUT))
+    team = new.prepare(lane() + 'columns = { group = "group" }\n' * read, None, public=public)
+    assert ("unused" in team.seal(held).codes("warning")) is not read
+
+
 def test_asking_for_a_level_takes_a_pin(earned):
     clone, asked = earned.clone(), ("require", "math", "--assurance", "measured")
     assert (
