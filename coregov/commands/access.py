@@ -228,6 +228,14 @@ def _check_baseline(view: EvidenceIndex, seal: Record[Seal]) -> None:
         raise refusal("over-budget", message, hint)
 
 
+def _check_trials(view: EvidenceIndex, seal: Record[Seal]) -> None:
+    """`--push` may just have fetched an access that `prove` hadn't seen."""
+    from coregov.verifier.claims.expert_tier import missing_trials
+
+    if faults := list(missing_trials(view, seal)):
+        raise Refused(*faults)
+
+
 def _counted(view: EvidenceIndex, seal: Record[Seal], body: Access, signer: str) -> Access:
     """The access with its place among the attempts, if it is one. Raises Refused past the budget."""
     if body.through == "replay":
@@ -238,6 +246,8 @@ def _counted(view: EvidenceIndex, seal: Record[Seal], body: Access, signer: str)
     if not view.attempts.is_attempt(body, signer):
         if body.through == "baseline":
             _check_baseline(view, seal)
+        elif body.through == "trials":
+            _check_trials(view, seal)
         return body
     place = view.attempts.next(seal)
     if fault := sealed_runs.over_budget(view, seal, place):

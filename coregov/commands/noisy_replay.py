@@ -49,7 +49,11 @@ def _fails(cause: str) -> Refused:
 def must_be_usable(lane: Lane, split: str, items: Sequence[Item]) -> None:
     if not usable(lane, items):
         message = f"the replay on {split} has more errors than `max_errors` allows"
-        raise refusal("too-many-errors", message, "Run `coregov replay ID` again when the outage is over.")
+        hint = (
+            "Find out why first, since a subject could fail on purpose to get another try. "
+            "After an outage, run `coregov replay ID` again."
+        )
+        raise refusal("too-many-errors", message, hint)
 
 
 def _piece(view: EvidenceIndex, evidence: str) -> CountedEvidence:

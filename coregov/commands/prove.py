@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
+from msgspec.structs import replace
+
 from coregov.commands import access
 from coregov.commands.run import (
     Cases,
@@ -28,13 +30,13 @@ from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.expert import Expert
 from coregov.verifier.records.items import Split
 from coregov.verifier.records.proposals import Party
-from coregov.verifier.records.trials import Experiment, Trial
+from coregov.verifier.records.trials import HIDDEN_TRIALS, Experiment, Trial
 
 OPEN_SPLITS: tuple[Split, ...] = ("public", "dev")
 _EXPERIMENTS: dict[str, tuple[Experiment, ...]] = {
     "public": ("surface", "determinism", "provenance", "controls"),
     "dev": ("perturbation",),
-    "holdout": ("perturbation", "adversarial"),
+    "holdout": HIDDEN_TRIALS,
 }
 
 
@@ -117,16 +119,15 @@ class _Proof:
             self.workspace.write(self.workspace.anew(trial), f"Record {title(trial)} for {trial.lane}")
         self.ran.append(title(trial))
 
+    def _measure(self, cases: Cases) -> Evidence:
+        run, recorded = measure_and_record(self.workspace, self.lab, cases)
+        self.ran.append(title(run))
+        if failed := errors(recorded.findings):
+            raise Refused(*failed)
+        return run
+
     def complete(self, cases: Cases) -> None:
-        run = self._run_on(cases.split, cases.digest)
-        if run is None:
-            run, recorded = measure_and_record(self.workspace, self.lab, cases)
-            self.ran.append(title(run))
-            if failed := errors(recorded.findings):
-                raise Refused(*failed)
-        elif cases.seal:
-            # Its rows are sealed, and the variants are of the cases that it gets right.
-            run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
+        run = self._run_on(cases.split, cases.digest) or self._measure(cases)
         for trial in trials_on(
             self.lab, cases, run, lambda each: self._lacks(each, cases.split, cases.digest)
         ):
@@ -145,11 +146,22 @@ class _Proof:
     def on_the_holdout(self) -> None:
         digest = access.seal_in_service(self.workspace, self.lab.name).body.case_set
         scored = self._run_on("holdout", digest) is not None
-        if not scored or any(self._lacks(each, "holdout", digest) for each in _EXPERIMENTS["holdout"]):
-            self.lab.get_ready("variants")
-            self.complete(
-                spend_holdout(self.workspace, self.lab, None, "trials" if scored else "run", self.push)
-            )
+        if scored and not any(self._lacks(each, "holdout", digest) for each in HIDDEN_TRIALS):
+            return
+        self.lab.get_ready("variants")
+        cases = spend_holdout(self.workspace, self.lab, None, "trials" if scored else "run", self.push)
+        assert cases.seal and cases.access
+        if scored:
+            used = cases.access
+            # Its rows are sealed, and the variants are of the cases that it gets right.
+            run = evidence_of(self.lab, cases, self.lab.measure(cases.split, cases.cases, cases.digest))
+        else:
+            run = self._measure(cases)
+            # The trials have an access of their own, so that other clones can tell that they were drawn.
+            party = Party(self.lab.subject)
+            used = access.record_scoring(self.workspace, cases.seal, party, "trials", self.push)
+        for trial in trials_on(self.lab, cases, run):
+            self._keep(replace(trial, access=used.id))
 
 
 def _obstacles(workspace: Workspace, expert: Expert, subject: str) -> list[Finding]:

@@ -5,7 +5,7 @@ from support.pinned_simulator import LANE, RIGHT, Pinned, right
 from support.simulator import EXPERT, NOWHERE, OLDER, SUBJECT, Simulator, but, codes, member
 
 from coregov.verifier.claims import assurance
-from coregov.verifier.claims.expert_tier import assess, inputs_for
+from coregov.verifier.claims.expert_tier import assess, inputs_for, missing_trials
 from coregov.verifier.claims.states import gate_faults
 from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.rows import Counts
@@ -208,3 +208,40 @@ def test_a_made_up_trial_on_the_holdout_is_no_second_witness_to_the_replayers(se
     claim = sim.sign("ci", sim.draft("expert"))
     sim.ratify(claim, "bob", replayed=True)
     assert sim.judged(claim).quorum.met == met
+
+
+def drawn(sim, seal, by="ci"):
+    """An access for trials, and its two results."""
+    access = sim.scoring(seal, by=by, through="trials", attempt=False)
+    hidden = Trial("sums", SUBJECT, "adversarial", "holdout", seal.body.case_set, NOWHERE, access=access.id)
+    return access, sim.sign(by, hidden), sim.sign(by, but(hidden, experiment="perturbation"))
+
+
+@pytest.mark.parametrize("left_behind", [(0, 1, 2), (1, 2), (1,), (2,)])
+def test_each_access_for_trials_needs_both_of_its_own_results(left_behind):
+    sim = experts()
+    seal, _ = sim.ready()
+    earlier, _ = drawn(sim, seal), drawn(sim, seal)
+    assert first(sim) is None
+    for place in left_behind:
+        sim.move_away(earlier[place])
+    assert f"{earlier[0].id[:12]}, and this branch lacks their results" in first(sim)
+
+
+def test_nobody_else_can_supply_the_results_of_an_access_for_trials():
+    sim = experts()
+    _, *trials = drawn(sim, sim.ready()[0])
+    for trial in trials:
+        sim.move_away(trial), sim.sign("bob", trial.body)
+    assert "lacks their results" in first(sim)
+
+
+def test_an_access_for_trials_stops_nothing_if_its_signer_had_no_key_or_it_spares_the_claim():
+    sim = experts()
+    seal, _ = sim.ready()
+    claim = sim.accept(sim.draft("expert"), replayed=True)
+    sim.scoring(seal, by="bot", through="trials", attempt=False)
+    assert first(sim) is None
+    sim.scoring(seal, through="trials", attempt=False, spares=(claim,))
+    assert list(missing_trials(sim.view, seal))
+    assert not list(missing_trials(sim.view.seen_by(claim.body, claim.id), seal))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest import mock
 
 import pytest
 from msgspec.structs import replace
@@ -157,6 +158,34 @@ def test_a_run_on_the_holdout_leaves_prove_only_the_trials(team):
     assert team.runs_on_holdout() == 1
 
 
+def test_hidden_trials_cannot_be_left_behind_and_drawn_again(team):
+    remote = team.clone("--bare", name="remote.git")
+    team.git("remote", "add", "origin", remote.path)
+    team.by("ci", "prove", "math", "--push", "origin", "--commit")
+    before = team.git("log", "--format=%H", "--grep=Record holdout evidence", "-1")
+    team.git("push", "--quiet", "origin", f"{before}:refs/heads/again")
+    # This clone hears of the first trials only as it is about to push its own access.
+    job = remote.clone("--single-branch", "--branch=again", name="job")
+    refused = job.by("ci", "prove", "math", "--push", "origin", status=1)
+    assert refused["ran"] == [] and "lacks their results" in refused.finding("missing-evidence")["message"]
+    assert broken(job.prove()) == [1]
+    job.git("pull", "--quiet", team.path, "main")
+    assert job.prove(status=0)["ran"] == []
+
+
+def test_hidden_trials_that_were_cut_short_are_drawn_again_once_reviewers_void_the_access(team, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "coregov.expert.experiments.hidden_adversarial", mock.Mock(side_effect=KeyboardInterrupt)
+        )
+        team.prove(status=130)
+    team.commit("Keep what there is")
+    refused = team.prove()
+    assert (refused["ran"], broken(refused)) == ([], [1])
+    team.amend(re.search(r"`(void = .*?)`", refused.finding("obligation-1")["hint"])[1])
+    assert team.prove(status=0)["ran"] == HIDDEN_TRIALS
+
+
 @pytest.mark.parametrize(("answer", "status"), [("15", 0), (None, 1)])
 def test_reviewers_seal_cases_of_their_own_for_the_adversary(team, answer, status):
     own = [{"input": "Ada has 12 figs. Ada buys 3 figs. How many figs does Ada have now?", "answer": answer}]
@@ -213,7 +242,7 @@ def test_a_failed_trial_stays_until_it_is_withdrawn(proved):
 
 def test_a_tighter_registry_has_prove_run_what_it_now_lacks(proved):
     proved.amend(DOMAIN + "minimum = { adversarial = 100 }\n")
-    assert proved.prove(status=0)["ran"] == ["the adversarial trial", HIDDEN_TRIALS[1]]
+    assert proved.prove(status=0)["ran"] == ["the adversarial trial", *HIDDEN_TRIALS]
     file = proved.registry_file(DOMAIN.replace("epsilon = 0.1", "epsilon = 0.2"))
     refused = proved.by("alice", "propose", "amendment", file, "--why", "Looser", status=2)
     assert "epsilon" in refused.finding("bad-input")["message"]

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from coregov.expert.obligations.inputs import CountedRecord, Holdout, ObligationInputs
 from coregov.expert.obligations.judgement import Assessment, judge, none_hold
-from coregov.findings import Refused
+from coregov.findings import Finding, Refused
 from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
+from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence, Withdrawal
 from coregov.verifier.records.expert import Expert
@@ -18,12 +19,12 @@ from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Party, Promotion, Ratification
 from coregov.verifier.records.sealed_rows import Published
-from coregov.verifier.records.trials import Trial
+from coregov.verifier.records.trials import HIDDEN_TRIALS, Trial
 from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
 from coregov.words import rows_in_words
 
-__all__ = ["Assessment", "assess", "inputs_for", "no_expert_table"]
+__all__ = ["Assessment", "assess", "inputs_for", "missing_trials", "no_expert_table"]
 
 
 def no_expert_table(domain: str) -> tuple[str, str]:
@@ -35,6 +36,26 @@ def no_expert_table(domain: str) -> tuple[str, str]:
 
 def _is_pinned(view: EvidenceIndex, lane: str) -> bool:
     return view.registry.is_pinned(lane) and not view.is_format_1
+
+
+def missing_trials(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
+    """Each access for trials, on any ref, needs both of its results here.
+
+    Otherwise failed trials could be left on a branch, and new ones drawn until they pass.
+    """
+    here = {
+        (each.body.access, each.signer, each.body.experiment) for each in view.authority.records.of(Trial)
+    }
+    for access in view.attempts.holdouts.accesses(seal, view.claim):
+        drew = access.body.through == "trials" and view.attempts.held_the_key(access.signer)
+        if drew and any((access.id, access.signer, each) not in here for each in HIDDEN_TRIALS):
+            yield Finding(
+                "missing-evidence",
+                f"{view.authority.name(access.signer)} ran trials on the holdout under the access "
+                f"{short(access.id)}, and this branch lacks their results",
+                "Merge the branch that has them. If that run was cut short, give "
+                f'`coregov propose amendment FILE` the line `void = ["{short(access.id)}"]`.',
+            )
 
 
 def _bars(view: EvidenceIndex, lane: str, seal: Record[Seal] | None) -> Iterator[tuple[str, str]]:
@@ -57,7 +78,8 @@ def _bars(view: EvidenceIndex, lane: str, seal: Record[Seal] | None) -> Iterator
         )
         yield from ((fault.message, fault.hint) for fault in faults if fault)
         if _is_pinned(view, lane):
-            yield from ((fault.message, fault.hint) for fault in sealed_runs.seal_faults(view, seal))
+            own = (*sealed_runs.seal_faults(view, seal), *missing_trials(view, seal))
+            yield from ((fault.message, fault.hint) for fault in own)
         if rows := holdouts.leaked(seal):
             yield f"the holdout has leaked, in {rows_in_words(rows)}", fresh
         if not all(drop.body.wrong_gold for drop in holdouts.drops(seal, view.claim)):

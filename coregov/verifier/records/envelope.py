@@ -22,7 +22,7 @@ PAYLOAD_TYPE = "application/vnd.coregov+json"
 
 _SINCE_FORMAT_2 = {
     *("rows", "date", "follows", "dismissed", "sealed", "terms", "attempt"),
-    *("wrong_gold", "action", "holdout", "public", "table", "reran", "nonce"),
+    *("wrong_gold", "action", "holdout", "public", "table", "reran", "nonce", "access"),
 }
 AnyBody = (
     Root

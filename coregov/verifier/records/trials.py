@@ -11,6 +11,7 @@ from coregov.verifier.records.items import Source
 from coregov.verifier.records.pack import Pack
 
 Experiment = Literal["surface", "perturbation", "adversarial", "determinism", "provenance", "controls"]
+HIDDEN_TRIALS: tuple[Experiment, ...] = ("perturbation", "adversarial")
 Depth = Annotated[int, msgspec.Meta(ge=1, le=limits.TRACE_STEPS)]
 
 
@@ -97,7 +98,8 @@ class Trial(Body, frozen=True, tag="trial"):
     It starts from the cases of `split`, whose digest is `cases`; an open adversarial trial starts from none.
     `generator` says what made the `probes`, and `size` is the registry's minimum that it was planned for.
     `again` cites the withdrawals of the same results. `nonce` was drawn once the subject was fixed, and
-    seeds the generator. A trial on the holdout keeps its nonce secret, and has only a digest of it.
+    seeds the generator. A trial on the holdout keeps its nonce secret, and has only a digest of it. It names
+    the `access` under which it was drawn.
     """
 
     lane: Name
@@ -111,6 +113,7 @@ class Trial(Body, frozen=True, tag="trial"):
     size: Count = 0
     again: tuple[Id, ...] = ()
     nonce: Id | None = None
+    access: Id | None = None
 
     def __post_init__(self) -> None:
         splits = {"adversarial": (None, "holdout"), "perturbation": ("dev", "holdout")}.get(
