@@ -1,5 +1,6 @@
 """The sandbox of namespaces, through bubblewrap, for a kernel that is too old for sandlock."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -18,6 +19,14 @@ def _binds(flag: str, paths: Sequence[Path]) -> list[str]:
     return [word for path in paths for word in (flag, str(path), str(path))]
 
 
+def _in_memory(held: contextlib.ExitStack, content: bytes) -> int:
+    """A file descriptor from which bwrap reads this, open for as long as `held` is."""
+    descriptor = os.memfd_create("coregov")
+    held.callback(os.close, descriptor)
+    os.pwrite(descriptor, content, 0)
+    return descriptor
+
+
 def start(
     command: Sequence[str], policy: Policy, environment: Mapping[str, str], hidden: bool
 ) -> started.Started:
@@ -30,28 +39,16 @@ def start(
         *_binds("--ro-bind", policy.readable),
         *_binds("--bind", policy.writable),
     ]
-    entering = []
-    if policy.network:
-        # The network that it shares is the relay's, which has nothing in it but the allowed hosts.
-        entering, hosts = relay.entering(tuple(policy.network)), policy.writable[0] / "hosts"
-        hosts.write_text(relay.hosts_file(policy.network))
-        files += ["--share-net", "--ro-bind", str(hosts), "/etc/hosts"]
-    with os.fdopen(os.memfd_create("seccomp"), "wb", buffering=0) as rules:
-        os.pwrite(rules.fileno(), seccomp.answering(seccomp.KEYRINGS_AND_MOUNTS, errno.EPERM), 0)
-        rest = [
-            "--remount-ro",
-            "/",
-            "--seccomp",
-            str(rules.fileno()),
-            "--chdir",
-            str(policy.folder),
-            "--",
-            *command,
-        ]
+    with contextlib.ExitStack() as held:
+        rules = _in_memory(held, seccomp.answering(seccomp.KEYRINGS_AND_MOUNTS, errno.EPERM))
+        entering, passed = [], [rules]
+        if policy.network:
+            # The network that it shares is the relay's, which has nothing in it but the allowed hosts.
+            entering = relay.entering(tuple(policy.network))
+            hosts = _in_memory(held, relay.hosts_file(policy.network).encode())
+            files += ["--share-net", "--ro-bind-data", str(hosts), "/etc/hosts"]
+            passed.append(hosts)
+        rest = ["--remount-ro", "/", "--seccomp", str(rules), "--chdir", str(policy.folder), "--", *command]
         return started.start(
-            [*entering, program, *_CONFINED, *files, *rest],
-            policy.folder,
-            environment,
-            hidden,
-            [rules.fileno()],
+            [*entering, program, *_CONFINED, *files, *rest], policy.folder, environment, hidden, passed
         )
