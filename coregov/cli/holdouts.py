@@ -142,6 +142,7 @@ def drop(lane: str, **options: Any) -> Reply:
 
 @click.command()
 @click.argument("lane")
+@push_option
 @replies
 @signs
 def restate(lane: str, **options: Any) -> Reply:

@@ -9,6 +9,7 @@ from coregov.verifier.claims.states import gate_faults
 from coregov.verifier.evidence import holdout_validity
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.evidence.pools import pools_of
+from coregov.verifier.evidence.sealed_runs import unpooled
 from coregov.verifier.gates.promotion import missing_evidence
 from coregov.verifier.records.body import short
 from coregov.verifier.records.items import Split
@@ -45,11 +46,13 @@ def attempt_is_due(view: EvidenceIndex, lane: str) -> bool:
     return lacks(view, lane, "holdout") or (allows_outages and _passes(view, lane) == {False})
 
 
-def has_uncovered_failure(view: EvidenceIndex, lane: str) -> bool:
-    """A failed attempt that was merged after a pass lapses it, until the pass is judged again with it."""
+def needs_restating(view: EvidenceIndex, lane: str) -> bool:
+    """An attempt that was merged after a pass lapses it, until the pass is judged again with it."""
     entry = view.registry.lanes[lane]
-    can_cover = entry.noisy or entry.max_errors is not None
-    return can_cover and can_run(view, lane, "holdout") and _passes(view, lane) == {True, False}
+    if not ((entry.noisy or entry.max_errors is not None) and can_run(view, lane, "holdout")):
+        return False
+    pieces = view.pieces(lane, Party(view.subject(lane)), "holdout")
+    return _passes(view, lane) == {True, False} or any(any(unpooled(view, each)) for each in pieces)
 
 
 def unmerged(view: EvidenceIndex, lane: str) -> Iterator[Finding]:

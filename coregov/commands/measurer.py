@@ -10,8 +10,8 @@ from coregov.commands.drafts import draft_change, draft_licenses, draft_promotio
 from coregov.commands.lacking import (
     attempt_is_due,
     can_run,
-    has_uncovered_failure,
     lacks,
+    needs_restating,
     obstacles,
     seal_faults,
     unmerged,
@@ -114,8 +114,8 @@ class Measurer:
     def _above_benchmarked(self, domain: str, tier: Tier) -> None:
         try:
             for lane in self._view.registry.domains[domain].lanes:
-                if has_uncovered_failure(self._view, lane):
-                    restate_in(self.workspace, lane)
+                if needs_restating(self._view, lane):
+                    restate_in(self.workspace, lane, self.push)
             # A claim that was accepted before new cases were sealed stands, and needs no attempt on them.
             best = self.workspace.sound().highest(domain)
             stands = best.body.tier if best and best.state == "accepted" and not best.stale else None

@@ -11,7 +11,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, statements
-from coregov.commands.sealed_pools import runs_on, usable, was_run, with_others
+from coregov.commands.sealed_pools import usable, was_run, with_others
 from coregov.commands.sealed_rows import Opened, RowOpener, seal_rows, untrue
 from coregov.commands.settings import Options
 from coregov.commands.statements import Counting
@@ -22,6 +22,7 @@ from coregov.verifier.claims.states import Claim
 from coregov.verifier.evidence import sealed_runs
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.measured_runs import original_of
+from coregov.verifier.evidence.sealed_runs import runs_on
 from coregov.verifier.gates.criteria import Criteria
 from coregov.verifier.gates.logs import ONE_GRADER
 from coregov.verifier.gates.repeats import pooled
@@ -96,15 +97,38 @@ class Restated:
     failing: tuple[str, ...]
 
 
-def restate_holdout(lane: str, **options: Unpack[Options]) -> Restated:
-    """Judge the present subject's sealed rows again, by today's drops, bars and baselines. Nothing is run."""
-    return restate_in(Workspace(**options), lane)
+def restate_holdout(lane: str, *, push: str | None = None, **options: Unpack[Options]) -> Restated:
+    """Judge the present subject's sealed rows again, by today's drops, bars and baselines. Nothing is run.
+
+    `push` is a remote that is told first, if that shows the score of an attempt that had none published.
+    """
+    return restate_in(Workspace(**options), lane, push)
 
 
-def restate_in(workspace: Workspace, lane: str) -> Restated:
+def _must_be_current(workspace: Workspace, lane: str, pieces: Sequence[CountedEvidence]) -> None:
+    """Sealed rows can be copied to an old branch, whose laxer rules would publish a failed attempt."""
+    access.must_be_current(workspace, lane)
+    view = workspace.evidence
+    for seal in dict.fromkeys(filter(None, map(view.seal_of, pieces))):
+        if ended := list(sealed_runs.ended_elsewhere(view, seal)):
+            raise Refused(*ended)
+
+
+def _record_showing(workspace: Workspace, record: Record[Evidence], push: str | None) -> None:
+    """Before a score that wasn't published is shown, so that later bounds allow for it on every branch."""
+    view = workspace.evidence
+    seal = view.authority.records.get(record.body.seal, Seal)
+    if seal and record.body.sealed and not record.body.published:
+        own = [each for each in view.holdouts.accesses(seal) if each.body.scored == record.body.party]
+        if not any(each.body.through == "compare" for each in own):
+            access.record_scoring(workspace, seal, record.body.party, "compare", push)
+
+
+def restate_in(workspace: Workspace, lane: str, push: str | None) -> Restated:
     with workspace.locked():
         view, opener = workspace.evidence, RowOpener.of(workspace)
         pieces = view.pieces(lane, Party(view.subject(lane)), "holdout")
+        _must_be_current(workspace, lane, pieces)
         bodies, failing = [], []
         for piece in (each for each in pieces if each.body.sealed and each.body.measurement):
             # A statement that has fallen only with a run that it covers can be made again without that.
@@ -131,6 +155,8 @@ def restate_in(workspace: Workspace, lane: str) -> Restated:
             raise Refused(*map(sealed_runs.failed, failing)) if failing else nothing
         for body in bodies:
             workspace.authorize(body)
+        for piece in (each for each in pieces if any(body.restates == each.id for body in bodies)):
+            _record_showing(workspace, piece.record, push)
         records = list(map(workspace.sign, bodies))
         workspace.store(records, f"Restate the holdout evidence of {lane}")
     covered = {other for body in bodies if body.published for other in body.published.covers}
@@ -249,8 +275,10 @@ def with_table(workspace: Workspace, body: Change) -> Change:
     Raises Refused unless every pairing gives its verdict.
     """
     view = workspace.evidence
-    if _cited_candidate(view, body) is None:
+    cited = _cited_candidate(view, body)
+    if not (cited and (seal := view.seal_of(cited))):
         return body
+    _must_be_current(workspace, body.lane, [cited])
     pairings = list(_pairings(RowOpener.of(workspace), view, body, None))
     if not pairings and not view.registry.lanes[body.lane].counts_suffice:
         message = "one side has no run on these sealed cases that is free enough of errors to be compared"
@@ -258,20 +286,15 @@ def with_table(workspace: Workspace, body: Change) -> Change:
         raise refusal("missing-evidence", message, hint)
     _refuse_other_verdicts(view, pairings)
     # What was drafted may be a run that is too full of errors to count.
-    return next((each for each in pairings if each.evidence == body.evidence), next(iter(pairings), body))
+    chosen = next((each for each in pairings if each.evidence == body.evidence), next(iter(pairings), body))
+    covers = changes.sealed_runs_of(view, body, seal)
+    return replace(chosen, table=chosen.table and replace(chosen.table, covers=covers))
 
 
 def record_comparing(workspace: Workspace, body: Change, push: str | None) -> None:
-    """A table shows both sides' scores, even if its proposal is then thrown away.
-
-    Later bounds allow for that.
-    """
+    """A table shows both sides' scores, even if its proposal is then thrown away."""
     for record in workspace.evidence.authority.records.cited_by(body) if body.table else ():
-        view, seal = workspace.evidence, workspace.evidence.authority.records.get(record.body.seal, Seal)
-        if seal and record.body.sealed and not record.body.published:
-            own = [each for each in view.holdouts.accesses(seal) if each.body.scored == record.body.party]
-            if not any(each.body.through == "compare" for each in own):
-                access.record_scoring(workspace, seal, record.body.party, "compare", push)
+        _record_showing(workspace, record, push)
 
 
 def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvidence, said: Published) -> None:
@@ -340,7 +363,7 @@ def derive_again(workspace: Workspace, claim: Claim) -> None:
         and opener.can_open(cited)
     ):
         pairings = list(_pairings(opener, view, body, body.table.drops))
-        if body.table not in [each.table for each in pairings]:
+        if replace(body.table, covers=()) not in [each.table for each in pairings]:
             raise refusal(
                 "digest-mismatch",
                 "the sealed rows don't give the proposal's table",

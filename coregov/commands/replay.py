@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from coregov.commands import access, noisy_replay
 from coregov.commands.prove import OPEN_SPLITS, title, trials_on
 from coregov.commands.run import Cases, evidence_of, laboratory, open_split, spend_holdout
-from coregov.commands.sealed_pools import runs_on
 from coregov.commands.sealed_rows import RowOpener
 from coregov.commands.settings import Options, find
 from coregov.commands.workspace import Workspace
@@ -22,6 +21,7 @@ from coregov.findings import Finding, Refused, refusal, warning
 from coregov.verifier.claims.expert_tier import assess, inputs_for
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evidence.evidence_index import CountedEvidence
+from coregov.verifier.evidence.sealed_runs import runs_on
 from coregov.verifier.gates.repeats import pooled
 from coregov.verifier.records import canonical
 from coregov.verifier.records.body import short

@@ -4,40 +4,10 @@ from collections.abc import Sequence
 
 from coregov.commands.sealed_rows import RowOpener
 from coregov.commands.statements import totals_of
-from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex, is_outage
-from coregov.verifier.evidence.measured_runs import original_of
+from coregov.verifier.evidence.evidence_index import CountedEvidence, is_outage
 from coregov.verifier.gates.repeats import pooled
 from coregov.verifier.records.entries import Lane
-from coregov.verifier.records.envelope import Record
-from coregov.verifier.records.evidence import Evidence
-from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
-from coregov.verifier.records.proposals import Party
-
-
-def runs_on(view: EvidenceIndex, seal: Record[Seal], party: Party, baselines: bool) -> list[CountedEvidence]:
-    """Each run once, as it was first recorded; even one that a later statement covers.
-
-    One that no longer counts in a claim's favor is left to stand by itself.
-    """
-    standing = view.pieces(seal.body.lane, party, "holdout", baselines)
-    covered = (other for each in standing if each.body.published for other in each.body.published.covers)
-    records = (
-        *(each.record for each in standing),
-        *(view.authority.records.get(each, Evidence) for each in covered),
-    )
-    originals = dict.fromkeys(
-        original_of(view.authority, each) for each in records if each and each.body.sealed
-    )
-    pieces = (
-        CountedEvidence(each, view.favors(each), view.facts.rows)
-        for each in originals
-        if each and view.favors(each)
-    )
-    return sorted(
-        (each for each in pieces if (own := view.seal_of(each)) and own.body.case_set == seal.body.case_set),
-        key=lambda each: each.id,
-    )
 
 
 def usable(lane: Lane, items: Sequence[Item]) -> bool:

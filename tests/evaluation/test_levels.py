@@ -379,7 +379,7 @@ def change_of(sim):
     table = statements.table_of(
         *(sim.items[each.body.sealed] for each in sim.runs), statements.Counting.of(sim.view, sim.held)
     )
-    return but(draft_change(sim.view, "sums", Party(OLDER)), table=table)
+    return sim.tabled(draft_change(sim.view, "sums", Party(OLDER)), table, sim.held)
 
 
 @pytest.mark.parametrize(
@@ -404,14 +404,26 @@ def test_a_table_is_of_an_attempt_and_of_all_its_cases():
     sim = compared(right(0))
     body = change_of(sim)
     free = sim.attempt(sim.held, baseline=True, by="bob")
+    body = sim.tabled(body, body.table, sim.held)
     assert sim.lacks(but(body, table=None)) == [MISSING]
-    assert sim.lacks(but(body, table=PairedTable(((0.0, 1.0, 39),)))) == ["digest-mismatch"]
+    assert sim.lacks(sim.tabled(body, PairedTable(((0.0, 1.0, 39),)), sim.held)) == ["digest-mismatch"]
     assert sim.lacks(but(body, evidence={**body.evidence, "holdout": Pair(sim.runs[0].id, free.id)})) == [
         MISSING
     ]
     assert sim.lacks(but(body, evidence={"public": body.evidence["public"]})) == [MISSING]
     sim.ran("public", right(3))
     assert sim.lacks(body) == ["threshold"]
+
+
+@pytest.mark.parametrize("side", [SUBJECT, OLDER])
+def test_a_run_that_the_table_leaves_out_stops_a_change_until_it_has_its_quorum(side):
+    sim = compared(right(0))
+    body = change_of(sim)
+    sim.restate(sim.runs[1])
+    assert sim.lacks(body) == []
+    claim = sim.accept(body)
+    sim.attempt(sim.held, party=side, baseline=True, by="bob")
+    assert (sim.lacks(body), sim.state(claim)) == ([MISSING], "accepted")
 
 
 def test_a_baseline_costs_no_budget_where_a_change_cites_it():

@@ -52,12 +52,28 @@ def standing(sim, claim=None):
 def test_a_pass_covers_only_the_failures_that_it_names():
     sim = Pinned(noisy=True)
     seal, failed = sim.ready(right(20), budget=4)
-    sim.attempt(seal)
+    passed = sim.attempt(seal)
     assert sim.lacks() == ["attempt-failed"]
-    covering(sim, seal, failed)
+    covering(sim, seal, failed, passed)
     assert sim.lacks() == []
     sim.attempt(seal, right(20))
     assert "attempt-failed" in sim.lacks()
+
+
+@pytest.mark.parametrize(("noisy", "lacks"), [(True, [MISSING]), (False, [])])
+def test_on_a_noisy_lane_one_statement_has_to_be_of_all_the_attempts(noisy, lacks):
+    sim = Pinned(noisy=noisy)
+    seal, lucky = sim.ready(budget=4)
+    others = [covering(sim, seal, lucky) for _ in range(2)]
+    assert sim.lacks() == lacks
+    last = covering(sim, seal, lucky, *others)
+    assert sim.lacks() == []
+    # It still stands for a claim that was drafted earlier, but no longer in that claim's favor.
+    body = sim.draft("audit-passed")
+    sim.withdraw(last)
+    assert (
+        MISSING in sim.lacks(but(body, evidence={"sums": body.evidence["sums"] | {"holdout": lucky.id}}))
+    ) == noisy
 
 
 def test_an_attempt_that_published_its_totals_is_never_covered():
@@ -110,7 +126,7 @@ def compared(before=None, **lane):
     body = draft_change(sim.view, "sums", Party(OLDER))
     sides = [sim.items[each.body.sealed] for each in runs]
     counting, criteria = statements.Counting.of(sim.view, sim.held), changes.criteria_of(sim.view, body)
-    return sim, but(body, table=statements.figures_of(*sides, counting, criteria, 0.05))
+    return sim, sim.tabled(body, statements.figures_of(*sides, counting, criteria, 0.05), sim.held)
 
 
 def test_a_change_on_a_sealed_holdout_goes_by_the_figures_that_it_publishes():
@@ -142,7 +158,7 @@ def test_a_drop_after_the_figures_calls_for_new_ones():
 
 def test_cells_do_not_stand_in_for_figures_but_figures_may_for_cells():
     sim, body = compared()
-    assert sim.lacks(but(body, table=PairedTable(((0.0, 1.0, 40),)))) == [MISSING]
+    assert sim.lacks(sim.tabled(body, PairedTable(((0.0, 1.0, 40),)), sim.held)) == [MISSING]
     sim, body = compared(run=["solve"], harness=None)
     assert sim.lacks(body) == []
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from coregov.commands import statements
 from coregov.verifier.claims import Requirement
+from coregov.verifier.claims.change import sealed_runs_of
 from coregov.verifier.claims.states import gate_faults
 from coregov.verifier.gates.bounds import level_of
 from coregov.verifier.other_refs import with_other_records
@@ -154,6 +155,10 @@ class Pinned(Simulator):
         return self.sign(
             by, but(evidence.body, **{"published": published, "restates": evidence.id, **changes})
         )
+
+    def tabled(self, body, table, seal):
+        """A change with a table that covers all of the two sides' runs so far."""
+        return but(body, table=but(table, covers=sealed_runs_of(self.view, body, seal)))
 
     def ready(self, results=RIGHT, **options):
         """A seal, a run on `public`, and the attempt."""

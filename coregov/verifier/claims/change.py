@@ -20,6 +20,7 @@ from coregov.verifier.gates.verdict import Judgement, Verdict, verdict_of
 from coregov.verifier.records.body import short
 from coregov.verifier.records.canonical import digest
 from coregov.verifier.records.envelope import Record
+from coregov.verifier.records.holdouts import Seal
 from coregov.verifier.records.items import Item
 from coregov.verifier.records.proposals import Change, Party, Ratification, ScoredSplit
 from coregov.verifier.records.sealed_rows import PairedTable
@@ -27,6 +28,7 @@ from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.registry import Registry
 from coregov.words import listed
 
+_AGAIN = "A key holder runs `coregov propose change`, after retracting any earlier proposal."
 _Runs = Mapping[ScoredSplit, tuple[CountedEvidence, CountedEvidence]]
 _Sides = Mapping[ScoredSplit, tuple[Pool, Pool]]
 
@@ -84,17 +86,16 @@ def _from_the_table(
     view: EvidenceIndex, body: Change, candidate: CountedEvidence, criteria: Criteria, corrected: bool
 ) -> Comparison:
     """Which sealed rows were dropped isn't known, so `corrected` picks between two extremes."""
-    again = "A key holder runs `coregov propose change`, after retracting any earlier proposal."
     if body.table is None:
         message = "the holdout's rows are sealed, and the proposal has no table of them"
-        raise refusal("missing-evidence", message, again)
+        raise refusal("missing-evidence", message, _AGAIN)
     lost, alpha = sealed_runs.unstated_drops(view, candidate, body.table.drops), alpha_for(view, candidate)
     if view.registry.lanes[body.lane].counts_suffice and body.table.cells:
         return compare("holdout", *pairs_of(body.table, lost, corrected), criteria, alpha)
     figures = body.table.figures
     if lost or not figures or figures.alpha > alpha or figures.criteria != digest_of(criteria):
         message = "the proposal's table wasn't made under the present drops, attempts and margins"
-        raise refusal("missing-evidence", message, again)
+        raise refusal("missing-evidence", message, _AGAIN)
     if figures.a_class_fell:
         raise refusal(
             "threshold",
@@ -178,6 +179,13 @@ def _without_the_holdout(view: EvidenceIndex, body: Change) -> Iterator[Finding]
         )
 
 
+def sealed_runs_of(view: EvidenceIndex, body: Change, seal: Record[Seal]) -> tuple[str, ...]:
+    """Both sides' runs on these cases, each by its access record, which a restatement keeps."""
+    parties = (body.baseline, Party(body.subject))
+    runs = (each for party in parties for each in sealed_runs.runs_on(view, seal, party, baselines=True))
+    return tuple(sorted({each.body.sealed.access for each in runs if each.body.sealed}))
+
+
 def _table_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:
     if body.table is None:
         return
@@ -189,6 +197,9 @@ def _table_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Fi
     if body.table.cases != holdout_validity.cases_counted(view, seal, body.table.drops):
         message = "the proposal's table isn't of exactly the sealed cases"
         yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose change`.")
+    # A reviewer with no key can't judge a run that was merged after the proposal.
+    if not (view.claim or set(sealed_runs_of(view, body, seal)) <= set(body.table.covers)):
+        yield Finding("missing-evidence", "the proposal's table leaves out a run on the holdout", _AGAIN)
 
 
 def _pairing_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Finding]:

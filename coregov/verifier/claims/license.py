@@ -128,6 +128,7 @@ def _measured_faults(view: EvidenceIndex, body: License, own: ClassTally) -> Ite
     cited = view.cited(body.holdout, body.lane, Party(body.subject), "holdout") if body.holdout else None
     if isinstance(cited, CountedEvidence) and cited.body.sealed and not cited.body.sealed.baseline:
         yield from holdout_validity.holdout_faults(view, cited)
+        yield from sealed_runs.unpooled(view, cited)
         yield from holdout_shortfalls(view, body, "propose")
     else:
         yield cited if isinstance(cited, Finding) else missing_evidence(body.lane, "holdout")

@@ -59,6 +59,7 @@ def _lane_faults(
     if "holdout" in gate.splits_of(body.tier):
         if "holdout" in cited:
             yield from holdout_validity.holdout_faults(view, cited["holdout"])
+            yield from sealed_runs.unpooled(view, cited["holdout"])
         elif "holdout" not in named and view.registry.lanes[lane].holdout == "sealed":
             yield from filter(
                 None, [holdout_validity.service_fault(lane, view.holdouts.seals.in_service(lane))]

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from coregov.findings import Finding
 from coregov.verifier.evidence.evidence_index import CountedEvidence, EvidenceIndex
 from coregov.verifier.evidence.holdout_validity import bears_on_claim, fresh_cases_hint
+from coregov.verifier.evidence.measured_runs import original_of
 from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import Access, Attempt, Event, Seal
+from coregov.verifier.records.proposals import Party
 from coregov.verifier.records.sealed_rows import Published
 from coregov.words import counted
 
@@ -27,6 +29,52 @@ def failed(piece: CountedEvidence) -> Finding:
         f"{restate_hint(lane)}"
     )
     return Finding("attempt-failed", f"{lane} on holdout: the attempt {short(piece.id)} failed", hint)
+
+
+def runs_on(view: EvidenceIndex, seal: Record[Seal], party: Party, baselines: bool) -> list[CountedEvidence]:
+    """Each run once, as it was first recorded; even one that a later statement covers.
+
+    One that no longer counts in a claim's favor is left to stand by itself.
+    """
+    standing = view.pieces(seal.body.lane, party, "holdout", baselines)
+    covered = (other for each in standing if each.body.published for other in each.body.published.covers)
+    records = (
+        *(each.record for each in standing),
+        *(view.authority.records.get(each, Evidence) for each in covered),
+    )
+    originals = dict.fromkeys(
+        original_of(view.authority, each) for each in records if each and each.body.sealed
+    )
+    pieces = (
+        CountedEvidence(each, view.favors(each), view.facts.rows)
+        for each in originals
+        if each and view.favors(each)
+    )
+    return sorted(
+        (each for each in pieces if (own := view.seal_of(each)) and own.body.case_set == seal.body.case_set),
+        key=lambda each: each.id,
+    )
+
+
+def unpooled(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Finding]:
+    """On a noisy lane, one statement has to be of all the subject's attempts on these cases.
+
+    Attempts on several branches can each pass beside one lucky run, and fail together.
+    """
+    lane, party, seal = piece.body.lane, piece.body.party, view.seal_of(piece)
+    if not (seal and piece.body.sealed and view.registry.lanes[lane].noisy):
+        return
+    runs = {each.id for each in runs_on(view, seal, party, baselines=False)}
+    for each in view.pieces(lane, party, "holdout"):
+        if each.body.published is None:
+            # That failure is a fault already.
+            return
+        run = original_of(view.authority, each.record)
+        if run and each.favors and runs <= {run.id, *each.body.published.covers}:
+            return
+    if runs:
+        message = f"{lane} on holdout: the subject's {len(runs)} attempts haven't been judged together"
+        yield Finding("missing-evidence", message, restate_hint(lane))
 
 
 def place_of(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> Attempt:
@@ -89,14 +137,14 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
                 f"the reading {short(access.id)} is in commit {short(elsewhere)}, on another ref"
             )
             yield Finding("holdout-accessed", message, fresh_cases_hint(lane))
-    yield from _ended_elsewhere(view, seal)
+    yield from ended_elsewhere(view, seal)
     for reading in view.holdouts.readings(seal, view.claim):
         yield Finding(
             "holdout-accessed", f"the holdout of {lane} is spent: {reading}", fresh_cases_hint(lane)
         )
 
 
-def _ended_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
+def ended_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
     """A branch from before a drop or a newer seal would still have the old cases in service."""
     holdouts, elsewhere = view.attempts.holdouts, view.facts.elsewhere
     drops = (each for each in holdouts.seals.drops if each.id in holdouts.bearing_drops(seal))

@@ -118,11 +118,13 @@ class PairedTable(Strict, frozen=True):
     """How many sealed cases had each pair of scores, the baseline's first, as they stand after `drops`.
 
     Where the lane's counts don't suffice, such `cells` would be the rows themselves, so it has `figures`.
+    `covers` has the access record of each of the two sides' runs that the verdict was checked on.
     """
 
     cells: tuple[tuple[Share, Share, Count], ...] = ()
     drops: tuple[Id, ...] = ()
     figures: Figures | None = None
+    covers: tuple[Id, ...] = ()
 
     @property
     def cases(self) -> int:

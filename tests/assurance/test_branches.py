@@ -1,0 +1,98 @@
+"""Cheats that spread a subject's sealed runs over branches, each with its honest twin."""
+
+import pytest
+from support.measured import HONEST, PEOPLE, WEAK, lane, sums
+
+pytestmark = pytest.mark.flow
+
+PROPOSE, RESTATE = ("propose", "promotion", "math"), ("holdout", "restate", "sums", "--commit")
+# The variable stands for a subject's luck on the day.
+BY_LUCK = f"({WEAK}) if os.environ.get('LUCK') == 'bad' else {HONEST}"
+BAD = {"LUCK": "bad"}
+
+
+def bar(least):
+    return f'[shapes.bar]\nrules = ["{least} <= accuracy <= 1"]\n'
+
+
+@pytest.mark.parametrize("luck", [BAD, {}], ids=["bad runs", "good runs"])
+def test_pooling_each_bad_run_with_one_lucky_run(new, luck):
+    team = new.prepare(
+        lane(noisy=True, env=["LUCK"], budget=5), sums("held", 200), PEOPLE.replace("0.8", "0.57")
+    )
+    team.solver(BY_LUCK)
+    team.measure("public"), team.measure("holdout")
+    for name in "abc":
+        team.git("switch", "--quiet", "--create", name, "main")
+        team.measure("holdout", env=luck)
+    team.git("merge", "--quiet", "--no-edit", "a", "b")
+    assert "judged together" in team.by("ci", *PROPOSE, status=1).finding("missing-evidence")["message"]
+    assert "missing-evidence" in team.refused("propose", "license", "sums")
+    if luck:
+        assert team.refused(*RESTATE) == {"attempt-failed"}
+    else:
+        team.claim("promotion", "math", "--measure", replay=False)
+        team("require", "math", "--assurance", "measured")
+
+
+@pytest.mark.parametrize("luck", [BAD, {}], ids=["a bad run", "a good run"])
+def test_merging_an_attempt_after_the_change_is_proposed(new, luck):
+    team = new.prepare(lane(rule="no-regression", margin=0.3, env=["LUCK"]))
+    baseline = team.git("rev-parse", "HEAD")
+    change = ("propose", "change", "sums", "--baseline", baseline, "--commit")
+    team.solver(BY_LUCK)
+    team.git("switch", "--quiet", "--create", "first")
+    team.measure("holdout", env=luck, status=None)
+    team.git("switch", "--quiet", "main")
+    for split in ("public", "holdout"):
+        team.measure(split), team.measure(split, "--baseline", baseline)
+    (claim,) = team.by("ci", *change)["ids"]
+    assert "left no result" not in team.run("show", claim).out
+    team.git("merge", "--quiet", "--no-edit", "first")
+    assert team.refused("ratify", claim, by="carol") == {"missing-evidence"}
+    team.by("ci", "retract", claim, "--why", "It leaves a run out", "--commit")
+    if luck:
+        assert team.refused(*change) == {"attempt-failed"}
+    else:
+        team.by("carol", "ratify", *team.by("ci", *change)["ids"])
+
+
+def test_judging_a_failed_attempt_by_an_old_branchs_rules(new):
+    team = new.prepare(lane(rule="no-regression", margin=0.9), people=PEOPLE.replace("0.8", "0.2"))
+    baseline = team.git("rev-parse", "HEAD")
+    team.solver(WEAK)
+    team.git("branch", "old")
+    team.amend(lane(rule="no-regression", margin=0.1) + bar(0.8))
+    team.commit()
+    team.measure("public", "--baseline", baseline, by="bob"), team.measure("public")
+    team.measure("holdout", "--baseline", baseline, by="bob"), team.measure("holdout", status=1)
+    team.git("switch", "--quiet", "old")
+    team.git("checkout", "main", "--", "holdouts", "proposals/evidence")
+    team.commit()
+    assert team.refused(*RESTATE) == {"test-changed"}
+    assert team.refused("propose", "change", "sums", "--baseline", baseline) == {"test-changed"}
+    team.git("merge", "--quiet", "--no-edit", "main")
+    team.amend(bar(0.2))
+    assert team.by("ci", *RESTATE)["failing"] == []
+
+
+def test_judging_an_attempt_on_a_branch_from_before_a_drop(team):
+    team.measure("holdout")
+    team.git("branch", "old")
+    team.by("alice", "holdout", "drop", "sums", "--wrong-gold", "0", "--why", "It is wrong", "--commit")
+    team.git("switch", "--quiet", "old")
+    assert team.refused(*RESTATE) == {"holdout-unsealed"}
+    team.git("switch", "--quiet", "main")
+    team.by("ci", *RESTATE)
+
+
+def test_throwing_away_a_restatement_that_showed_a_score(team):
+    team.git("remote", "add", "origin", team.clone("--bare", name="remote.git").path)
+    team.solver(WEAK)
+    team.measure("holdout", status=1)
+    team.amend(bar(0.2))
+    before = team.commit()
+    team.by("ci", *RESTATE, "--push", "origin")
+    team.git("reset", "--quiet", "--hard", before)
+    team.solver(HONEST)
+    assert team.evidence(team.measure("holdout")["id"]).body.published.level == 0.05 / 10 / 2
