@@ -96,7 +96,7 @@ def must_be_current(workspace: Workspace, lane: str) -> None:
 
     def rules(registry: Registry) -> object:
         entry = registry.lanes.get(lane)
-        return entry and entry.pins and (entry, registry.shapes.get(entry.shape))
+        return entry and entry.pins and (entry, registry.shapes.get(entry.shape), registry.expert_on(lane))
 
     for state in facts.elsewhere.authority.history if facts.elsewhere else ():
         commit = facts.elsewhere and facts.elsewhere.commits.get(state.id)

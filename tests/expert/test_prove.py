@@ -173,6 +173,17 @@ def test_hidden_trials_cannot_be_left_behind_and_drawn_again(team):
     assert job.prove(status=0)["ran"] == []
 
 
+def test_the_holdout_is_not_tried_on_a_branch_that_lacks_a_stricter_expert_table(team):
+    team.git("branch", "old")
+    team.amend(DOMAIN + "minimum = { adversarial = 100 }\n")
+    team.commit()
+    team.git("switch", "--quiet", "old")
+    assert "test-changed" in team.prove().codes() and team.runs_on_holdout() == 0
+    team.commit()
+    team.git("merge", "--quiet", "--no-edit", "main")
+    team.prove(status=0)
+
+
 def test_hidden_trials_that_were_cut_short_are_drawn_again_once_reviewers_void_the_access(team, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(
