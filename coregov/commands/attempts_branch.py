@@ -3,16 +3,18 @@
 It holds access records alone, at their usual paths. It is only ever added to, and is never merged.
 """
 
+import shlex
 import tempfile
 from dataclasses import dataclass
 
 from coregov.commands.staging import run_git
-from coregov.findings import bad_input
+from coregov.findings import bad_input, refusal
 from coregov.verifier.git import GitFailed, Repository
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Access
 
 BRANCH = "coregov-attempts"
+_REF = f"refs/heads/{BRANCH}"
 _AUTHOR = {f"GIT_{who}_{what}": "coregov" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
@@ -31,13 +33,26 @@ class AttemptsBranch:
     def _tracking(self) -> str:
         return f"refs/remotes/{self.remote}/{BRANCH}"
 
+    def _must_be_the_branch(self, ref: str) -> None:
+        """git takes even a whole name for the end of a longer one, and nothing protects that other ref."""
+        if ref != _REF:
+            delete = shlex.join(["git", "push", "--delete", "--", self.remote, ref])
+            raise refusal(
+                "git-failed",
+                f"the remote has {ref}, which git could take for the branch {BRANCH}",
+                f"Ask whoever pushed it why, and run `{delete}`.",
+            )
+
     def fetch(self) -> str | None:
         """Its newest commit, if it exists.
 
         The fetch isn't forced, so git refuses a branch that was rewritten.
         """
-        if run_git(self.repo.top, "ls-remote", "--", self.remote, f"refs/heads/{BRANCH}"):
-            refspec = f"refs/heads/{BRANCH}:{self._tracking}"
+        listed = run_git(self.repo.top, "ls-remote", "--refs", "--", self.remote, _REF).splitlines()
+        for line in listed:
+            self._must_be_the_branch(line.partition("\t")[2])
+        if listed:
+            refspec = f"{_REF}:{self._tracking}"
             run_git(self.repo.top, "fetch", "--no-tags", "--refmap=", "--", self.remote, refspec)
         return self.repo.commit_of(self._tracking)
 
@@ -58,11 +73,14 @@ class AttemptsBranch:
                 top, "commit-tree", tree, *(["-p", onto] if onto else []), "-m", message, env=env
             )
         try:
-            said = run_git(top, "push", "--porcelain", "--", self.remote, f"{commit}:refs/heads/{BRANCH}")
+            said = run_git(top, "push", "--porcelain", "--", self.remote, f"{commit}:{_REF}")
         except GitFailed:
             if self.fetch() == onto:
                 raise
             return False
+        (line,) = (each for each in said.splitlines() if f"\t{commit}:" in each)
+        flag, refspec, _ = line.split("\t", 2)
+        self._must_be_the_branch(refspec.partition(":")[2])
         run_git(top, "update-ref", self._tracking, commit)
         # Two jobs with one key can make the very same commit, and only the one that moved the branch may run.
-        return not any(line.startswith("=") for line in said.splitlines())
+        return flag != "="
