@@ -1,7 +1,12 @@
-"""Cheats that spread a subject's sealed runs over branches, each with its honest twin."""
+"""Cheats that pick or make branches, each with its honest twin."""
+
+import re
+import shlex
 
 import pytest
 from support.measured import HONEST, PEOPLE, WEAK, lane, sums
+
+from coregov.commands.attempts_branch import AttemptsBranch
 
 pytestmark = pytest.mark.flow
 
@@ -96,3 +101,43 @@ def test_throwing_away_a_restatement_that_showed_a_score(team):
     team.git("reset", "--quiet", "--hard", before)
     team.solver(HONEST)
     assert team.evidence(team.measure("holdout")["id"]).body.published.level == 0.05 / 10 / 2
+
+
+@pytest.mark.parametrize(
+    ("prefix", "pushed"),
+    [
+        *((each, "beforehand") for each in ("refs/heads", "refs/tags", "refs")),
+        ("refs/heads", "after the fetch"),
+    ],
+)
+def test_a_ref_that_git_takes_for_the_branch_of_attempts(team, monkeypatch, prefix, pushed):
+    remote, decoy = team.clone("--bare", name="remote.git"), f"{prefix}/refs/heads/coregov-attempts"
+    team.git("remote", "add", "origin", remote.path)
+    remote.git("update-ref", decoy, "HEAD")
+    with monkeypatch.context() as patch:
+        if pushed == "after the fetch":
+            patch.setattr(AttemptsBranch, "fetch", lambda _: remote.git("rev-parse", "HEAD"))
+        hint = team.measure("holdout", "--push", "origin", status=1).finding("git-failed")["hint"]
+    assert not list(team.path.glob("holdouts/sums/access/*"))
+    team.git(*shlex.split(re.search("`git (.*)`", hint)[1]))
+    team.measure("holdout", "--push", "origin")
+    assert remote.git("for-each-ref", "--format=%(refname)").split() == [
+        "refs/heads/coregov-attempts",
+        "refs/heads/main",
+    ]
+
+
+@pytest.mark.parametrize("event", ["drop", "seal"])
+def test_a_branch_from_before_the_reviewer_who_ended_the_holdout_joined(team, event):
+    team.git("branch", "old")
+    team.amend('[reviewers.dave]\nkeys = ["dave.pem.pub"]\nscopes = ["eval", "holdout"]\n')
+    if event == "drop":
+        team.by("dave", "holdout", "drop", "sums", "--all", "--why", "To publish it")
+    else:
+        team.seal(sums("newer"), by="dave")
+    team.commit()
+    team.git("switch", "--quiet", "old")
+    assert team.refused("run", "sums", "--split", "holdout") == {"holdout-unsealed"}
+    team.git("merge", "--quiet", "main")
+    team.seal(sums("fresh"), "--commit")
+    team.earn()

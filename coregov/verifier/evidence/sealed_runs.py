@@ -151,8 +151,9 @@ def ended_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding
     events: list[Record[Event]] = [*drops, *holdouts.seals.successors(seal)]
     for event in events:
         commit = elsewhere and elsewhere.commits.get(event.id)
-        # An agent's word isn't enough here, or any branch of theirs could stop every claim.
-        by_a_reviewer = view.authority.ever_reviewer(event.signer)
+        # An agent's word isn't enough here, or any branch of theirs could stop every claim. The reviewer may
+        # have been registered on that ref, though.
+        by_a_reviewer = elsewhere and elsewhere.authority.ever_reviewer(event.signer)
         if commit and by_a_reviewer and not holdouts.sparing.spares(event, view.claim):
             yield Finding(
                 "holdout-unsealed",
