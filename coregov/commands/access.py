@@ -92,25 +92,21 @@ def must_be_current(workspace: Workspace, lane: str) -> None:
     )
     if moved := [each for each in facts.trust.blocking if each.code == "root-changed"]:
         raise Refused(*moved)
+    if facts.elsewhere is None:
+        return
     here = workspace.evidence.authority
 
     def rules(registry: Registry) -> object:
         entry = registry.lanes.get(lane)
         return entry and entry.pins and (entry, registry.shapes.get(entry.shape), registry.expert_on(lane))
 
-    for state in facts.elsewhere.authority.history if facts.elsewhere else ():
-        commit = facts.elsewhere and facts.elsewhere.commits.get(state.id)
-        if (
-            commit
-            and here.state.id in state.lineage
-            and rules(state.registry) not in (None, rules(here.registry))
-        ):
+    for state in facts.elsewhere.authority.history:
+        if here.state.id in state.lineage and rules(state.registry) not in (None, rules(here.registry)):
+            where, find_it = facts.elsewhere.where(state.id)
             raise refusal(
                 "test-changed",
-                f"commit {short(commit)}, on another ref, "
-                f"has an amendment of lane {lane} that this branch lacks",
-                f"`git branch --all --contains {short(commit)}` names it. Merge it. "
-                "If it never landed, delete that ref, or amend the lane on this branch.",
+                f"an amendment of lane {lane} that isn't in force here is in {where}",
+                f"{find_it} Merge it. If it never landed, delete that ref, or amend the lane on this branch.",
             )
 
 

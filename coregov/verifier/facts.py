@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from coregov.findings import Finding
 from coregov.leaks.report import Audit
 from coregov.verifier.evidence.row_store import RowStore
-from coregov.verifier.records.body import Body
+from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import CaseIndex
 from coregov.verifier.trust.authority import Authority
@@ -37,10 +37,23 @@ class RemovedRecord:
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """`authority` has the records of every ref. `commits` has a commit for each that is only on another."""
+    """`authority` has the records of every ref. `commits` has a commit for each that is only on another.
+
+    A record can be copied here without its proposal, its seal, or the amendment that empowers its signer. So
+    a rule has to ask whether it takes effect here, and never whether its file is here.
+    """
 
     authority: Authority
     commits: Mapping[str, str]
+
+    def where(self, record: str) -> tuple[str, str]:
+        """Where a record is that has no effect here, and a sentence that says how to find that ref."""
+        if commit := short(self.commits.get(record, "")):
+            return f"commit {commit}, on another ref", f"`git branch --all --contains {commit}` names it."
+        return (
+            "this branch, which lacks records of another ref that make it count",
+            "`git log --all --source --not HEAD -- proposals holdouts` names that ref.",
+        )
 
 
 @dataclass(frozen=True)

@@ -138,13 +138,13 @@ def _retracted_elsewhere(view: EvidenceIndex, record: Record[ClaimBody]) -> Iter
     if (other := view.facts.elsewhere) is None:
         return
     for each in states.retractions_by_claim(other.authority).get(claim_key(record.body), ()):
-        if each.id not in record.body.after and (commit := short(other.commits.get(each.id, ""))):
+        if each.id not in record.body.after:
+            where, find_it = other.where(each.id)
             yield Finding(
                 "retracted",
-                f"`{record.body.title}` was retracted in commit {commit}, on another ref: {each.body.why}",
-                f"`git branch --all --contains {commit}` names it. Gate from the newest records, "
-                "with this revision "
-                "as `--subject`. If the retraction was a mistake that never landed, delete that ref.",
+                f"`{record.body.title}` was retracted in {where}: {each.body.why}",
+                f"{find_it} Gate from the newest records, with this revision as `--subject`. "
+                "If the retraction was a mistake that never landed, delete that ref.",
                 each.path,
             )
 

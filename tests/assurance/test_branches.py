@@ -4,6 +4,7 @@ import re
 import shlex
 
 import pytest
+from msgspec.structs import replace
 from support.measured import HONEST, PEOPLE, WEAK, lane, sums
 
 from coregov.commands.attempts_branch import AttemptsBranch
@@ -141,3 +142,26 @@ def test_a_branch_from_before_the_reviewer_who_ended_the_holdout_joined(team, ev
     team.git("merge", "--quiet", "main")
     team.seal(sums("fresh"), "--commit")
     team.earn()
+
+
+def test_a_branch_with_an_amendments_proposal_and_not_its_ratification(team):
+    amendment = team.amend(bar(0.9), ratifiers=[])
+    team.commit()
+    team.git("branch", "old")
+    team.by("alice", "ratify", amendment, "--commit")
+    team.git("switch", "--quiet", "old")
+    hint = team.measure("holdout", status=1).finding("test-changed")["hint"]
+    assert "main" in team.git(*shlex.split(re.search("`git (.*?)`", hint)[1]))
+    team.git("merge", "--quiet", "main")
+    team.earn()
+
+
+def test_citing_a_retraction_that_the_reviewer_would_not_see(earned):
+    body = earned.record(earned.accepted).body
+    earned.git("switch", "--quiet", "--create", "newer")
+    retraction = earned.by("bob", "retract", earned.accepted, "--why", "It memorized", "--commit")["id"]
+    earned.git("switch", "--quiet", "main")
+    claim = earned.forge("ci", replace(body, after=(retraction,)))
+    assert "It follows a retraction by bob: It memorized" in earned("show", claim.id)["caveats"]
+    earned.git("branch", "--quiet", "-D", "newer")
+    assert any("may be a retraction" in each for each in earned("show", claim.id)["caveats"])

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 from support.pinned_simulator import LANE, RIGHT, TODAY, Pinned, right
-from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, rows
+from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, member, rows
 
 from coregov.commands import statements
 from coregov.commands.drafts import draft_change, draft_licenses
@@ -717,3 +717,47 @@ def test_a_seal_on_another_ref_is_no_way_round_the_holdout_for_a_change(elsewher
     sim.move_away(*[seal] * elsewhere)
     [fault] = changes.faults(sim.view, draft_change(sim.view, "sums", Party(OLDER)))
     assert (fault.code, fault.hint.startswith("Merge")) == (MISSING, elsewhere)
+
+
+def test_a_retraction_counts_though_its_proposal_is_only_on_another_ref():
+    sim = Pinned()
+    sim.ready()
+    first = sim.sign("bot", sim.draft("audit-passed"))
+    twin = sim.claim()
+    assert sim.unmet() == []
+    sim.retract(first)
+    sim.move_away(first)
+    assert (sim.state(twin), sim.unmet()) == ("accepted", ["retracted"])
+
+
+@pytest.mark.parametrize(
+    ("event", "code"),
+    [("retraction", "retracted"), ("drop", "holdout-unsealed"), ("seal", "holdout-unsealed")],
+)
+def test_a_record_counts_though_its_signer_has_the_right_only_on_another_ref(event, code):
+    sim = Pinned({"reviewers.dave": member("dave")})
+    seal, _ = sim.ready()
+    claim, before = sim.claim(), len(sim.records)
+    sim.amend({"reviewers.dave": member("dave", "eval", "holdout")})
+    sim.move_away(*sim.records[before:])
+    assert sim.unmet() == []
+    if event == "retraction":
+        sim.retract(claim, by="dave")
+    elif event == "drop":
+        sim.drop(seal, [0], by="dave")
+    else:
+        sim.sealed("new", replaces=ids(seal), by="dave")
+    assert code in sim.unmet()
+
+
+@pytest.mark.parametrize(("event", "code"), [("reading", "holdout-accessed"), ("drop", "holdout-unsealed")])
+def test_an_event_counts_though_its_seal_is_only_on_another_ref(event, code):
+    sim = Pinned()
+    seal, _ = sim.ready()
+    sim.claim()
+    rekeyed = sim.rekey(seal)
+    record = sim.access(rekeyed, by="bob") if event == "reading" else sim.drop(rekeyed, [0])
+    sim.move_away(rekeyed)
+    assert code in sim.unmet()
+    sim.records.remove(record)
+    assert sim.unmet() == []

@@ -128,15 +128,7 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
             "when nothing kept their answers from it"
         )
         yield Finding("holdout-accessed", message, fresh_cases_hint(lane), early.path)
-    # Anyone may sign that they read the cases. From another ref, that counts only if they could have.
-    for access in view.attempts.holdouts.accesses(seal, view.claim):
-        elsewhere = view.facts.elsewhere and view.facts.elsewhere.commits.get(access.id)
-        if elsewhere and access.body.purpose == "read" and view.attempts.held_the_key(access.signer):
-            message = (
-                f"the holdout of {lane} is spent: "
-                f"the reading {short(access.id)} is in commit {short(elsewhere)}, on another ref"
-            )
-            yield Finding("holdout-accessed", message, fresh_cases_hint(lane))
+    yield from _read_elsewhere(view, seal)
     yield from ended_elsewhere(view, seal)
     for reading in view.holdouts.readings(seal, view.claim):
         yield Finding(
@@ -144,22 +136,37 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
         )
 
 
+def _read_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
+    """Anyone may sign that they read the cases. From another ref, that counts only if they could have."""
+    if (elsewhere := view.facts.elsewhere) is None:
+        return
+    here, lane = set(view.holdouts.accesses(seal)), seal.body.lane
+    for access in view.attempts.holdouts.accesses(seal, view.claim):
+        if access.body.purpose == "read" and access not in here and view.attempts.held_the_key(access.signer):
+            where, _ = elsewhere.where(access.id)
+            message = f"the holdout of {lane} is spent: the reading {short(access.id)} is in {where}"
+            yield Finding("holdout-accessed", message, fresh_cases_hint(lane))
+
+
 def ended_elsewhere(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
     """A branch from before a drop or a newer seal would still have the old cases in service."""
-    holdouts, elsewhere = view.attempts.holdouts, view.facts.elsewhere
-    drops = (each for each in holdouts.seals.drops if each.id in holdouts.bearing_drops(seal))
-    events: list[Record[Event]] = [*drops, *holdouts.seals.successors(seal)]
+    if (elsewhere := view.facts.elsewhere) is None:
+        return
+    here, anywhere = view.holdouts, view.attempts.holdouts
+    dropped_here, dropped = here.bearing_drops(seal), anywhere.bearing_drops(seal)
+    events: list[Record[Event]] = [
+        *(each for each in anywhere.seals.drops if dropped.get(each.id) != dropped_here.get(each.id)),
+        *(each for each in anywhere.seals.successors(seal) if each not in here.seals.successors(seal)),
+    ]
     for event in events:
-        commit = elsewhere and elsewhere.commits.get(event.id)
         # An agent's word isn't enough here, or any branch of theirs could stop every claim. The reviewer may
         # have been registered on that ref, though.
-        by_a_reviewer = elsewhere and elsewhere.authority.ever_reviewer(event.signer)
-        if commit and by_a_reviewer and not holdouts.sparing.spares(event, view.claim):
+        if elsewhere.authority.ever_reviewer(event.signer) and not anywhere.sparing.spares(event, view.claim):
+            where, find_it = elsewhere.where(event.id)
             yield Finding(
                 "holdout-unsealed",
-                f"commit {short(commit)}, on another ref, drops or replaces cases of {seal.body.lane}",
-                f"`git branch --all --contains {short(commit)}` names it. Merge it. "
-                "If it never landed, delete that ref, or seal new cases on this branch.",
+                f"cases of {seal.body.lane} are dropped or replaced in {where}",
+                f"{find_it} Merge it. If it never landed, delete that ref, or seal new cases on this branch.",
             )
 
 
