@@ -53,6 +53,6 @@ coregov-verdict:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
-    - pip install --requirement requirements.txt
+    - pip install --requirement ci/requirements.txt
     # The first of these is set only where the pipeline runs on the merged result.
     - coregov verdict "$LANE" --baseline "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"

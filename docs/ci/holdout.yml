@@ -32,7 +32,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install the harness
-        run: pip install --requirement requirements.txt
+        run: pip install --requirement ci/requirements.txt
       - name: Score the open cases
         run: python eval.py public.jsonl "$RUNNER_TEMP/public.jsonl"
       # The key goes through a pipe, and `exec` replaces the shell. So when the harness starts, the key

@@ -30,7 +30,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install the harness
-        run: pip install --requirement requirements.txt
+        run: pip install --requirement ci/requirements.txt
       - name: Download both sides' weights
         run: |
           ci/weights HEAD model/weights

@@ -1,6 +1,7 @@
 # Measures what a release lacks, and proposes it, with a holdout key that only CI holds.
 # Copy to .github/workflows/, and replace OWNER/coregov@COMMIT. The environment `holdout` has the secret HOLDOUT_KEY.
-# `ci/weights REVISION FOLDER` is a script of yours, which downloads that revision's weights.
+# `ci/weights REVISION FOLDER` is a script of yours, which downloads that revision's weights. Keep all that this job
+# installs or runs outside the sandbox under ci/, where code owners review it: it could take the key.
 name: Release
 
 on: workflow_dispatch
@@ -31,7 +32,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install the harness
-        run: pip install --requirement requirements.txt
+        run: pip install --requirement ci/requirements.txt
       - name: Download the weights
         run: ci/weights HEAD model/weights
       - name: Measure, and propose
