@@ -105,7 +105,10 @@ def load(
     lanes = facts.trust.authority.registry.lanes if facts.trust.authority else {}
     pinned = any(lane.pins for lane in lanes.values()) and select is None and checkout.staged is None
     if (checkout.other_refs or pinned) and not facts.audit.incomplete:
-        facts = replace(facts, elsewhere=elsewhere(repo, head, facts, present))
+        # Unless history was read, nothing has told of a record that this branch had and removed, as after
+        # `git merge -s ours`. So then its own commits are searched as well.
+        audited = head if checkout.history else None
+        facts = replace(facts, elsewhere=elsewhere(repo, audited, facts, present))
     if in_work_tree:
         return replace(facts, subjects=subjects.present_subjects(repo, head, lanes))
     return replace(

@@ -16,12 +16,12 @@ from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.establish import establish
 
 
-def elsewhere(repo: Repository, head: str | None, facts: Facts, present: Loaded) -> Elsewhere | None:
-    """None if no other ref has a record to add."""
+def elsewhere(repo: Repository, audited: str | None, facts: Facts, present: Loaded) -> Elsewhere | None:
+    """None if no other ref has a record to add. The ancestry of the commit `audited` is left out."""
     blobs = set(present.blob_of.values())
     commits = {
         (place.path, place.oid): place.commit or ""
-        for place in history.beyond(repo, head, layout.FOLDERS)
+        for place in history.beyond(repo, audited, layout.FOLDERS)
         if place.kind == "blob" and place.oid not in blobs and layout.is_record(place.path)
     }
     if not commits:

@@ -165,3 +165,29 @@ def test_citing_a_retraction_that_the_reviewer_would_not_see(earned):
     assert "It follows a retraction by bob: It memorized" in earned("show", claim.id)["caveats"]
     earned.git("branch", "--quiet", "-D", "newer")
     assert any("may be a retraction" in each for each in earned("show", claim.id)["caveats"])
+
+
+def test_merging_the_attempts_away(new):
+    team = new.prepare(lane(budget=1))
+    team.git("remote", "add", "origin", team.clone("--bare", name="remote.git").path)
+    before = team.solver(WEAK)
+    team.measure("holdout", "--push", "origin", status=1)
+    team.git("reset", "--quiet", "--hard", before)
+    team.solver(HONEST)
+    team.git("merge", "--quiet", "-s", "ours", "--allow-unrelated-histories", "origin/coregov-attempts")
+    assert team.measure("holdout", "--push", "origin", status=1).codes() == {"over-budget"}
+    team.git("reset", "--quiet", "--hard", "HEAD~")
+    team.seal(sums("fresh"), "--commit")
+    team.earn()
+
+
+@pytest.mark.parametrize(("event", "code"), [("amendment", "test-changed"), ("seal", "holdout-unsealed")])
+def test_merging_an_amendment_or_a_seal_away(team, event, code):
+    team.git("branch", "old")
+    team.amend(bar(0.9)) if event == "amendment" else team.seal(sums("newer"))
+    team.commit()
+    team.git("switch", "--quiet", "old")
+    team.git("merge", "--quiet", "--no-ff", "-s", "ours", "main")
+    assert team.measure("holdout", status=1).codes() == {code}
+    team.git("reset", "--quiet", "--hard", "main")
+    team.earn()

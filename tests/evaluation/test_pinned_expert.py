@@ -245,3 +245,10 @@ def test_an_access_for_trials_stops_nothing_if_its_signer_had_no_key_or_it_spare
     sim.scoring(seal, through="trials", attempt=False, spares=(claim,))
     assert list(missing_trials(sim.view, seal))
     assert not list(missing_trials(sim.view.seen_by(claim.body, claim.id), seal))
+
+
+def test_on_a_lane_that_is_not_pinned_anyones_trial_on_the_holdout_counts():
+    sim = Simulator({"domains.math": {"expert": EXPERT}, "agents.bot": member("bot")})
+    seal, _ = sim.audited()
+    sim.sign("bot", Trial("sums", SUBJECT, "perturbation", "holdout", seal.body.case_set, NOWHERE))
+    assert [each.favors for each in shown(sim).trials] == [True]

@@ -3,11 +3,13 @@
 import pytest
 from support.pinned_simulator import RIGHT, Pinned, right
 from support.rated import rated
-from support.simulator import OLDER, SUBJECT, but, ids
+from support.simulator import NOWHERE, OLDER, SUBJECT, but, ids
 
 from coregov.commands import statements
-from coregov.commands.drafts import draft_change
+from coregov.commands.drafts import draft_change, draft_licenses
 from coregov.verifier.claims import change as changes
+from coregov.verifier.claims.states import gate_faults
+from coregov.verifier.evidence.sealed_runs import runs_on
 from coregov.verifier.gates.reliability import ClassTally
 from coregov.verifier.records.entries import Lane, MetricSpec, Pins
 from coregov.verifier.records.proposals import Party
@@ -74,6 +76,42 @@ def test_on_a_noisy_lane_one_statement_has_to_be_of_all_the_attempts(noisy, lack
     assert (
         MISSING in sim.lacks(but(body, evidence={"sums": body.evidence["sums"] | {"holdout": lucky.id}}))
     ) == noisy
+
+
+def test_a_subjects_runs_are_those_on_these_cases_that_still_favor_it():
+    sim = Pinned(noisy=True, assurance=None)
+    earlier, _ = sim.ready()
+    seal = sim.sealed("new", budget=9, replaces=ids(earlier))
+    failed, withdrawn, opened = (
+        sim.attempt(seal, right(0)),
+        sim.attempt(seal),
+        sim.evidence("holdout", RIGHT, seal=seal),
+    )
+    body = sim.draft("audit-passed")
+    sim.withdraw(withdrawn)
+    passed = covering(sim, seal, failed, opened)
+    sim.restate(passed)
+    sim.restate(passed, restates=NOWHERE)
+    dangling = sim.attempt(seal, published=but(passed.body.published, covers=(NOWHERE,)))
+    sim.attempt(seal, baseline=True, by="bob")
+    found = runs_on(sim.view.seen_by(body), seal, Party(SUBJECT), baselines=False)
+    assert {each.id for each in found} == {failed.id, passed.id, dangling.id}
+
+
+def test_a_run_as_a_baseline_is_no_part_of_the_pool():
+    sim = Pinned(noisy=True)
+    seal, _ = sim.ready()
+    sim.attempt(seal, baseline=True, by="bob")
+    assert sim.lacks() == []
+
+
+def test_a_license_needs_the_whole_pool_too():
+    sim = Pinned(noisy=True)
+    seal, lucky = sim.ready(budget=4)
+    sim.ran("practice")
+    covering(sim, seal, lucky), covering(sim, seal, lucky)
+    (body,) = draft_licenses(sim.view, "sums", False)
+    assert any("judged together" in each.message for each in gate_faults(sim.view, body))
 
 
 def test_an_attempt_that_published_its_totals_is_never_covered():

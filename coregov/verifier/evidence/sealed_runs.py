@@ -62,7 +62,7 @@ def unpooled(view: EvidenceIndex, piece: CountedEvidence) -> Iterator[Finding]:
     Attempts on several branches can each pass beside one lucky run, and fail together.
     """
     lane, party, seal = piece.body.lane, piece.body.party, view.seal_of(piece)
-    if not (seal and piece.body.sealed and view.registry.lanes[lane].noisy):
+    if not (seal and view.registry.lanes[lane].noisy):
         return
     runs = {each.id for each in runs_on(view, seal, party, baselines=False)}
     for each in view.pieces(lane, party, "holdout"):
