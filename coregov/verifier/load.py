@@ -108,7 +108,7 @@ def load(
         # Unless history was read, nothing has told of a record that this branch had and removed, as after
         # `git merge -s ours`. So then its own commits are searched as well.
         audited = head if checkout.history else None
-        facts = replace(facts, elsewhere=elsewhere(repo, audited, facts, present))
+        facts = replace(facts, elsewhere=elsewhere(repo, audited, facts, present, select))
     if in_work_tree:
         return replace(facts, subjects=subjects.present_subjects(repo, head, lanes))
     return replace(

@@ -3,12 +3,12 @@
 They grant nothing. They are read for what takes away: a retraction, and the use of a holdout.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from coregov.verifier import history, trees
 from coregov.verifier.facts import Elsewhere, Facts
 from coregov.verifier.git import Repository
-from coregov.verifier.record_files import GitFiles, Loaded, load_files
+from coregov.verifier.record_files import Files, GitFiles, Loaded, load_files
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import Body
 from coregov.verifier.records.envelope import Record
@@ -16,7 +16,13 @@ from coregov.verifier.trust.authority import Authority
 from coregov.verifier.trust.establish import establish
 
 
-def elsewhere(repo: Repository, audited: str | None, facts: Facts, present: Loaded) -> Elsewhere | None:
+def elsewhere(
+    repo: Repository,
+    audited: str | None,
+    facts: Facts,
+    present: Loaded,
+    select: Callable[[Files], Sequence[str]] | None = None,
+) -> Elsewhere | None:
     """None if no other ref has a record to add. The ancestry of the commit `audited` is left out."""
     blobs = set(present.blob_of.values())
     commits = {
@@ -27,7 +33,7 @@ def elsewhere(repo: Repository, audited: str | None, facts: Facts, present: Load
     if not commits:
         return None
     files = GitFiles(repo, (trees.File("100644", oid, path) for path, oid in commits))
-    found = load_files(repo, files, files.paths, present.keys.values())
+    found = load_files(repo, files, select(files) if select else files.paths, present.keys.values())
     return with_other_records(
         facts, {record: commits[record.path, blob] for record, blob in found.blob_of.items()}
     )

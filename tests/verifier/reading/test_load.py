@@ -99,6 +99,21 @@ def test_other_refs_are_read_for_a_pinned_lane_or_on_request(pinned):
     assert here.facts(select=lambda files: files.paths).elsewhere is None
 
 
+def test_with_no_audit_a_record_that_was_merged_away_counts_as_another_refs():
+    here = Governed(Pinned())
+    record = here.sim.evidence("dev", {"accuracy": 1})
+    side = here.commit(here.new())
+    here.git("reset", "--hard", here.first)
+    here.git("merge", "--no-ff", "-s", "ours", side)
+    unaudited = Checkout(history=False, other_refs=True)
+    assert list(here.facts(unaudited).elsewhere.commits) == [record.id]
+    assert here.facts().elsewhere is None and here.facts().removed
+    registry = here.facts(
+        unaudited, select=lambda files: [p for p in files.paths if p.startswith("registry/")]
+    )
+    assert not registry.elsewhere.commits
+
+
 def test_a_key_holder_adds_faults_and_cases_to_search_for():
     here, fault = Governed(), Finding("holdout-corrupt", "An untrue seal", "Seal it again.")
     head = here.commit({"notes": CASES[0], "registry/a.json": "{}"})
