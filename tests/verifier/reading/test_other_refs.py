@@ -26,6 +26,11 @@ def test_a_record_on_another_ref_is_found_with_its_commit():
     assert facts.elsewhere.commits == {piece.id: commit}
     assert piece.id in facts.elsewhere.authority.records.by_id
     assert piece.id not in facts.trust.authority.records.by_id
+    assert commit[:12] in facts.elsewhere.where(piece.id)[0]
+    selected = here.facts(
+        OTHER_REFS, select=lambda files: [each for each in files.paths if each != piece.path]
+    )
+    assert selected.elsewhere.commits == {}
 
 
 def test_a_ref_with_no_record_that_is_lacking_here_adds_nothing():
