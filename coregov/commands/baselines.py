@@ -33,7 +33,11 @@ def must_be_unambiguous(repo: Repository, revision: str, code: str) -> None:
         commits |= {each: each for each in repo.text("rev-parse", f"--disambiguate={name}").split()}
     if len(set(commits.values())) > 1:
         message = f"{name} is the name of more than one revision"
-        raise refusal(code, message, f"Give its whole name: {' or '.join(commits)}.")
+        raise refusal(
+            code,
+            message,
+            f"Give its whole name: {' or '.join(commits)}. Or delete the ref that doesn't belong.",
+        )
 
 
 def revision_named(repo: Repository, name: str) -> str | None:
