@@ -108,26 +108,15 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
             f"The audit couldn't read {counted(len(unread), 'thing')} in history, such as {unread[0].path}.",
             "warn",
         )
-    yield from _followed(view, body.after)
-    yield from _amended_bars(view, claim)
-
-
-def _followed(view: EvidenceIndex, after: Sequence[str]) -> Iterator[Block]:
-    """Citing a retraction sets it aside, so reviewers have to hear of it wherever its file is."""
-    authority = view.facts.elsewhere.authority if view.facts.elsewhere else view.authority
-    for cited in after:
-        earlier = authority.records.by_id.get(cited)
-        if earlier is None:
-            yield Line(
-                f"It follows the record {short(cited)}, which isn't here. It may be a retraction.", "warn"
-            )
-        elif isinstance(earlier.body, Retraction | Withdrawal):
+    for earlier in filter(None, map(authority.records.by_id.get, body.after)):
+        if isinstance(earlier.body, Retraction | Withdrawal):
             what = (
                 "It follows a retraction"
                 if isinstance(earlier.body, Retraction)
                 else f"It sets aside the evidence {short(earlier.body.evidence)}, withdrawn"
             )
             yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
+    yield from _amended_bars(view, claim)
 
 
 def _outages(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:

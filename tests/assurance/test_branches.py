@@ -162,9 +162,12 @@ def test_citing_a_retraction_that_the_reviewer_would_not_see(earned):
     retraction = earned.by("bob", "retract", earned.accepted, "--why", "It memorized", "--commit")["id"]
     earned.git("switch", "--quiet", "main")
     claim = earned.forge("ci", replace(body, after=(retraction,)))
+    assert earned.refused("ratify", claim.id, by="carol") == {"missing-evidence"}
+    earned.commit()
+    earned.git("merge", "--quiet", "--no-edit", "newer")
     assert "It follows a retraction by bob: It memorized" in earned("show", claim.id)["caveats"]
-    earned.git("branch", "--quiet", "-D", "newer")
-    assert any("may be a retraction" in each for each in earned("show", claim.id)["caveats"])
+    earned.by("carol", "ratify", claim.id)
+    earned("require", "math")
 
 
 def test_merging_the_attempts_away(new):

@@ -761,3 +761,14 @@ def test_an_event_counts_though_its_seal_is_only_on_another_ref(event, code):
     assert code in sim.unmet()
     sim.records.remove(record)
     assert sim.unmet() == []
+
+
+def test_a_proposal_cannot_cite_a_retraction_before_it_is_made():
+    sim = Pinned()
+    sim.ready()
+    first = sim.claim()
+    retraction = sim.retract(first)
+    twin = but(first.body, after=ids(retraction))
+    assert sim.lacks(twin) == []
+    sim.records.remove(retraction)
+    assert sim.lacks(twin) == [MISSING]

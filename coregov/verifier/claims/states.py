@@ -16,6 +16,7 @@ from coregov.findings import Finding, Refused
 from coregov.verifier.claims import assurance, kind_named
 from coregov.verifier.claims.quorum import Quorum, quorum_of
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
+from coregov.verifier.records.body import short
 from coregov.verifier.records.entries import Assurance
 from coregov.verifier.records.envelope import B_co, Record
 from coregov.verifier.records.evidence import Evidence
@@ -73,9 +74,21 @@ _TOO_LATE = (
 )
 
 
+def _unseen(view: EvidenceIndex, body: ClaimBody) -> Iterator[Finding]:
+    """To cite a retraction or a withdrawal sets it aside, so the quorum has to be able to read it.
+
+    Otherwise a proposal could cite one on another ref, or guess the id of one that is yet to be made.
+    """
+    for cited in () if view.claim else body.after:
+        if cited not in view.authority.records.by_id:
+            message = f"it would set aside the retraction or withdrawal {short(cited)}, which isn't here"
+            hint = "Merge the branch that has it, or close the proposal: `coregov retract ID --why TEXT`."
+            yield Finding("missing-evidence", message, hint)
+
+
 def _faults(view: EvidenceIndex, body: ClaimBody) -> list[Finding]:
     found = []
-    for check in (assurance.faults, kind_named(body.kind).faults):
+    for check in (_unseen, assurance.faults, kind_named(body.kind).faults):
         try:
             for fault in check(view, body):
                 found.append(fault)
