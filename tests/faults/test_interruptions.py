@@ -131,7 +131,7 @@ def test_a_real_write_failure_leaves_the_old_state(stages, tmp_path):
     for size in (256, 1024, 4096):
 
         def limit(size=size):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
 
         clear(in_child(team, *command, prepare=limit), 2)
         team("verify")

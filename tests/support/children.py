@@ -22,12 +22,15 @@ class Child:
             self.pid = os.fork()
         if self.pid:
             return
+        file_size = resource.getrlimit(resource.RLIMIT_FSIZE)
         try:
             try:
                 prepare()
                 result = shell.run(*arguments, **options)
             except BaseException:
                 result = Result(99, "", traceback.format_exc())
+            # A limit that `prepare` set is for the command, and not for this report.
+            resource.setrlimit(resource.RLIMIT_FSIZE, file_size)
             json.dump(vars(result), self._report)
             self._report.flush()
         finally:
