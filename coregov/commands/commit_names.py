@@ -125,7 +125,7 @@ class SubjectHistory:
         elif last := self._last_accepted(body, name):
             earlier, what = last.body.subjects[name], f"the last accepted claim, `{last.body.title}`"
         else:
-            yield "No claim about it has been accepted before."
+            yield "No claim about it has been accepted before, other than retracted ones."
             return
         if earlier == subject:
             yield f"It is unchanged since {what}."

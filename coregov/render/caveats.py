@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from coregov.commands import registry_edits
 from coregov.commands.caveats import caveats
 from coregov.render.blocks import Block, Line, Table
+from coregov.render.dates import run_date
 from coregov.verifier.claims.states import Claim
 from coregov.verifier.evidence.evidence_index import (
     CountedEvidence,
@@ -65,7 +66,7 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
                 str(Party(e.subject, e.system)),
                 origin(e),
                 authority.name(each.signer),
-                str(e.date or "no date"),
+                str(run_date(view, CountedEvidence(each, True, view.facts.rows)) or "no date"),
             )
             for each in cited
             for e in [each.body]

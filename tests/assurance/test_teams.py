@@ -1,6 +1,9 @@
 """Honest teams finish, and every place that states a claim states its level."""
 
+import datetime
+
 import pytest
+from msgspec.structs import replace
 from support.measured import HOLDOUT, PEOPLE, PUBLIC, answered, lane, sums
 
 pytestmark = pytest.mark.flow
@@ -107,6 +110,15 @@ def test_a_dropped_case_is_a_lost_right_answer_until_then(team):
     assert "as a lost right answer" in refused["message"] and "holdout restate" in refused["hint"]
     team.by("ci", "holdout", "restate", "sums")
     team.claim()
+
+
+def test_a_restatement_is_shown_with_the_date_of_its_run(team):
+    team.measure("public")
+    run = team.evidence(team.measure("holdout")["id"])
+    later = run.body.date + datetime.timedelta(100)
+    restated = team.forge("ci", replace(run.body, restates=run.id, date=later))
+    shown = team.run("show", team.claim(replay=False)).out
+    assert restated.id[:12] in shown and str(later) not in shown
 
 
 def test_a_rekey_carries_the_rows_over(earned):
