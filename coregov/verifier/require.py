@@ -224,6 +224,7 @@ def _not_accepted(claim: Claim, blocking: Sequence[Finding], again: str) -> Find
             claim.record.path,
         )
     hint = f"{' or '.join(claim.awaited) or 'A reviewer'} can run `coregov ratify {short(claim.id)}`."
+    hint += "".join(f" It needs {each}." for each in claim.quorum.wants)
     return Finding(
         "not-accepted",
         f"{named} is pending, and grants nothing until it is ratified",

@@ -252,3 +252,11 @@ def test_on_a_lane_that_is_not_pinned_anyones_trial_on_the_holdout_counts():
     seal, _ = sim.audited()
     sim.sign("bot", Trial("sums", SUBJECT, "perturbation", "holdout", seal.body.case_set, NOWHERE))
     assert [each.favors for each in shown(sim).trials] == [True]
+
+
+def test_a_pending_claim_says_that_it_needs_a_replay():
+    sim = experts()
+    sim.ready()
+    sim.accept(sim.draft("expert"))
+    (finding,) = (each for each in sim.require(tier="expert").findings if each.code == "not-accepted")
+    assert "--replay" in finding.hint
