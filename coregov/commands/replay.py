@@ -202,7 +202,7 @@ class _Again:
         if self.lab.expert is None or not experiments.as_planned(trial, self.lab.expert):
             message = f"the registry's `expert` table has changed since {title(trial)} {short(record.id)}"
             raise refusal("replay-differs", message, "`coregov prove` runs it as the registry now has it.")
-        if trial.generator and trial.split != "holdout":
+        if trial.split != "holdout":
             self.lab.nonce = trial.nonce
         if trial.split is None or trial.cases is None:
             again = experiments.adversarial(self.lab)

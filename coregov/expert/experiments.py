@@ -76,7 +76,7 @@ def _trial(
     runs: tuple[Rerun, ...] = (),
 ) -> Trial:
     generator, size = plan(lab.expert_table, experiment)
-    nonce = lab.nonce if generator else None
+    nonce = lab.nonce if generator or experiment == "determinism" else None
     if split == "holdout" and nonce:
         # A variant's source is a row that the subject got right, and its place in the list could tell as
         # much.
@@ -213,9 +213,9 @@ def determinism(lab: Laboratory, correct: Sequence[Item], cases_digest: str) -> 
     """For obligation 9: run some solved public cases in many processes, and all of them after a rebuild."""
     runs: list[Rerun] = []
     if correct:
-        first = int(lab.subject[:7], 16) + 1
+        first = int(lab.seed[:7], 16) + 1
         *seeds, last = range(first, first + lab.expert_table.minimum.runs + 1)
-        requests = _requests(determinism_sample(correct, lab.subject))
+        requests = _requests(determinism_sample(correct, lab.nonce or lab.subject))
         answered = lab.program.ask_per_hash_seed(
             seeds, requests, "Repeating in fresh processes", workers=lab.workers
         )

@@ -150,6 +150,10 @@ def test_each_run_of_a_generator_has_a_nonce_of_its_own(proved, prepared, tmp_pa
         on_record(one, Trial, experiment="adversarial", split=None)[0].body.probes for one in (proved, team)
     )
     assert not {probe.key for probe in first} & {probe.key for probe in second}
+    # Seeds that followed from the subject could be chosen, by editing a comment.
+    first, second = (on_record(one, Trial, experiment="determinism")[0] for one in (proved, team))
+    assert first.body.runs[0].hash_seed != second.body.runs[0].hash_seed
+    assert list(proved("replay", first.id)["ids"]) == [first.id]
 
 
 def test_a_run_on_the_holdout_leaves_prove_only_the_trials(team):

@@ -232,6 +232,7 @@ CASES = {
     ],
     9: [
         (public("c" * 31), None),
+        (public("c" * 60) | {"determinism": determinism(run("public", "c" * 60), NOWHERE)}, None),
         (public(TEN), None),
         (public(NINE), "9 right answers"),
         ({"old": edit(REPEATS, "runs", traces=NOWHERE)}, "differ in 1 of 101"),

@@ -81,12 +81,12 @@ def adversarial(families=(9, 3, 3, 3, 3, 3, 3, 3)):
     return _trial("adversarial", None, generator=generator_id(None), probes=tuple(probes))
 
 
-def determinism(public):
+def determinism(public, nonce=None):
     right = [item for item in public.items if item.outcome == "correct"]
-    chosen = sorted(right, key=lambda item: digest([SUBJECT, item.key]))[:30]
+    chosen = sorted(right, key=lambda item: digest([nonce or SUBJECT, item.key]))[:30]
     some, every = (digest([item.work.trace for item in items]) for items in (chosen, right))
     runs = (*(Rerun(seed, some) for seed in range(100)), Rerun(100, every, rebuilt=True))
-    return _trial("determinism", "public", runs=runs)
+    return replace(_trial("determinism", "public", runs=runs), nonce=nonce)
 
 
 def provenance(public):

@@ -25,9 +25,9 @@ _SAMPLE_SIZE = 30
 _ANSWER_MORE = "Have the subject answer more cases"
 
 
-def determinism_sample(correct: Iterable[Item], subject: str) -> list[Item]:
-    """The public cases that are run again in each fresh process. The subject's digest picks them."""
-    return sorted(correct, key=lambda item: digest([subject, item.key]))[:_SAMPLE_SIZE]
+def determinism_sample(correct: Iterable[Item], seed: str) -> list[Item]:
+    """The public cases that are run again in each fresh process. The seed picks them."""
+    return sorted(correct, key=lambda item: digest([seed, item.key]))[:_SAMPLE_SIZE]
 
 
 def _trace(item: Item) -> Any:
@@ -109,7 +109,7 @@ def determinism(inputs: ObligationInputs, result: CheckResult) -> None:
     needed = inputs.expert.minimum.runs
     shortfalls: list[str | None] = []
     for record, run in _trials_with_runs(inputs, result, "determinism"):
-        chosen = determinism_sample(run.correct, inputs.subject)
+        chosen = determinism_sample(run.correct, record.body.nonce or inputs.subject)
         expected = {False: _traces_digest(chosen), True: _traces_digest(run.correct)}
         differing = [rerun for rerun in record.body.runs if rerun.traces != expected[rerun.rebuilt]]
         if any(not rerun.rebuilt for rerun in differing):

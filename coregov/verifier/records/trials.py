@@ -98,8 +98,8 @@ class Trial(Body, frozen=True, tag="trial"):
     It starts from the cases of `split`, whose digest is `cases`; an open adversarial trial starts from none.
     `generator` says what made the `probes`, and `size` is the registry's minimum that it was planned for.
     `again` cites the withdrawals of the same results. `nonce` was drawn once the subject was fixed, and
-    seeds the generator. A trial on the holdout keeps its nonce secret, and has only a digest of it. It names
-    the `access` under which it was drawn.
+    seeds the generator or the fresh processes. A trial on the holdout keeps its nonce secret, and has only a
+    digest of it. It names the `access` under which it was drawn.
     """
 
     lane: Name
