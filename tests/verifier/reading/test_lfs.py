@@ -63,3 +63,14 @@ def test_a_pointer_points_to_a_file_with_just_its_content(blob, on_disk, points)
         lfs.points_to(own, tiny.top / "file") for _, own in stream_objects(tiny.repo, [tiny.blob(blob)])
     )
     assert found == points
+
+
+@pytest.mark.parametrize(("size", "streamed"), [(1024, False), (1025, True)])
+def test_a_blob_too_long_to_be_a_pointer_is_streamed_and_not_read_whole(size, streamed):
+    tiny = Tiny()
+    found = [
+        read == content.read
+        for oid, content in stream_objects(tiny.repo, [tiny.blob(b"x" * size)])
+        for _, _, read in lfs.in_place_of(tiny.repo, oid, content)
+    ]
+    assert found == [streamed]
