@@ -45,6 +45,12 @@ def _under(pattern: str, paths: Iterable[str]) -> list[str]:
     return [path for path in found if not layout.is_ours(path) and path != ".gitattributes"]
 
 
+def _leads_into(pattern: str, folder: str) -> bool:
+    """Whether a pattern names something inside a folder, or is a glob that could match something there."""
+    start, *rest = _WILDCARD.split(posixpath.normpath(pattern))
+    return start.startswith(f"{folder}/") or (bool(rest) and f"{folder}/".startswith(start))
+
+
 def folders_of(patterns: Iterable[str]) -> list[str]:
     """Literal paths that hold everything these patterns can match. None at all means the whole tree."""
     names = map(posixpath.normpath, patterns)
@@ -68,6 +74,7 @@ class SubjectTree:
         if folders_of(patterns) and any(file.mode == trees.SYMLINK for file in listed):
             listed = files(())
         self._files = {file.path: file for file in listed}
+        self._submodules = [file.path for file in listed if file.mode == trees.SUBMODULE]
         links = [file for file in listed if file.mode == trees.SYMLINK]
         texts = read_blobs(repo, {link.oid for link in links})
         self._targets = {
@@ -78,12 +85,16 @@ class SubjectTree:
         }
 
     def reach(self, patterns: Sequence[str]) -> list[str]:
-        """The patterns, and each place in the repository that their links lead to or through."""
+        """The patterns, and each place in the repository that their links lead to or through.
+
+        A submodule's files aren't listed, so all of it counts if a pattern could reach any of them.
+        """
         reached = list(patterns)
         for pattern in reached:
             crossed = [link for link in self._targets if pattern.startswith(f"{link}/")]
             for place in (
                 *crossed,
+                *(each for each in self._submodules if _leads_into(pattern, each)),
                 *self._globbed_through(pattern),
                 *(self._targets[link] for link in _under(pattern, self._targets)),
             ):
@@ -97,7 +108,8 @@ class SubjectTree:
             inside = (
                 link + path.removeprefix(target) for path in self._files if path.startswith(f"{target}/")
             )
-            if _under(pattern, inside):
+            unlisted = any(within(each, [target]) or within(target, [each]) for each in self._submodules)
+            if _under(pattern, inside) or (unlisted and _leads_into(pattern, link)):
                 yield link
 
     def under(self, patterns: Sequence[str]) -> list[File]:

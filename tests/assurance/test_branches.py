@@ -194,3 +194,12 @@ def test_merging_an_amendment_or_a_seal_away(team, event, code):
     assert team.measure("holdout", status=1).codes() == {code}
     team.git("reset", "--quiet", "--hard", "main")
     team.earn()
+
+
+def test_adding_a_submodule_that_a_glob_reaches_into(new):
+    team = new.prepare(lane(subject=["solver/*.py"]))
+    team.earn()
+    for path, status in (("vendor/json", 0), ("solver/json", 1)):
+        team.git("update-index", "--add", "--cacheinfo", f"160000,{'c' * 40},{path}")
+        team.git("commit", "--quiet", "--message", "Add a library")
+        assert team("require", "math", "--subject", "HEAD", status=status).codes() <= {"stale"}

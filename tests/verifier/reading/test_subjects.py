@@ -229,3 +229,30 @@ def test_a_strict_look_finds_a_file_that_the_checkout_converted(name, artifacts,
     tiny.git("checkout", "--", "app")
     assert subjects.stray_files(tiny.repo, ["app"], artifacts=artifacts) is None
     assert bool(subjects.stray_files(tiny.repo, ["app"], strict=True, artifacts=artifacts)) == is_stray
+
+
+@pytest.mark.parametrize(
+    ("pattern", "module", "counts"),
+    [
+        ("app/*.py", "app/fractions", True),
+        ("app/ma*.py", "app/main", True),
+        ("app/ma*.py", "app/other", False),
+        ("app/*.py", "application", False),
+        ("app/main.py", "app/main.py.d", False),
+        ("app/main.py", "app/main", False),
+        ("linked/", "vendor/ext", True),
+        ("linked/", "vendor/e", False),
+        ("linked/", "linkedin", False),
+        ("through/*.py", "lib/ext", True),
+        ("through/*.py", "deep", True),
+        ("through/*.py", "library", False),
+        ("through/own*.py", "lib/ext", False),
+    ],
+)
+def test_a_submodule_counts_if_a_link_or_a_glob_could_reach_into_it(pattern, module, counts):
+    links = {"linked/a.py": "../vendor/ext/a.py", "through/lib": "../lib", "through/in": "../deep/er"}
+    tiny = Tiny({"app/main.py": "", "through/own.py": ""} | {name: Link(to) for name, to in links.items()})
+    lanes = {"": Lane("any", (pattern,))}
+    tiny.submodule(module)
+    before, after = (subjects.subjects_at(tiny.repo, each, lanes)[""] for each in (tiny.first, tiny.commit()))
+    assert isinstance(after, str) and (before != after) is counts
