@@ -165,12 +165,10 @@ def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) 
     """The other subjects that were tried on this lane's holdouts, this one or another, and didn't pass."""
     lane, passed, failed, covered = seal.body.lane, set[str](), set[str](), set[str]()
     shape = view.registry.shapes[view.registry.lanes[lane].shape]
-    baselines = set[str]()
     for record in filter(view.authority.ever_authorized, view.authority.records.of(Evidence)):
         body = record.body
-        if body.sealed and body.sealed.baseline:
-            baselines.add(body.sealed.access)
-        elif (body.lane, body.split) == (lane, "holdout") and body.subject:
+        is_baseline = body.sealed and body.sealed.baseline
+        if (body.lane, body.split) == (lane, "holdout") and body.subject and not is_baseline:
             metrics = CountedEvidence(record, False, view.facts.rows).metrics
             holds = (
                 bool(body.published)
@@ -185,6 +183,8 @@ def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) 
                 covered.add(body.subject)
     # A pass that covers a subject's other attempts has judged them too, or found them to be outages.
     failed -= covered
+    results = (each.body.sealed for each in view.attempts.results_of(seal, view.attempts.on(seal)))
+    baselines = {each.access for each in results if each and each.baseline}
     attempts = (each.body for each in view.attempts.on(seal) if each.id not in baselines)
     tried = {each.scored.subject or "" for each in attempts if each.scored}
     for subjects, what in (

@@ -203,3 +203,15 @@ def test_adding_a_submodule_that_a_glob_reaches_into(new):
         team.git("update-index", "--add", "--cacheinfo", f"160000,{'c' * 40},{path}")
         team.git("commit", "--quiet", "--message", "Add a library")
         assert team("require", "math", "--subject", "HEAD", status=status).codes() <= {"stale"}
+
+
+def test_passing_a_vanished_attempt_off_as_a_baseline(team):
+    team.solver(WEAK)
+    announced = team.by("ci", "holdout", "announce", "sums", "--commit")["id"]
+    team.solver(HONEST)
+    team.measure("public")
+    run = team.evidence(team.measure("holdout")["id"]).body
+    claim = team.claim(replay=False)
+    sealed = replace(run.sealed, access=announced, baseline=True)
+    team.forge("carol", replace(run, subject="0" * 64, sealed=sealed, published=None))
+    assert "1 other subject left no result" in team.run("show", claim).out
