@@ -14,7 +14,7 @@ from coregov.commands.opening import open_cases
 from coregov.commands.recording import Recorded, record
 from coregov.commands.rule_metrics import needs_own_metrics
 from coregov.commands.sealing import id_digest, open_index
-from coregov.commands.selection import Listing, Selection
+from coregov.commands.selection import Selection
 from coregov.commands.settings import Options, Settings
 from coregov.commands.workspace import Workspace
 from coregov.findings import BadInput, Finding, Refused, bad_input, refusal
@@ -156,7 +156,7 @@ def _known_cases(workspace: Workspace, lane: str, split: Split) -> set[str]:
         # `verify` reports a list that can't be read.
         with suppress(ValueError):
             known.update(view.facts.rows.case_list(lane, digest).keys)
-    return known | (selection.keys_in_format_1(Listing(workspace.repo)) if selection else set())
+    return known | (selection.keys_in_format_1() if selection else set())
 
 
 def _check_aggregate(split: Split, metrics: dict[str, Any], seal: Record[Seal] | None) -> None:

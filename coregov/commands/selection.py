@@ -8,129 +8,28 @@ sparing at all.
 """
 
 import os
-import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, get_args
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import get_args
 
-import msgspec
-
+from coregov.commands.headers import Header, Logs, cited_ids, header_of, item_keys
+from coregov.commands.listing import PROPOSAL_FOLDER, Listing
 from coregov.verifier.git import Repository
-from coregov.verifier.record_files import Files, WorkTreeFiles
+from coregov.verifier.record_files import Files
 from coregov.verifier.records import layout
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.proposals import ClaimBody
 
 _CLAIMS = [kind.__struct_config__.tag for kind in get_args(ClaimBody)]
-_ABOUT_A_PROPOSAL = re.compile("proposals/[0-9a-f]{64}/(ratifications|retractions)/")
-_FOLDER = len("proposals/") + 64
-_ACCESS = re.compile("holdouts/[^/]+/access/")
 _ALWAYS = ("root", "entry", "amendment", "withdrawal", "seal", "drop")
-
-
-class _Source(msgspec.Struct, gc=False):
-    sha256: str = ""
-    served: tuple[str, ...] = ()
-    graders: tuple[str, ...] = ()
-
-
-class _Measurement(msgspec.Struct, gc=False):
-    logs: _Source | None = None
-
-
-class _Rows(msgspec.Struct, gc=False):
-    cases: str = ""
-    results: str = ""
-
-
-class _Header(msgspec.Struct, gc=False):
-    """The fields of any payload that say what it is about. The parser skips the rest."""
-
-    format: int = 1
-    kind: str = ""
-    signer: str = ""
-    lane: str = ""
-    split: str | None = None
-    subject: str | None = None
-    system: str | None = None
-    source: _Source | None = None
-    measurement: _Measurement | None = None
-    rows: _Rows | None = None
-    evidence: Any = None
-    turn: int = 0
-    spares: tuple[str, ...] = ()
-    follows: str | None = None
-    value: dict[str, Any] = {}
-    void: tuple[str, ...] = ()
-    compromised: tuple[str, ...] = ()
-
-
-class _File(msgspec.Struct, gc=False):
-    payload: _Header
-
-
-class _Key(msgspec.Struct, gc=False):
-    key: str = ""
-
-
-class _Keys(msgspec.Struct, gc=False):
-    items: list[_Key] = []
-
-
-class _FileOfKeys(msgspec.Struct, gc=False):
-    payload: _Keys
-
-
-_DECODER = msgspec.json.Decoder(_File)
-
-
-def _header(data: bytes | None) -> _Header | None:
-    try:
-        return _DECODER.decode(data or b"").payload
-    except (ValueError, RecursionError):
-        return None
-
-
-def _ids_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _ids_in(member)
+_PROPOSALS = len("proposals/")
 
 
 def _stem(path: str) -> str:
-    """The start of a record's id, as its path has it."""
-    if layout.is_proposal(path):
-        return path.split("/")[1][: layout.STEM]
-    return layout.unmarked(path).removesuffix(".json")[-layout.STEM :]
-
-
-class Listing(WorkTreeFiles):
-    """Of a proposal's folder it lists only the proposal, until it is asked for the rest.
-
-    A proposal that ssh-keygen signed has a name that can't be guessed, so its folder is listed whole.
-    """
-
-    def __init__(self, repo: Repository) -> None:
-        self._passed_over = set[str]()
-        super().__init__(repo)
-
-    def _inside(self, folder: str) -> list[tuple[str, os.DirEntry[str]]]:
-        proposal = f"{folder}/proposal.json"
-        if folder.count("/") == 1 and os.path.isfile(f"{self._top}/{proposal}"):
-            self.paths.append(proposal)
-            self._passed_over.add(folder)
-            return []
-        return super()._inside(folder)
-
-    def enter(self, folder: str) -> None:
-        """List a proposal's ratifications and retractions too."""
-        if folder in self._passed_over:
-            self._passed_over.remove(folder)
-            proposal, inside = f"{folder}/proposal.json", super()._inside(folder)
-            self._add([each for each in inside if each[0] != proposal or each[1].is_symlink()])
+    """The start of a record's id, as its path has it. A mark may follow it."""
+    name = path.rpartition("/")[2]
+    start = _PROPOSALS if name.startswith("proposal") else len(path) - len(name.removeprefix("seal."))
+    return path[start : start + layout.STEM]
 
 
 class Selection:
@@ -146,117 +45,125 @@ class Selection:
         self.scorer: str | None = None
         # The scorer's last access, if the claims that it spares were left out.
         self.follows_stem: str | None = None
-        self._headers: dict[str, _Header | None] = {}
+        self._listing: Listing | None = None
+        self._glanced = set[str]()
+        self._unreadable = set[str]()
+        self._by_kind = defaultdict[str, dict[str, Header]](dict)
 
-    def _needs_a_glance(self, path: str) -> bool:
-        """What is said of a proposal goes with it, and only a scoring needs accesses."""
-        is_settled = _ABOUT_A_PROPOSAL.match(path) or (not self.scorer and _ACCESS.match(path))
-        return not is_settled and layout.is_record(path)
+    def listing(self, repo: Repository) -> Listing:
+        if not (self._listing and self._listing.is_current):
+            self._listing = Listing(repo)
+        return self._listing
 
     def __call__(self, files: Files) -> list[str]:
-        records = list(filter(self._needs_a_glance, files.paths))
-        unseen = [path for path in records if path not in self._headers]
-        self._headers |= {path: _header(data) for path, data in files.read(unseen)}
-        headers = {path: header for path in records if (header := self._headers[path])}
-        chosen = {path for path in records if path not in headers or headers[path].kind in _ALWAYS}
-        chosen.update(path for path, header in headers.items() if self._is_compared(header))
-        if self.scorer:
-            chosen.update(self._for_scoring(headers))
-        cited = {
-            each[: layout.STEM]
-            for path in chosen & headers.keys()
-            for each in _ids_in(headers[path].evidence)
+        listing = files if isinstance(files, Listing) else None
+        if listing and self.scorer:
+            listing.enter(folder for folder in listing.passed_over if folder.startswith("holdouts/"))
+        self._glance(files)
+        headers = self._of(*_ALWAYS) | {
+            path: own for path, own in self._of("evidence").items() if self._is_compared(own)
         }
-        chosen.update(path for path in (headers if cited else ()) if _stem(path) in cited)
+        headers |= self._for_scoring() if self.scorer else {}
+        citing = [path for path, own in headers.items() if own.kind in (*_CLAIMS, "withdrawal")]
+        if cited := {each[: layout.STEM] for _, data in files.read(citing) for each in cited_ids(data)}:
+            headers |= {
+                path: own for path, own in self._of("evidence", "trial").items() if _stem(path) in cited
+            }
+        chosen = headers.keys() | self._unreadable
         folders = {os.path.dirname(path) for path in chosen if layout.is_proposal(path)}
-        if isinstance(files, Listing):
-            for folder in folders:
-                files.enter(folder)
-        chosen.update(path for path in files.paths if path[:_FOLDER] in folders)
-        chosen |= {
+        rows = {
             layout.rows_path(own.lane, digest)
-            for own in map(headers.get, chosen)
-            if own and own.rows
+            for own in headers.values()
+            if own.rows
             for digest in (own.rows.cases, own.rows.results)
         }
-        return sorted(path for path in files.paths if path in chosen or layout.is_ciphertext(path))
+        if listing:
+            listing.enter(folders)
+            listing.find(rows | {layout.rows_path(self.lane, each) for each in self._case_lists()})
+        chosen |= rows
+        return sorted(
+            path
+            for path in files.paths
+            if path in chosen or path.endswith(".age") or (folders and path[:PROPOSAL_FOLDER] in folders)
+        )
 
-    def _is_compared(self, header: _Header) -> bool:
+    def _glance(self, files: Files) -> None:
+        """Bring the headers up to date. A record's file never changes, so each is read once."""
+        listed = set(files.paths)
+        for path in self._glanced - listed:
+            self._unreadable.discard(path)
+            for headers in self._by_kind.values():
+                headers.pop(path, None)
+        new = [path for path in listed - self._glanced if layout.is_record(path)]
+        for path, data in files.read(sorted(new)):
+            if header := header_of(data):
+                self._by_kind[header.kind][path] = header
+            else:
+                self._unreadable.add(path)
+        self._glanced = listed
+
+    def _of(self, *kinds: str) -> dict[str, Header]:
+        headers = dict[str, Header]()
+        for kind in kinds:
+            headers |= self._by_kind[kind]
+        return headers
+
+    def _runs(self) -> Iterable[Header]:
+        return [own for own in self._by_kind["evidence"].values() if own.lane == self.lane]
+
+    def _is_compared(self, header: Header) -> bool:
         body = self.evidence
-        if body is None or (header.kind, header.lane) != ("evidence", self.lane):
+        if body is None or header.lane != self.lane:
             return False
-        if (header.subject, header.system) == (body.subject, body.system) and (
-            header.split != body.split or body.split == "practice"
-        ):
+        same_party = header.subject == body.subject and header.system == body.system
+        if same_party and (header.split != body.split or body.split == "practice"):
             return True
         return bool(body.source and header.source and header.source.sha256 == body.source.sha256)
 
-    def _for_scoring(self, headers: dict[str, _Header]) -> Iterator[str]:
-        accesses = {
-            path: own for path, own in headers.items() if (own.kind, own.lane) == ("access", self.lane)
-        }
-        by_turn = sorted(accesses, key=lambda path: accesses[path].turn)
-        yield from by_turn[-1:]
-        entries = [own.value for own in headers.values() if own.kind == "entry"]
+    def _for_scoring(self) -> dict[str, Header]:
+        accesses = {path: own for path, own in self._by_kind["access"].items() if own.lane == self.lane}
+        by_turn = sorted(accesses, key=lambda path: (accesses[path].turn, path))
+        # The scorer's own earlier word on who had a quorum stands, unless an amendment may have ended one.
+        in_doubt = any(own.void or own.compromised for own in self._by_kind["amendment"].values())
+        own_turns = (path for path in reversed(by_turn) if accesses[path].signer == self.scorer)
+        last = None if in_doubt else next(own_turns, None)
+        self.follows_stem = last and _stem(last)
+        needed = {path: accesses[path] for path in (*by_turn[-1:], last) if path}
+        entries = [own.value or {} for own in self._by_kind["entry"].values()]
         if any("budget" in value or "expert" in value for value in entries):
             # Who else was scored matters, on any lane that shares the cases.
-            yield from (
-                path
-                for path, own in headers.items()
-                if own.kind in ("access", "trial") or own.split == "holdout"
-            )
-        # The scorer's own earlier word on who had a quorum stands, unless an amendment may have ended one.
-        in_doubt = any(own.void or own.compromised for own in headers.values())
-        last = (
-            None
-            if in_doubt
-            else next((path for path in reversed(by_turn) if accesses[path].signer == self.scorer), None)
-        )
-        self.follows_stem = last and _stem(last)
-        events = {_stem(path): own for path, own in headers.items() if own.kind in ("access", "drop", "seal")}
-        spared, stem = set[str](), self.follows_stem or ""
-        while event := events.pop(stem[: layout.STEM], None):
-            spared.update(each[: layout.STEM] for each in event.spares)
-            stem = event.follows or ""
-        yield from filter(None, [last])
-        yield from (
-            path for path, own in headers.items() if own.kind in _CLAIMS and _stem(path) not in spared
-        )
+            needed |= self._of("access", "trial")
+            needed |= {path: own for path, own in self._of("evidence").items() if own.split == "holdout"}
+        spared = set(self._spared_by(self.follows_stem or ""))
+        return needed | {path: own for path, own in self._of(*_CLAIMS).items() if _stem(path) not in spared}
 
-    def logs_of(self, body: Evidence) -> list[_Source]:
+    def _spared_by(self, stem: str) -> Iterator[str]:
+        events = {_stem(path): own for path, own in self._of("access", "drop", "seal").items()}
+        while event := events.pop(stem[: layout.STEM], None):
+            for claim in event.spares:
+                yield claim[: layout.STEM]
+            stem = event.follows or ""
+
+    def logs_of(self, body: Evidence) -> list[Logs]:
         """What the logs of a party's runs on the lane say, unchecked. It is only for a warning."""
-        about = ("evidence", body.lane, body.subject, body.system)
-        runs = (
-            own
-            for own in self._headers.values()
-            if own and (own.kind, own.lane, own.subject, own.system) == about
-        )
+        runs = (own for own in self._runs() if own.subject == body.subject and own.system == body.system)
         return [logs for own in runs if (logs := own.measurement.logs if own.measurement else own.source)]
 
-    def keys_in_format_1(self, files: Files) -> set[str]:
+    def keys_in_format_1(self) -> set[str]:
         """The keys of all items in the lane's evidence in format 1, unchecked."""
-        paths = [
-            path
-            for path, own in self._headers.items()
-            if own and (own.format, own.kind, own.lane) == (1, "evidence", self.lane)
-        ]
-        keys = set[str]()
-        for _, data in files.read(paths):
-            with suppress(ValueError):
-                keys.update(
-                    item.key for item in msgspec.json.decode(data or b"", type=_FileOfKeys).payload.items
-                )
-        return keys
+        runs = self._by_kind["evidence"].items()
+        paths = [path for path, own in runs if own.format == 1 and own.lane == self.lane]
+        files = self._listing.read(paths) if self._listing else ()
+        return {key for _, data in files for key in item_keys(data)}
 
     @property
     def saw_format_2(self) -> bool:
-        return any(own and own.format > 1 for own in self._headers.values())
+        return any(own.format > 1 for headers in self._by_kind.values() for own in headers.values())
+
+    def _case_lists(self) -> set[str]:
+        return {own.rows.cases for own in self._runs() if own.rows}
 
     def usual_case_lists(self, split: str, most: int = 3) -> list[str]:
         """The digests of the lists of cases that the lane's runs on a split use most."""
-        runs = (
-            own
-            for own in self._headers.values()
-            if own and (own.kind, own.lane, own.split) == ("evidence", self.lane, split)
-        )
-        return [digest for digest, _ in Counter(own.rows.cases for own in runs if own.rows).most_common(most)]
+        lists = Counter([own.rows.cases for own in self._runs() if own.split == split and own.rows])
+        return [digest for digest, _ in lists.most_common(most)]

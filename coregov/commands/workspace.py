@@ -7,7 +7,6 @@ reads the records again if anything changed, and `store` refuses to work outside
 import contextlib
 import datetime
 import logging
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, Unpack, cast
@@ -17,8 +16,9 @@ from msgspec.structs import replace
 from coregov import limits
 from coregov.commands import artifacts, journal, staging
 from coregov.commands.keyfiles import SigningKey
+from coregov.commands.listing import stamp
 from coregov.commands.row_files import detached
-from coregov.commands.selection import Listing, Selection
+from coregov.commands.selection import Selection
 from coregov.commands.settings import Options, Question, Settings, complete
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.leaks.match import match_texts
@@ -76,9 +76,8 @@ class Workspace(Settings):
 
     def _snapshot(self) -> object:
         """Something that differs once any record, commit, ref or staged file does."""
-        index = self.repo.git_dir / "index"
-        staged = index.exists() and (os.stat(index).st_ino, os.stat(index).st_mtime_ns)
-        return staged, self.repo.run("show-ref", "--head", ok=(0, 1)), WorkTreeFiles(self.repo).paths
+        refs = self.repo.run("show-ref", "--head", ok=(0, 1))
+        return stamp(self.repo.git_dir / "index"), refs, WorkTreeFiles(self.repo).paths
 
     def _load(self, name: str, checkout: Checkout, with_key: bool) -> Verification:
         if name not in self._loaded:
@@ -86,7 +85,7 @@ class Workspace(Settings):
             self._seen = self._seen or (None if self.selection else self._snapshot())
             opener = self.seal_opener(self.key) if with_key else None
             select = None if checkout.history else self.selection
-            listing = Listing if select else WorkTreeFiles
+            listing = select.listing if select else WorkTreeFiles
             facts = load(self.repo, checkout, self.pin, open_seals=opener, select=select, listing=listing)
             self._loaded[name] = complete(Verification(facts))
         return self._loaded[name]

@@ -59,7 +59,7 @@ def load(
     open_seals: OpenSeals | None = None,
     scan: Scan = scan_objects,
     select: Callable[[Files], Sequence[str]] | None = None,
-    listing: Callable[[Repository], Files] = WorkTreeFiles,
+    listing: Callable[[Repository], WorkTreeFiles] = WorkTreeFiles,
 ) -> Facts:
     """`verify` and `require` pass none of the last three: they read all of history, and every file."""
     # HEAD is fixed before any file is listed, so that a record committed meanwhile can't look removed.
@@ -75,7 +75,8 @@ def load(
     with ThreadPoolExecutor(1) as thread:
         # git walks history in its own process while the records are read here.
         walked = thread.submit(read_history, repo, scope) if checkout.history else None
-        files = listing(repo) if in_work_tree else _from_git(repo, checkout, head)
+        on_disk = listing(repo) if in_work_tree else None
+        files = on_disk or _from_git(repo, checkout, head)
         present = load_files(repo, files, select(files) if select else files.paths)
     facts = Facts(
         present.records,
@@ -84,7 +85,7 @@ def load(
         present.faults,
         digests=present.digests,
         rows=RowStore(partial(content_of, files)),
-        left_out=_left_out(repo, files, checkout.whole or not checkout.history) if in_work_tree else None,
+        left_out=_left_out(repo, on_disk, checkout.whole or not checkout.history) if on_disk else None,
     )
     authority, more = facts.trust.authority, KeyHolderChecks({}, (), {})
     if authority and open_seals:
@@ -139,12 +140,12 @@ def _committed(repo: Repository, checkout: Checkout, ancestry: Scope, walked: Hi
     return [place for place in walked.places if place.commit in own]
 
 
-def _left_out(repo: Repository, files: Files, whole: bool) -> Finding | None:
+def _left_out(repo: Repository, files: WorkTreeFiles, whole: bool) -> Finding | None:
     """Why the work tree doesn't show all of the records that git's index has."""
     listed = set(files.paths)
     absent = {
         path: skipped
-        for path, skipped in trees.skipped_in_index(repo, layout.FOLDERS).items()
+        for path, skipped in files.expected(repo).items()
         if path not in listed and layout.is_ours(path)
     }
     for folder in layout.FOLDERS if absent else ():

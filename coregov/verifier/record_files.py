@@ -64,6 +64,10 @@ class WorkTreeFiles:
             elif _wanted(path):
                 self.faults.append(_no_record(path, "it is not an ordinary file"))
 
+    def expected(self, repo: Repository) -> Mapping[str, bool]:
+        """The paths that git's index says should be here, and whether the checkout skips each."""
+        return trees.skipped_in_index(repo, layout.FOLDERS)
+
     def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
         for path in paths:
             with open(f"{self._top}/{path}", "rb", buffering=0) as stream:
