@@ -1,4 +1,4 @@
-"""How the commands fare as history grows: `python bench/years.py [runs | format-1 | claims | seals]...`.
+"""How the commands fare as history grows: `python bench/years.py [runs | format-1 | claims | attempts | seals]...`.
 
 The nights are written straight into git, as the commands would write them, since running the commands
 thousands of times would take an hour. The present claim is made with the commands themselves.
@@ -39,6 +39,19 @@ shape = "half"
 subject = ["solver/"]
 [domains.math]
 lanes = ["sums"]
+"""
+MEASURED = """
+[lanes.echo]
+shape = "half"
+subject = ["echo/"]
+run = "python echo/serve.py"
+cases = { public = "echo.jsonl" }
+assurance = "measured"
+"""
+ECHO = """
+import json, sys
+for case in map(json.loads, sys.stdin):
+    print(json.dumps({"id": case["id"], "answer": case["input"].split()[0]}))
 """
 HEADERS = ("", "wall", "CPU", "memory", "against the first row")
 
@@ -142,13 +155,16 @@ def aged(home: Path, nights: int, items: int = ITEMS, **how) -> Project:
     return project
 
 
-def compare(title: str, projects: dict[str, Project], *arguments: str | Path, runs: int = RUNS) -> None:
+def compare(
+    title: str, projects: dict[str, Project], *arguments: str, runs: int = RUNS, program: str = COREGOV
+) -> None:
     """The repositories take turns, so that whatever else the machine is doing slows all alike."""
     seen: dict[str, list[Timing]] = {name: [] for name in projects}
     for turn in range(runs + 1):
         for name, project in projects.items():
-            seen[name].append(measure([COREGOV, *arguments], cwd=project.repo, runs=1, memory=not turn))
-            git(project.repo, "reset", "--quiet", "--hard")
+            head = git(project.repo, "rev-parse", "HEAD").decode().strip()
+            seen[name].append(measure([program, *arguments], cwd=project.repo, runs=1, memory=not turn))
+            git(project.repo, "reset", "--quiet", "--hard", head)
     timings = {
         name: Timing(
             median(each.wall for each in own[1:]), median(each.cpu for each in own[1:]), own[0].memory
@@ -168,6 +184,24 @@ def compare_recording(projects: dict[str, Project]) -> None:
             project.results(split, "again")
         command = ("evidence", "add", "sums", f"../{split}.jsonl", "--split", split, "--key", "../ci.pem")
         compare(f"`evidence add --split {split}`", projects, *command)
+    commit = "echo > proposals/new && git add proposals && git commit --quiet --message New"
+    compare("the floor: git adds and commits a file", projects, "-c", commit, program="sh")
+
+
+def with_measured_lane(project: Project) -> Project:
+    """A second lane, of 500 cases a split. Its subject takes next to no time, so coregov's own shows."""
+    (project.repo / "echo").mkdir()
+    (project.repo / "echo" / "serve.py").write_text(ECHO)
+    held, amendment = project.home / "echo.jsonl", project.home / "echo.toml"
+    for seed, file in (("open", project.repo / "echo.jsonl"), ("sealed", held)):
+        write_rows(file, ({"input": text, "answer": text.split()[0]} for text in texts(seed, 500)))
+    git(project.repo, "add", "--all")
+    git(project.repo, "commit", "--quiet", "--message", "Add a subject")
+    amendment.write_text(MEASURED)
+    coregov.propose_amendment(amendment, why="Measure it", **project.as_("reviewer"))
+    coregov.ratify(**project.as_("reviewer"))
+    coregov.seal_holdout("echo", held, **project.as_("reviewer"))
+    return project
 
 
 def size_of_files(repo: Path) -> int:
@@ -208,6 +242,18 @@ def claims(home: Path) -> None:
     compare_recording(dict(reversed(projects.items())))
 
 
+def attempts(home: Path) -> None:
+    projects = {
+        "the first night": aged(home / "first", 1, SEALED),
+        f"{NIGHTS} runs": aged(home / "runs", NIGHTS, SEALED),
+        **{f"{n:,} claims": aged(home / str(n), n, SEALED, claims=True) for n in (NIGHTS, 2 * NIGHTS)},
+    }
+    projects = {name: with_measured_lane(project) for name, project in projects.items()}
+    for split in ("public", "holdout"):
+        command = ("run", "echo", "--split", split, "--key", "../reviewer.pem")
+        compare(f"`run --split {split}`, measured", projects, *command)
+
+
 def sealed_often(home: Path) -> dict[str, Project]:
     project, projects = Project(home / "growing", 100), {}
     for count in range(2, 17):
@@ -225,7 +271,7 @@ def seals(home: Path) -> None:
 
 
 def main() -> None:
-    parts = {"runs": runs, "format-1": format_1, "claims": claims, "seals": seals}
+    parts = {"runs": runs, "format-1": format_1, "claims": claims, "attempts": attempts, "seals": seals}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

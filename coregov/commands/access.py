@@ -18,14 +18,12 @@ from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.evidence_index import EvidenceIndex
 from coregov.verifier.git import Repository
 from coregov.verifier.load import Checkout, load
-from coregov.verifier.record_files import Files
 from coregov.verifier.records import layout
 from coregov.verifier.records.body import short
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Access, Seal, Through
 from coregov.verifier.records.items import Case
 from coregov.verifier.records.proposals import Party
-from coregov.verifier.trust.registry import Registry
 from coregov.words import counted
 
 
@@ -80,38 +78,6 @@ def opened_with(
     plaintext = decrypted(seal, (repo.top / layout.ciphertext_path(seal.body)).read_bytes(), identities)
     cases = cases_in(seal, plaintext, view.registry.lane(seal.body.lane).answer)
     return Unsealed(seal, plaintext, cases, open_keyring(seal, identities, plaintext))
-
-
-def must_be_current(workspace: Workspace, lane: str) -> None:
-    """Refuse to score on a branch that lacks an amendment of the lane.
-
-    The subject's author picks the branch, and its older rules could publish rows, or do without the sandbox.
-    """
-    facts = load(
-        workspace.repo, Checkout(history=False, other_refs=True), workspace.pin, select=_of_the_registry
-    )
-    if moved := [each for each in facts.trust.blocking if each.code == "root-changed"]:
-        raise Refused(*moved)
-    if facts.elsewhere is None:
-        return
-    here = workspace.evidence.authority
-
-    def rules(registry: Registry) -> object:
-        entry = registry.lanes.get(lane)
-        return entry and entry.pins and (entry, registry.shapes.get(entry.shape), registry.expert_on(lane))
-
-    for state in facts.elsewhere.authority.history:
-        if here.state.id in state.lineage and rules(state.registry) not in (None, rules(here.registry)):
-            where, find_it = facts.elsewhere.where(state.id)
-            raise refusal(
-                "test-changed",
-                f"an amendment of lane {lane} that isn't in force here is in {where}",
-                f"{find_it} Merge it. If it never landed, delete that ref, or amend the lane on this branch.",
-            )
-
-
-def _of_the_registry(files: Files) -> list[str]:
-    return [path for path in files.paths if not path.startswith(("holdouts/", "proposals/evidence/"))]
 
 
 def _turn(view: EvidenceIndex, lane: str, signer: str) -> int:
@@ -309,7 +275,7 @@ def record_scoring(
         while True:
             onto = branch.fetch() if branch else None
             if branch:
-                workspace.forget()
+                workspace.refresh()
             if onto and not pinned:
                 _take_in(workspace, seal.body.lane, onto)
             access = workspace.sign(scoring(workspace, seal, party, through))

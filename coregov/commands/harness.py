@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from coregov.commands import access, evidence
 from coregov.commands.harness_output import as_one_unnamed, read_output, unnamed, with_rows
+from coregov.commands.old_branches import must_be_current
 from coregov.commands.recording import Recorded, record
 from coregov.commands.sealing import hand_out
 from coregov.commands.selection import Selection
@@ -70,7 +71,7 @@ def exec_holdout(
     workspace.authorize(
         Evidence(lane, "holdout", party.subject, party.system, {"total": 0}, source=Source("", ""))
     )
-    access.must_be_current(workspace, lane)
+    must_be_current(workspace, lane)
     opened = access.unseal(workspace, lane)
     if not command or not shutil.which(resolved(command)[0]):
         raise bad_input(

@@ -11,6 +11,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from coregov.commands import access, statements
+from coregov.commands.old_branches import must_be_current
 from coregov.commands.sealed_pools import usable, was_run, with_others
 from coregov.commands.sealed_rows import Opened, RowOpener, seal_rows, untrue
 from coregov.commands.settings import Options
@@ -107,7 +108,7 @@ def restate_holdout(lane: str, *, push: str | None = None, **options: Unpack[Opt
 
 def _must_be_current(workspace: Workspace, lane: str, pieces: Sequence[CountedEvidence]) -> None:
     """Sealed rows can be copied to an old branch, whose laxer rules would publish a failed attempt."""
-    access.must_be_current(workspace, lane)
+    must_be_current(workspace, lane)
     view = workspace.evidence
     for seal in dict.fromkeys(filter(None, map(view.seal_of, pieces))):
         if ended := list(sealed_runs.ended_elsewhere(view, seal)):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from coregov import limits
 from coregov.commands import access, pins, preflight
 from coregov.commands.baselines import revision_named, subject_in
+from coregov.commands.old_branches import must_be_current
 from coregov.commands.recording import Recorded, record
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
@@ -216,7 +217,7 @@ def spend_holdout(
     push: str | None = None,
 ) -> Cases:
     """The sealed cases, once the subject is ready to run and the access is on record."""
-    access.must_be_current(workspace, lab.name)
+    must_be_current(workspace, lab.name)
     lab.get_ready()
     opened = access.unseal(workspace, lab.name, seal)
     cases = rows.distinct(opened.cases, "holdout", lab.lane)

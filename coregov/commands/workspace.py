@@ -20,6 +20,7 @@ from coregov.commands.listing import stamp
 from coregov.commands.row_files import detached
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options, Question, Settings, complete
+from coregov.commands.written import with_written
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.leaks.match import match_texts
 from coregov.verifier import subjects, trees
@@ -31,6 +32,7 @@ from coregov.verifier.records import envelope
 from coregov.verifier.records.body import Body, short
 from coregov.verifier.records.envelope import B, Record
 from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.holdouts import Access
 from coregov.verifier.records.proposals import Ratification
 from coregov.verifier.records.trials import Trial
 from coregov.words import rows_in_words
@@ -61,7 +63,7 @@ class Workspace(Settings):
         self._loaded: dict[str, Verification] = {}
         self._seen: object = None
         self._artifacts: dict[object, artifacts.Checked] = {}
-        self._holds_lock = False
+        self._holds_lock = self._counts_attempts = False
         self._agreed: set[object] = set()
         if journal.is_unfinished(self.repo):
             # Taking the lock undoes it, before anything could be read from it.
@@ -94,14 +96,28 @@ class Workspace(Settings):
         """Have the records read again when they are next needed."""
         self._loaded, self._seen = {}, None
 
+    def refresh(self) -> None:
+        """The same, but only if anything has changed."""
+        if self._seen is None or self._seen != self._snapshot():
+            self.forget()
+
     def read_everything(self) -> None:
         """Give up the selection.
 
         Attempts on a pinned lane's holdout are counted over all records of all refs.
         """
+        self._counts_attempts = True
         if self.selection:
             self.selection = None
             self.forget()
+
+    def _carry_over(self, loaded: Mapping[str, Verification], contents: Mapping[str, bytes]) -> None:
+        """An attempt writes twice, and reading all the years of every ref once is enough for it."""
+        self._seen = self._snapshot()
+        self._loaded = {
+            name: Verification(with_written(self.repo, own.facts, contents, self.key.public))
+            for name, own in loaded.items()
+        }
 
     @property
     def audited(self) -> Verification:
@@ -109,11 +125,16 @@ class Workspace(Settings):
         return self._load("audited", Checkout(every_ref=True, whole=True), with_key=True)
 
     @property
+    def keyless(self) -> Verification:
+        """The records with no audit of history, and no seal opened. They never grant."""
+        return self._load("keyless", Checkout(history=False), with_key=False)
+
+    @property
     def verification(self) -> Verification:
-        """The audited records if they are at hand. Else those with no look at history, which never grant."""
+        """The audited records if they are at hand, or else those with no audit."""
         if "audited" in self._loaded:
             return self.audited
-        keyless = self._load("keyless", Checkout(history=False), with_key=False)
+        keyless = self.keyless
         # Sealed fingerprints are opened if they can be, so that no record quotes their cases.
         hidden = any(seal.body.index is None for seal in keyless.evidence.holdouts.seals.watched)
         if hidden and self.opens_seals and self.file("key", self.options.get("key")):
@@ -140,8 +161,7 @@ class Workspace(Settings):
         with journal.locked(self.repo):
             for finding in journal.undo_unfinished(self.repo):
                 self.notify(finding)
-            if self._seen is None or self._seen != self._snapshot():
-                self.forget()
+            self.refresh()
             self._holds_lock = True
             try:
                 yield
@@ -270,11 +290,15 @@ class Workspace(Settings):
             self.selection and self.selection.saw_format_2
         )
         journal.write(self.repo, contents)
+        loaded = self._loaded
         self.forget()
         if not upgraded:
             self.notify(_FORMAT_UPGRADED)
         if self.options.get("commit"):
             staging.commit(self.repo, contents, message)
+        own = self.key.public.id if self._counts_attempts and "audited" not in loaded else None
+        if own and all(isinstance(each.body, Access | Evidence) and each.signer == own for each in records):
+            self._carry_over(loaded, contents)
 
     def refuse_leaks(self, texts: Mapping[str, bytes], fragments_too: bool = False) -> None:
         holdouts = self.evidence.holdouts

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from coregov.findings import Finding
 from coregov.leaks.report import Audit
@@ -37,14 +38,18 @@ class RemovedRecord:
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """`authority` has the records of every ref. `commits` has a commit for each that is only on another.
+    """`authority` has the records of every ref. `found` has a commit for each that is only on another.
 
     A record can be copied here without its proposal, its seal, or the amendment that empowers its signer. So
     a rule has to ask whether it takes effect here, and never whether its file is here.
     """
 
     authority: Authority
-    commits: Mapping[str, str]
+    found: Mapping[Record[Body], str]
+
+    @cached_property
+    def commits(self) -> Mapping[str, str]:
+        return {record.id: commit for record, commit in self.found.items()}
 
     def where(self, record: str) -> tuple[str, str]:
         """Where a record is that has no effect here, and a sentence that says how to find that ref."""

@@ -50,4 +50,4 @@ def with_other_records(facts: Facts, commits: Mapping[Record[Body], str]) -> Els
     assert whole, "more records take no root away"
     # Only an amendment that is in force here voids a record. One on a side branch could be a leaver's.
     authority = Authority(whole.records, whole.history, whole.state, here.void)
-    return Elsewhere(authority, {record.id: commit for record, commit in commits.items()})
+    return Elsewhere(authority, commits)

@@ -1,9 +1,15 @@
 """Recording evidence loads only what it needs, and writes what loading everything would."""
 
 import pytest
+from support.measured import Measuring
 from support.team import HOLDOUT, PUBLIC, results
+from support.ways_out import nothing_written
 
+from coregov.commands import workspace
+from coregov.commands.listing import Listing
 from coregov.verifier import record_files
+from coregov.verifier.git import Repository
+from coregov.verifier.load import Checkout, load
 
 
 def night(team, number):
@@ -41,3 +47,71 @@ def test_a_scoring_spares_every_earlier_claim_though_it_loads_few(accepted):
     access = accepted.by("ci", "holdout", "announce", "sums", "--system", "rival")["id"]
     assert len(accepted.record(access).body.spares) == 1
     assert set(accepted("show", access)["payload"]["spares"]) == claims
+
+
+@pytest.mark.parametrize(
+    ("lost", "split", "is_needed"),
+    [
+        ("proposals/{amendment}/proposal.json", "dev", True),
+        ("proposals/{amendment}/ratifications/*", "dev", True),
+        ("proposals/evidence/sums/*.json", "dev", True),
+        ("proposals/evidence/sums/rows/*", "dev", True),
+        ("holdouts/sums/access/*", "holdout", True),
+        ("holdouts/sums/access/*", "dev", False),
+        ("proposals/{claim}/ratifications/*", "dev", False),
+    ],
+)
+def test_a_committed_file_that_is_gone_stops_a_recording_that_needs_it(accepted, lost, split, is_needed):
+    amendment = accepted.amend('[shapes.other]\nrules = ["0.1 <= accuracy <= 1"]\n')
+    accepted.commit()
+    files = list(accepted.path.glob(lost.format(amendment=amendment, claim=accepted.claim)))
+    assert files
+    for file in files:
+        file.unlink()
+    rows = results(HOLDOUT, 19) if split == "holdout" else [{"input": "One and one?", "correct": True}]
+    if is_needed:
+        with nothing_written(accepted):
+            assert accepted.add(split, rows, status=1).codes() == {"history-incomplete"}
+        accepted.git("restore", ".")
+    accepted.add(split, rows)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda team: team.write("proposals/evidence/sums/unstaged.json", ""),
+        lambda team: team.git("update-index", "--force-remove", "registry/root.json"),
+    ],
+    ids=["a new file", "the index"],
+)
+def test_a_listing_is_kept_only_while_nothing_changes(accepted, change):
+    listing = Listing(Repository.discover(accepted.path))
+    assert listing.is_current
+    change(accepted)
+    assert not listing.is_current
+
+
+def test_an_attempt_reads_all_records_once_and_ends_with_what_a_second_reading_gives(tmp_path, monkeypatch):
+    team = Measuring(tmp_path).prepare()
+    team.git("switch", "--quiet", "--create", "other")
+    announced = team.by("ci", "holdout", "announce", "sums", "--system", "rival", "--commit")["id"]
+    team.git("switch", "--quiet", "main")
+    whole, carried, with_written = [], [], workspace.with_written
+
+    def loading(*arguments, select, **options):
+        whole.append(select is None)
+        return load(*arguments, select=select, **options)
+
+    monkeypatch.setattr(workspace, "load", loading)
+    monkeypatch.setattr(
+        workspace, "with_written", lambda *all: carried.append(with_written(*all)) or carried[-1]
+    )
+    team.measure("holdout")
+    assert sum(whole) == 1
+
+    def told(facts):
+        everywhere = facts.elsewhere.authority.records.by_id.keys()
+        return facts.trust.authority.records.by_id.keys(), everywhere, facts.digests, facts.elsewhere.commits
+
+    assert told(carried[-1]) == told(load(Repository.discover(team.path), Checkout(history=False), None))
+    assert list(carried[-1].elsewhere.commits) == [announced]
