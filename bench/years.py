@@ -1,4 +1,6 @@
-"""How the commands fare as history grows: `python bench/years.py [runs | format-1 | claims | attempts | seals]...`.
+"""How the commands fare as history grows: `python bench/years.py [PART]...`.
+
+The parts are runs, format-1, claims, attempts and seals.
 
 The nights are written straight into git, as the commands would write them, since running the commands
 thousands of times would take an hour. The present claim is made with the commands themselves.

@@ -18,6 +18,9 @@ _FETCH = "Get that revision with `git fetch`, or name its commit by its id."
 def must_be_unambiguous(repo: Repository, revision: str, code: str) -> None:
     """git takes a tag before a branch or a short id of the same name, and whoever can push can make a tag."""
     name = re.split(r"[~^]|@\{", revision)[0]
+    if name == "HEAD":
+        # git takes the checkout's own before any ref of that name.
+        return
     refs = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
     if repo.commit_of(refs[0]):
         # Such a tag is refused even where this clone lacks the ref that it passes for.

@@ -64,7 +64,7 @@ def export_files(repo: Repository, files: Sequence[File], folder: Path) -> None:
     """Write files as git stores them, with no filter run, into an empty folder."""
     for file in files:
         if file.mode == trees.SUBMODULE or {"..", ".git"} & set(file.path.lower().split("/")):
-            hint = "Leave it out of the lane's `subject`, or import results instead of running them."
+            hint = "Commit its files in its place, or leave it out of the lane's `subject`."
             raise bad_input(f"{file.path} is a submodule or an unsafe path, and can't be exported", hint)
     blobs = read_blobs(repo, {file.oid for file in files})
     for file in files:

@@ -167,8 +167,11 @@ def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) 
     shape = view.registry.shapes[view.registry.lanes[lane].shape]
     for record in filter(view.authority.ever_authorized, view.authority.records.of(Evidence)):
         body = record.body
-        is_baseline = body.sealed and body.sealed.baseline
-        if (body.lane, body.split) == (lane, "holdout") and body.subject and not is_baseline:
+        # Anyone can sign that a subject passed, and so hide that it didn't.
+        is_attempt = not body.sealed or (
+            not body.sealed.baseline and view.attempts.held_the_key(record.signer)
+        )
+        if (body.lane, body.split) == (lane, "holdout") and body.subject and is_attempt:
             metrics = CountedEvidence(record, False, view.facts.rows).metrics
             holds = (
                 bool(body.published)
@@ -183,8 +186,10 @@ def _earlier_subjects(view: EvidenceIndex, seal: Record[Seal], own: str | None) 
                 covered.add(body.subject)
     # A pass that covers a subject's other attempts has judged them too, or found them to be outages.
     failed -= covered
-    results = (each.body.sealed for each in view.attempts.results_of(seal, view.attempts.on(seal)))
-    baselines = {each.access for each in results if each and each.baseline}
+    results = [each.body for each in view.attempts.results_of(seal, view.attempts.on(seal))]
+    baselines = {each.sealed.access for each in results if each.sealed and each.sealed.baseline}
+    if seal.body.terms:
+        passed &= {each.subject for each in results}
     attempts = (each.body for each in view.attempts.on(seal) if each.id not in baselines)
     tried = {each.scored.subject or "" for each in attempts if each.scored}
     for subjects, what in (

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import dropwhile
 from pathlib import Path
 
 from coregov import limits
@@ -61,6 +62,12 @@ def folders_of(patterns: Iterable[str]) -> list[str]:
     return [] if starts & {"", "."} or len(starts) > _MOST_ARGUMENTS else sorted(starts)
 
 
+def _target(link: str, text: str) -> str:
+    """Where a link leads. After a name, which may be a link too, `..` could lead anywhere in the tree."""
+    place = posixpath.normpath(posixpath.join(posixpath.dirname(link), text))
+    return "." if ".." in dropwhile(("..", ".").__contains__, text.split("/")) else place
+
+
 class SubjectTree:
     """The files of a commit that some patterns can reach. A link in a subject brings in what it leads to."""
 
@@ -77,12 +84,7 @@ class SubjectTree:
         self._submodules = [file.path for file in listed if file.mode == trees.SUBMODULE]
         links = [file for file in listed if file.mode == trees.SYMLINK]
         texts = read_blobs(repo, {link.oid for link in links})
-        self._targets = {
-            link.path: posixpath.normpath(
-                posixpath.join(posixpath.dirname(link.path), os.fsdecode(texts[link.oid]))
-            )
-            for link in links
-        }
+        self._targets = {link.path: _target(link.path, os.fsdecode(texts[link.oid])) for link in links}
 
     def reach(self, patterns: Sequence[str]) -> list[str]:
         """The patterns, and each place in the repository that their links lead to or through.
@@ -103,12 +105,21 @@ class SubjectTree:
         return reached
 
     def _globbed_through(self, pattern: str) -> Iterator[str]:
-        """Links to folders in which a glob finds a file, although it doesn't match the link's own name."""
-        for link, target in self._targets.items() if _WILDCARD.search(pattern) else ():
+        """Links to folders in which a glob finds a file, although it doesn't match the link's own name.
+
+        It is taken to find one wherever it could go on into a submodule, or through another such link.
+        """
+        if not _WILDCARD.search(pattern):
+            return
+        plain = self._files.keys() - self._targets.keys() - set(self._submodules)
+        to_folders = {link: target for link, target in self._targets.items() if target not in plain}
+        for link, target in to_folders.items():
             inside = (
                 link + path.removeprefix(target) for path in self._files if path.startswith(f"{target}/")
             )
-            unlisted = any(within(each, [target]) or within(target, [each]) for each in self._submodules)
+            unlisted = target == "." or any(
+                within(each, [target]) or within(target, [each]) for each in (*self._submodules, *to_folders)
+            )
             if _under(pattern, inside) or (unlisted and _leads_into(pattern, link)):
                 yield link
 
@@ -244,4 +255,8 @@ def stray_files(
             or within(path, artifacts)
         )
 
-    return _changed(patterns, [path for path, tracked in differing.items() if tracked or not harmless(path)])
+    found = [path for path, tracked in differing.items() if tracked or not harmless(path)]
+    # git lists another repository, or a link to a folder, without the files that a glob would find there.
+    folders = [path for path in found if strict and (repo.top / path).is_dir()]
+    entered = [path for path in folders if any(_leads_into(each, path.rstrip("/")) for each in patterns)]
+    return _changed([*patterns, *entered], found)

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from support.measured import HONEST, PEOPLE, WEAK, lane, sums
 
 from coregov.commands.attempts_branch import AttemptsBranch
+from coregov.verifier.records.evidence import Evidence
+from coregov.verifier.records.items import Source
 
 pytestmark = pytest.mark.flow
 
@@ -205,13 +207,30 @@ def test_adding_a_submodule_that_a_glob_reaches_into(new):
         assert team("require", "math", "--subject", "HEAD", status=status).codes() <= {"stale"}
 
 
-def test_passing_a_vanished_attempt_off_as_a_baseline(team):
+@pytest.mark.parametrize("made_up", ["a baseline", "a pass", "an import"])
+def test_hiding_that_an_attempt_vanished(team, made_up):
     team.solver(WEAK)
     announced = team.by("ci", "holdout", "announce", "sums", "--commit")["id"]
+    weak = team.record(announced).body.scored.subject
     team.solver(HONEST)
     team.measure("public")
     run = team.evidence(team.measure("holdout")["id"]).body
     claim = team.claim(replay=False)
-    sealed = replace(run.sealed, access=announced, baseline=True)
-    team.forge("carol", replace(run, subject="0" * 64, sealed=sealed, published=None))
+    sealed = replace(run.sealed, access=announced, baseline=made_up == "a baseline")
+    totals = {"metrics": {"accuracy": 1}, "source": Source("metrics", weak)}
+    bodies = {
+        "a baseline": replace(run, subject="0" * 64, sealed=sealed, published=None),
+        "a pass": replace(run, subject=weak, sealed=sealed),
+        "an import": Evidence("sums", "holdout", weak, seal=run.seal, **totals),
+    }
+    team.forge("carol", bodies[made_up])
     assert "1 other subject left no result" in team.run("show", claim).out
+
+
+def test_a_tag_named_head_neither_stands_in_for_the_checkout_nor_stops_the_gate(earned):
+    good, bad = earned.git("rev-parse", "HEAD"), earned.solver(WEAK)
+    for tagged, checked_out, status in ((good, bad, 1), (bad, good, 0)):
+        earned.git("switch", "--quiet", "--detach", checked_out)
+        earned.git("update-ref", "refs/remotes/origin/HEAD", checked_out)
+        earned.git("update-ref", "refs/tags/HEAD", tagged)
+        assert earned("require", "math", "--subject", "HEAD", status=status).codes() <= {"stale"}

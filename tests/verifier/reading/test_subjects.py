@@ -256,3 +256,39 @@ def test_a_submodule_counts_if_a_link_or_a_glob_could_reach_into_it(pattern, mod
     tiny.submodule(module)
     before, after = (subjects.subjects_at(tiny.repo, each, lanes)[""] for each in (tiny.first, tiny.commit()))
     assert isinstance(after, str) and (before != after) is counts
+
+
+@pytest.mark.parametrize(
+    ("links", "pattern", "counts"),
+    [
+        ({"app/one": "../hop", "hop": "lib"}, "app/*.py", True),
+        ({"app/one": "../hop", "hop/two": "../lib"}, "app/*.py", True),
+        ({"app/one": "../hop/lib", "hop": "."}, "app/*.py", True),
+        ({"app/one": ".."}, "app/*.py", True),
+        ({"app/one": "../hop", "hop": "lib"}, "app/ma*.py", False),
+        ({"app/one": "../hop", "hop/two": "../app/main.py"}, "app/*.py", False),
+        ({"app/notes": "../hop", "hop": "app/main.py", "other": "lib"}, "app/ma*", False),
+        ({"app/one": "../app/main.py", "other": "lib"}, "app/*.py", False),
+        ({"app/one.py": "./../hop/../x.py", "hop": "lib/deep"}, "app", True),
+        ({"app/one.py": "./../app/main.py"}, "app", False),
+    ],
+)
+def test_a_file_counts_however_many_links_lead_to_it(links, pattern, counts):
+    tiny = Tiny({"app/main.py": "", "lib/deep/a.txt": ""} | {name: Link(to) for name, to in links.items()})
+    commits = tiny.first, tiny.commit({"lib/x.py": "CHEAT = True"})
+    before, after = (subjects.subjects_at(tiny.repo, each, lanes(pattern))["sums"] for each in commits)
+    assert isinstance(after, str) and (before != after) is counts
+
+
+@pytest.mark.parametrize("is_link", [False, True], ids=["a repository", "a link"])
+@pytest.mark.parametrize(("pattern", "is_stray"), [("app/*.py", True), ("app/ma*.py", False)])
+def test_a_strict_look_finds_a_new_folder_that_git_does_not_enter(is_link, pattern, is_stray):
+    tiny = Tiny({"app/main.py": "", "lib/x.py": ""})
+    tiny.write({"app/notes.txt": ""})
+    if is_link:
+        tiny.write({"app/new": Link("../lib")})
+    else:
+        tiny.write({"app/new/x.py": ""})
+        tiny.git("init", "--quiet", "--template=", "app/new")
+    assert bool(subjects.stray_files(tiny.repo, [pattern], strict=True)) is is_stray
+    assert subjects.stray_files(tiny.repo, [pattern]) is None
