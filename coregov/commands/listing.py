@@ -1,12 +1,14 @@
 """The work tree's files, for a command that needs few of the records, however many there are."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from coregov.verifier.git import Repository
 from coregov.verifier.record_files import WorkTreeFiles
 
+_ACCESSES = re.compile("holdouts/[^/]+/access")
 _SMALL_BYTES = 64 * 1024
 # Windows would change line endings without it.
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -19,18 +21,11 @@ def stamp(path: Path) -> object:
     return path.exists() and (path.stat().st_ino, path.stat().st_mtime_ns)
 
 
-def _is_for_later(folder: str) -> bool:
-    match folder.split("/"):
-        case ["holdouts", _, "access"] | ["proposals", "evidence", _, "rows"]:
-            return True
-    return False
-
-
 class Listing(WorkTreeFiles):
-    """It passes over accesses, rows, ratifications and retractions until it is asked for them."""
+    """It passes over accesses, ratifications and retractions until it is asked for them."""
 
     def __init__(self, repo: Repository) -> None:
-        self.passed_over, self._asked_for = set[str](), set[str]()
+        self.passed_over = set[str]()
         self._stamps = {path: stamp(path) for path in (repo.git_dir / "index", repo.top)}
         self._index: Mapping[str, bool] | None = None
         super().__init__(repo)
@@ -41,7 +36,7 @@ class Listing(WorkTreeFiles):
         return all(stamp(path) == before for path, before in self._stamps.items())
 
     def _inside(self, folder: str) -> _Entries:
-        if _is_for_later(folder):
+        if _ACCESSES.fullmatch(folder):
             self.passed_over.add(folder)
             return []
         return self._unusual_in(folder)
@@ -74,14 +69,6 @@ class Listing(WorkTreeFiles):
                 self._add(self._unusual_in(folder))
             self.paths = list(dict.fromkeys(self.paths))
 
-    def find(self, rows: Iterable[str]) -> None:
-        """List these files of rows, if they are there."""
-        for path in set(rows) - self._asked_for:
-            self._asked_for.add(path)
-            file = Path(self._top, path)
-            if os.path.dirname(path) in self.passed_over and file.is_file() and not file.is_symlink():
-                self.paths.append(path)
-
     def expected(self, repo: Repository) -> Mapping[str, bool]:
         """A file that was passed over isn't missed, unless it is the checkout that leaves it out."""
         index = self._index = super().expected(repo) if self._index is None else self._index
@@ -90,7 +77,6 @@ class Listing(WorkTreeFiles):
             path: index[path]
             for path in index.keys() - self.paths
             if index[path]
-            or path in self._asked_for
             or not (path[:PROPOSAL_FOLDER] in passed_over or path.rpartition("/")[0] in passed_over)
         }
 

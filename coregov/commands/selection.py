@@ -79,7 +79,6 @@ class Selection:
         }
         if listing:
             listing.enter(folders)
-            listing.find(rows | {layout.rows_path(self.lane, each) for each in self._case_lists()})
         chosen |= rows
         return sorted(
             path
@@ -159,9 +158,6 @@ class Selection:
     @property
     def saw_format_2(self) -> bool:
         return any(own.format > 1 for headers in self._by_kind.values() for own in headers.values())
-
-    def _case_lists(self) -> set[str]:
-        return {own.rows.cases for own in self._runs() if own.rows}
 
     def usual_case_lists(self, split: str, most: int = 3) -> list[str]:
         """The digests of the lists of cases that the lane's runs on a split use most."""

@@ -16,11 +16,10 @@ from msgspec.structs import replace
 from coregov import limits
 from coregov.commands import artifacts, journal, staging
 from coregov.commands.keyfiles import SigningKey
-from coregov.commands.listing import stamp
 from coregov.commands.row_files import detached
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options, Question, Settings, complete
-from coregov.commands.written import with_written
+from coregov.commands.snapshot import Snapshot, Written
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.leaks.match import match_texts
 from coregov.verifier import subjects, trees
@@ -61,7 +60,8 @@ class Workspace(Settings):
         self.selection = selection
         self._today = datetime.datetime.now(datetime.UTC).date()
         self._loaded: dict[str, Verification] = {}
-        self._seen: object = None
+        self._seen: Snapshot | None = None
+        self._earlier: tuple[Written, Mapping[str, Verification]] | None = None
         self._artifacts: dict[object, artifacts.Checked] = {}
         self._holds_lock = self._counts_attempts = False
         self._agreed: set[object] = set()
@@ -76,12 +76,21 @@ class Workspace(Settings):
         else:
             logging.getLogger("coregov").warning("%s. %s", finding.message, finding.hint)
 
-    def _snapshot(self) -> object:
-        """Something that differs once any record, commit, ref or staged file does."""
-        refs = self.repo.run("show-ref", "--head", ok=(0, 1))
-        return stamp(self.repo.git_dir / "index"), refs, WorkTreeFiles(self.repo).paths
+    def _snapshot(self) -> Snapshot:
+        return Snapshot.of(self.repo)
+
+    def _carry_over(self, written: Written, earlier: Mapping[str, Verification]) -> None:
+        """An attempt writes twice, and reading all the years of every ref once is enough for it."""
+        now, self._earlier = self._snapshot(), None
+        if written.is_all_that_is_new(self.repo, now):
+            self._seen = now
+            self._loaded = {
+                name: Verification(written.added_to(self.repo, own.facts)) for name, own in earlier.items()
+            }
 
     def _load(self, name: str, checkout: Checkout, with_key: bool) -> Verification:
+        if self._earlier:
+            self._carry_over(*self._earlier)
         if name not in self._loaded:
             # A selection is quick to read again, so it simply is, each time that the lock is taken.
             self._seen = self._seen or (None if self.selection else self._snapshot())
@@ -110,14 +119,6 @@ class Workspace(Settings):
         if self.selection:
             self.selection = None
             self.forget()
-
-    def _carry_over(self, loaded: Mapping[str, Verification], contents: Mapping[str, bytes]) -> None:
-        """An attempt writes twice, and reading all the years of every ref once is enough for it."""
-        self._seen = self._snapshot()
-        self._loaded = {
-            name: Verification(with_written(self.repo, own.facts, contents, self.key.public))
-            for name, own in loaded.items()
-        }
 
     @property
     def audited(self) -> Verification:
@@ -290,15 +291,15 @@ class Workspace(Settings):
             self.selection and self.selection.saw_format_2
         )
         journal.write(self.repo, contents)
-        loaded = self._loaded
+        own = self.key.public if self._counts_attempts and "audited" not in self._loaded else None
+        is_plain = all(isinstance(each.body, Access | Evidence) for each in records)
+        if own and self._seen and is_plain and all(each.signer == own.id for each in records):
+            self._earlier = Written(contents, own, self._seen), self._loaded
         self.forget()
         if not upgraded:
             self.notify(_FORMAT_UPGRADED)
         if self.options.get("commit"):
             staging.commit(self.repo, contents, message)
-        own = self.key.public.id if self._counts_attempts and "audited" not in loaded else None
-        if own and all(isinstance(each.body, Access | Evidence) and each.signer == own for each in records):
-            self._carry_over(loaded, contents)
 
     def refuse_leaks(self, texts: Mapping[str, bytes], fragments_too: bool = False) -> None:
         holdouts = self.evidence.holdouts

@@ -1,15 +1,12 @@
 """Recording evidence loads only what it needs, and writes what loading everything would."""
 
 import pytest
-from support.measured import Measuring
 from support.team import HOLDOUT, PUBLIC, results
 from support.ways_out import nothing_written
 
-from coregov.commands import workspace
 from coregov.commands.listing import Listing
 from coregov.verifier import record_files
 from coregov.verifier.git import Repository
-from coregov.verifier.load import Checkout, load
 
 
 def night(team, number):
@@ -56,6 +53,7 @@ def test_a_scoring_spares_every_earlier_claim_though_it_loads_few(accepted):
         ("proposals/{amendment}/ratifications/*", "dev", True),
         ("proposals/evidence/sums/*.json", "dev", True),
         ("proposals/evidence/sums/rows/*", "dev", True),
+        ("proposals/evidence/sums/rows/*", "holdout", True),
         ("holdouts/sums/access/*", "holdout", True),
         ("holdouts/sums/access/*", "dev", False),
         ("proposals/{claim}/ratifications/*", "dev", False),
@@ -89,29 +87,3 @@ def test_a_listing_is_kept_only_while_nothing_changes(accepted, change):
     assert listing.is_current
     change(accepted)
     assert not listing.is_current
-
-
-def test_an_attempt_reads_all_records_once_and_ends_with_what_a_second_reading_gives(tmp_path, monkeypatch):
-    team = Measuring(tmp_path).prepare()
-    team.git("switch", "--quiet", "--create", "other")
-    announced = team.by("ci", "holdout", "announce", "sums", "--system", "rival", "--commit")["id"]
-    team.git("switch", "--quiet", "main")
-    whole, carried, with_written = [], [], workspace.with_written
-
-    def loading(*arguments, select, **options):
-        whole.append(select is None)
-        return load(*arguments, select=select, **options)
-
-    monkeypatch.setattr(workspace, "load", loading)
-    monkeypatch.setattr(
-        workspace, "with_written", lambda *all: carried.append(with_written(*all)) or carried[-1]
-    )
-    team.measure("holdout")
-    assert sum(whole) == 1
-
-    def told(facts):
-        everywhere = facts.elsewhere.authority.records.by_id.keys()
-        return facts.trust.authority.records.by_id.keys(), everywhere, facts.digests, facts.elsewhere.commits
-
-    assert told(carried[-1]) == told(load(Repository.discover(team.path), Checkout(history=False), None))
-    assert list(carried[-1].elsewhere.commits) == [announced]

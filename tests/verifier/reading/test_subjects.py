@@ -270,7 +270,9 @@ def test_a_submodule_counts_if_a_link_or_a_glob_could_reach_into_it(pattern, mod
         ({"app/notes": "../hop", "hop": "app/main.py", "other": "lib"}, "app/ma*", False),
         ({"app/one": "../app/main.py", "other": "lib"}, "app/*.py", False),
         ({"app/one.py": "./../hop/../x.py", "hop": "lib/deep"}, "app", True),
-        ({"app/one.py": "./../app/main.py"}, "app", False),
+        ({"app/one.py": "../hop/er/../../x.py", "hop": "lib/deep"}, "app", True),
+        ({"app/one.py": "../lib/../app/main.py"}, "app", False),
+        ({"app/one.py": "../hop/main.py", "hop": "app"}, "app", False),
     ],
 )
 def test_a_file_counts_however_many_links_lead_to_it(links, pattern, counts):
