@@ -171,7 +171,7 @@ def test_attempts_at_one_place_on_many_refs_each_count_for_the_others():
     assert (place(sim, seal, run), sim.lacks()) == (Attempt(2, 1), [])
     claim = sim.claim()
     sim.move_away(sim.scoring(seal, THIRD, attempt=False, spares=[claim]))
-    assert (sim.state(claim), sim.lacks()) == ("accepted", ["over-budget"])
+    assert (sim.state(claim), sim.lacks()) == ("accepted", ["holdout-accessed", "over-budget"])
     unspared = sim.scoring(seal, THIRD, attempt=(1, 0))
     sim.move_away(unspared)
     assert sim.state(claim) == "lapsed over-budget"
@@ -197,11 +197,11 @@ def test_another_repositorys_records_on_another_ref_change_nothing():
     assert (sim.state(claim), sim.facts.elsewhere.authority.root) == ("accepted", sim.root.id)
 
 
-def test_an_access_with_no_place_is_the_last():
+def test_an_access_with_no_place_is_the_last_and_was_made_under_laxer_rules():
     sim = Pinned()
     seal = sim.sealed()
     sim.scoring(seal, OLDER), sim.ran("public"), sim.attempt(seal, access=sim.scoring(seal, attempt=False))
-    assert sim.lacks() == ["over-budget"]
+    assert sim.lacks() == ["holdout-accessed", "over-budget"]
 
 
 def test_sealing_again_raises_no_budget_that_was_drawn_on():

@@ -124,7 +124,7 @@ def seal_faults(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Finding]:
         yield Finding("rows-published", message, fresh_cases_hint(lane), exposed.path)
     elif early := _scored_before_pinning(view, seal):
         message = (
-            f"{early.body.scored} was scored on cases of {lane} before they were sealed for a pinned lane, "
+            f"{early.body.scored} was scored on cases of {lane} without a pinned lane's rules, "
             "when nothing kept their answers from it"
         )
         yield Finding("holdout-accessed", message, fresh_cases_hint(lane), early.path)
@@ -188,10 +188,13 @@ def _published_rows(view: EvidenceIndex, seal: Record[Seal]) -> Record[Evidence]
 
 
 def _scored_before_pinning(view: EvidenceIndex, seal: Record[Seal]) -> Record[Access] | None:
-    """Such a run had no sandbox, and its rows may be on a branch that is gone."""
+    """Such a run had no sandbox, and its rows may be on a branch that is gone.
+
+    Only a pinned lane numbers its attempts, so one with no number was made under laxer rules too.
+    """
     for access in view.attempts.on(seal, view.claim):
         used = view.attempts.holdouts.seals.known.get(access.body.seal)
-        if used is None or used.body.terms is None:
+        if used is None or used.body.terms is None or access.body.attempt is None:
             return access
     return None
 
