@@ -1,4 +1,4 @@
-"""Refusing to use a holdout under rules that are out of date, or laxer than it was sealed for.
+"""Refusing to run a subject under rules that are out of date, or laxer than a holdout was sealed for.
 
 The subject's author picks the branch, and its older rules could publish rows, or do without the sandbox.
 """
@@ -48,36 +48,65 @@ def _registry_and_seals(amendments: set[str], files: Files) -> list[str]:
     ]
 
 
-def _other_refs(workspace: Workspace, lane: str) -> Elsewhere | None:
-    """At least their registries and seals, wherever one could have pinned a lane."""
-    if workspace.evidence.registry.is_pinned(lane):
-        workspace.read_everything()
-        return workspace.keyless.facts.elsewhere
+def _other_registries(workspace: Workspace) -> Elsewhere | None:
+    """The registries and seals of other refs, if any of them could have pinned a lane."""
     if not _ever_had_pins(workspace.repo):
         return None
-    checkout = Checkout(history=False, other_refs=True)
-    return load(workspace.repo, checkout, workspace.pin, select=partial(_registry_and_seals, set())).elsewhere
+    checkout, select = Checkout(history=False, other_refs=True), partial(_registry_and_seals, set())
+    return load(workspace.repo, checkout, workspace.pin, select=select).elsewhere
 
 
-def _amendments_lacked(here: Authority, elsewhere: Elsewhere, lane: str) -> Iterator[State]:
-    """Those that pin the lane, or change or remove it while it is pinned.
+def _lacked(view: EvidenceIndex, elsewhere: Elsewhere | None) -> list[tuple[State, list[State]]]:
+    """The amendments that aren't in force here, each with its parents.
 
     One on the other side of a fork counts too, since only the pin says which side is the true one.
     """
+    states = {each.id: each for each in (elsewhere.authority if elsewhere else view.authority).history}
+    return [
+        (state, [states[each] for each in state.record.body.parents])
+        for state in states.values()
+        if isinstance(state.record.body, Amendment) and state.id not in view.authority.state.lineage
+    ]
 
-    def rules(state: State) -> object:
-        registry = state.registry
-        entry = registry.lanes.get(lane)
-        return entry and entry.pins and (entry, registry.shapes.get(entry.shape), registry.expert_on(lane))
 
-    states = {state.id: state for state in elsewhere.authority.history}
-    for state in states.values():
-        body = state.record.body
-        if isinstance(body, Amendment) and state.id not in here.state.lineage:
-            is_lowered = lane in state.registry.lanes and not rules(state)
-            before = (here.state, *(states[each] for each in body.parents))
-            if not is_lowered and rules(state) not in map(rules, before):
-                yield state
+def _out_of_date(view: EvidenceIndex, elsewhere: Elsewhere | None, state: State, lane: str) -> Refused:
+    if view.facts.trust.blocking or elsewhere is None:
+        # Both sides of a fork are here, so the rules have fallen back to those from before it.
+        return Refused(*view.facts.trust.blocking)
+    where, find_it = elsewhere.where(state.id)
+    return refusal(
+        "test-changed",
+        f"an amendment of lane {lane} that isn't in force here is in {where}",
+        f"{find_it} Merge it. If it never landed, delete that ref, "
+        "or amend the registry on this branch and move the pin to that amendment.",
+    )
+
+
+def _rules(state: State, lane: str) -> object:
+    registry = state.registry
+    entry = registry.lanes.get(lane)
+    return entry and entry.pins and (entry, registry.shapes.get(entry.shape), registry.expert_on(lane))
+
+
+def _runs_unconfined(state: State, lane: str) -> bool:
+    entry = state.registry.lanes.get(lane)
+    return bool(entry and entry.command and not (entry.pins and entry.sandbox))
+
+
+def must_allow_no_sandbox(workspace: Workspace, lane: str) -> None:
+    """Raises Refused if the lane runs with no sandbox here, and an amendment has ended that.
+
+    Even on open cases, such a subject could take the key that opens a pinned lane's holdout.
+    """
+    view = workspace.evidence
+    if not _runs_unconfined(view.authority.state, lane):
+        return
+    elsewhere = _other_registries(workspace)
+    lacked = _lacked(view, elsewhere)
+    if any(entry.pins for state, _ in lacked for entry in state.registry.lanes.values()):
+        for state, parents in lacked:
+            if not _runs_unconfined(state, lane) and all(_runs_unconfined(each, lane) for each in parents):
+                raise _out_of_date(view, elsewhere, state, lane)
 
 
 def _sealed_for_pinned_lanes(view: EvidenceIndex, everywhere: Authority, lane: str) -> Iterator[str]:
@@ -96,18 +125,19 @@ def _sealed_for_pinned_lanes(view: EvidenceIndex, everywhere: Authority, lane: s
 
 def must_be_current(workspace: Workspace, lane: str) -> None:
     """Raises Refused unless this branch's rules for the lane may be used on its holdout."""
-    elsewhere = _other_refs(workspace, lane)
+    if workspace.evidence.registry.is_pinned(lane):
+        workspace.read_everything()
+        elsewhere = workspace.keyless.facts.elsewhere
+    else:
+        elsewhere = _other_registries(workspace)
     view = workspace.evidence
     if moved := [each for each in view.facts.trust.blocking if each.code == "root-changed"]:
         raise Refused(*moved)
-    if elsewhere and (state := next(_amendments_lacked(view.authority, elsewhere, lane), None)):
-        where, find_it = elsewhere.where(state.id)
-        raise refusal(
-            "test-changed",
-            f"an amendment of lane {lane} that isn't in force here is in {where}",
-            f"{find_it} Merge it. If it never landed, delete that ref, "
-            "or amend the registry on this branch and move the pin to that amendment.",
-        )
+    for state, parents in _lacked(view, elsewhere):
+        is_lowered = lane in state.registry.lanes and not _rules(state, lane)
+        before = (_rules(each, lane) for each in (view.authority.state, *parents))
+        if not is_lowered and _rules(state, lane) not in before:
+            raise _out_of_date(view, elsewhere, state, lane)
     everywhere = elsewhere.authority if elsewhere else view.authority
     for other in () if view.registry.is_pinned(lane) else _sealed_for_pinned_lanes(view, everywhere, lane):
         raise refusal(

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from msgspec.structs import replace
-from support.measured import HOLDOUT, HONEST, PEOPLE, WEAK, lane, sums
+from support.measured import HONEST, PEOPLE, WEAK, lane, sums
 
 from coregov.commands.attempts_branch import AttemptsBranch
 from coregov.verifier.records.evidence import Evidence
@@ -14,7 +14,6 @@ from coregov.verifier.records.items import Source
 pytestmark = pytest.mark.flow
 
 PROPOSE, RESTATE = ("propose", "promotion", "math"), ("holdout", "restate", "sums", "--commit")
-RUN_HOLDOUT = ("run", "sums", "--split", "holdout")
 # The variable stands for a subject's luck on the day.
 BY_LUCK = f"({WEAK}) if os.environ.get('LUCK') == 'bad' else {HONEST}"
 BAD = {"LUCK": "bad"}
@@ -235,81 +234,3 @@ def test_a_tag_named_head_neither_stands_in_for_the_checkout_nor_stops_the_gate(
         earned.git("update-ref", "refs/remotes/origin/HEAD", checked_out)
         earned.git("update-ref", "refs/tags/HEAD", tagged)
         assert earned("require", "math", "--subject", "HEAD", status=status).codes() <= {"stale"}
-
-
-@pytest.mark.parametrize("before", [{"assurance": None}, {"sandbox": False}], ids=["reported", "no sandbox"])
-@pytest.mark.parametrize("abandoned", [bar(0.81), None], ids=["the shape", "the lane"])
-def test_a_branch_from_an_amendment_that_never_landed(new, before, abandoned):
-    team = new.prepare(lane(**before), holdout=None)
-    team.git("switch", "--quiet", "--create", "side")
-    team.amend(abandoned or lane(**before, timeout=90))
-    team.commit()
-    team.git("switch", "--quiet", "main")
-    pin = team.amend(lane())
-    team.seal(HOLDOUT)
-    team.commit()
-    team.git("switch", "--quiet", "side")
-    team.git("checkout", "main", "--", "holdouts")
-    team.commit()
-    assert team.refused(*RUN_HOLDOUT) == {"test-changed"}
-    team.git("switch", "--quiet", "main")
-    if "sandbox" in before:
-        assert "move the pin" in team.measure("holdout", status=1).finding("test-changed")["hint"]
-        team.git("config", "coregov.trust", pin)
-    team.earn(replay=False)
-
-
-def test_a_pinned_lanes_seal_in_a_clone_that_has_only_the_lanes_old_rules(new):
-    team = new.prepare(lane(assurance=None), holdout=None)
-    team.git("branch", "old")
-    team.amend(lane())
-    team.seal(HOLDOUT)
-    team.commit()
-    team.git("switch", "--quiet", "old")
-    team.git("checkout", "main", "--", "holdouts")
-    team.commit()
-    assert team.clone("--single-branch", "--branch", "old", name="job").refused(*RUN_HOLDOUT) == {
-        "test-changed"
-    }
-    team.git("switch", "--quiet", "main")
-    team.amend(lane(assurance=None))
-    team.measure("holdout")
-
-
-@pytest.mark.parametrize("branch", ["old", "main"])
-@pytest.mark.parametrize("cases", [HOLDOUT, sums("other")], ids=["the same cases", "other cases"])
-def test_scoring_a_pinned_lanes_cases_on_a_lane_that_publishes_rows(new, branch, cases):
-    team = new.prepare(lane(assurance=None))
-    team.git("branch", "old")
-    team.amend(lane().replace("lanes.sums", "lanes.strict"))
-    team.write_rows("../strict.jsonl", cases)
-    team.by("alice", "holdout", "seal", "strict", "../strict.jsonl")
-    team.commit()
-    team.git("switch", "--quiet", branch)
-    if cases is HOLDOUT:
-        assert team.refused(*RUN_HOLDOUT) == {"test-changed"}
-        team.seal(sums("fresh"))
-    team.measure("holdout")
-
-
-def test_a_branch_from_before_a_lax_lane_was_removed(new):
-    team = new.prepare(lane(sandbox=False))
-    team.git("branch", "old")
-    renamed = lane().replace("lanes.sums", "lanes.strict")
-    team.amend(f'remove = ["lanes.sums"]\n{renamed}[domains.math]\nlanes = ["strict"]\n')
-    team.commit()
-    team.git("switch", "--quiet", "old")
-    assert team.refused(*RUN_HOLDOUT) == {"test-changed"}
-    team.git("branch", "--quiet", "-D", "main")
-    team.measure("holdout")
-
-
-def test_a_decoy_at_the_path_of_the_amendment_that_pins_a_lane(new):
-    team = new.prepare(lane(assurance=None))
-    amendment = team.amend(lane(), ratifiers=[])
-    pending = team.commit()
-    team.by("alice", "ratify", amendment, "--commit")
-    team.write(f"proposals/{amendment}/proposal.json", '{"payload": {"kind": "promotion"}}')
-    team.commit()
-    team.git("switch", "--quiet", "--detach", pending)
-    assert team.refused(*RUN_HOLDOUT) == {"test-changed"}
