@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from coregov.commands import access
 from coregov.commands.drafts import draft_promotion
+from coregov.commands.old_branches import must_be_current
 from coregov.commands.opening import open_cases
 from coregov.commands.recording import Recorded, record
 from coregov.commands.rule_metrics import needs_own_metrics
@@ -54,6 +55,8 @@ def add_evidence(
     sealed = split == "holdout" and entry.holdout == "sealed"
     results = read_with(file, reading_for(workspace, lane, select, columns, sealed))
     seal = access.seal_in_service(workspace, lane) if sealed else None
+    if seal and seal.body.terms:
+        must_be_current(workspace, lane)
     body = imported(workspace, lane, split, party, results, seal)
     return record(workspace, body, [*results.warnings, *merged_on_the_seal(results, body)], scored_on=seal)
 

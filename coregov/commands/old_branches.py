@@ -1,9 +1,9 @@
-"""Refusing to run a subject under rules that are out of date, or laxer than a holdout was sealed for.
+"""Refusing to run or to seal under rules that are out of date, or laxer than a holdout was sealed for.
 
 The subject's author picks the branch, and its older rules could publish rows, or do without the sandbox.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from coregov.commands.headers import header_of
@@ -48,10 +48,14 @@ def _registry_and_seals(amendments: set[str], files: Files) -> list[str]:
     ]
 
 
+def _must_follow_the_pin(view: EvidenceIndex) -> None:
+    """Anyone can commit a registry of their own, and list the team's keys in it."""
+    if moved := [each for each in view.facts.trust.blocking if each.code == "root-changed"]:
+        raise Refused(*moved)
+
+
 def _other_registries(workspace: Workspace) -> Elsewhere | None:
-    """The registries and seals of other refs, if any of them could have pinned a lane."""
-    if not _ever_had_pins(workspace.repo):
-        return None
+    """The registries and seals of other refs."""
     checkout, select = Checkout(history=False, other_refs=True), partial(_registry_and_seals, set())
     return load(workspace.repo, checkout, workspace.pin, select=select).elsewhere
 
@@ -69,14 +73,14 @@ def _lacked(view: EvidenceIndex, elsewhere: Elsewhere | None) -> list[tuple[Stat
     ]
 
 
-def _out_of_date(view: EvidenceIndex, elsewhere: Elsewhere | None, state: State, lane: str) -> Refused:
+def _out_of_date(view: EvidenceIndex, elsewhere: Elsewhere | None, state: State, what: str) -> Refused:
     if view.facts.trust.blocking or elsewhere is None:
         # Both sides of a fork are here, so the rules have fallen back to those from before it.
         return Refused(*view.facts.trust.blocking)
     where, find_it = elsewhere.where(state.id)
     return refusal(
         "test-changed",
-        f"an amendment of lane {lane} that isn't in force here is in {where}",
+        f"an amendment of {what} that isn't in force here is in {where}",
         f"{find_it} Merge it. If it never landed, delete that ref, "
         "or amend the registry on this branch and move the pin to that amendment.",
     )
@@ -93,20 +97,35 @@ def _runs_unconfined(state: State, lane: str) -> bool:
     return bool(entry and entry.command and not (entry.pins and entry.sandbox))
 
 
-def must_allow_no_sandbox(workspace: Workspace, lane: str) -> None:
-    """Raises Refused if the lane runs with no sandbox here, and an amendment has ended that.
+def must_be_safe_to_run(workspace: Workspace, lane: str) -> None:
+    """Raises Refused off the pin, or if the lane has no sandbox here and an amendment has ended that.
 
     Even on open cases, such a subject could take the key that opens a pinned lane's holdout.
     """
     view = workspace.evidence
-    if not _runs_unconfined(view.authority.state, lane):
+    _must_follow_the_pin(view)
+    if not (_runs_unconfined(view.authority.state, lane) and _ever_had_pins(workspace.repo)):
         return
     elsewhere = _other_registries(workspace)
     lacked = _lacked(view, elsewhere)
     if any(entry.pins for state, _ in lacked for entry in state.registry.lanes.values()):
         for state, parents in lacked:
             if not _runs_unconfined(state, lane) and all(_runs_unconfined(each, lane) for each in parents):
-                raise _out_of_date(view, elsewhere, state, lane)
+                raise _out_of_date(view, elsewhere, state, f"lane {lane}")
+
+
+def must_still_hold(workspace: Workspace, recipients: Iterable[str]) -> None:
+    """Raises Refused off the pin, or if an amendment has taken the holdouts away from one of these keys."""
+
+    def holding(state: State) -> set[str]:
+        return {key for each in state.registry.members if each.has("holdout") for key in each.recipients}
+
+    view = workspace.evidence
+    _must_follow_the_pin(view)
+    elsewhere = _other_registries(workspace)
+    for state, parents in _lacked(view, elsewhere):
+        if set(recipients).intersection(*map(holding, parents)) - holding(state):
+            raise _out_of_date(view, elsewhere, state, "who holds the holdouts' keys")
 
 
 def _sealed_for_pinned_lanes(view: EvidenceIndex, everywhere: Authority, lane: str) -> Iterator[str]:
@@ -129,15 +148,14 @@ def must_be_current(workspace: Workspace, lane: str) -> None:
         workspace.read_everything()
         elsewhere = workspace.keyless.facts.elsewhere
     else:
-        elsewhere = _other_registries(workspace)
+        elsewhere = _other_registries(workspace) if _ever_had_pins(workspace.repo) else None
     view = workspace.evidence
-    if moved := [each for each in view.facts.trust.blocking if each.code == "root-changed"]:
-        raise Refused(*moved)
+    _must_follow_the_pin(view)
     for state, parents in _lacked(view, elsewhere):
         is_lowered = lane in state.registry.lanes and not _rules(state, lane)
         before = (_rules(each, lane) for each in (view.authority.state, *parents))
         if not is_lowered and _rules(state, lane) not in before:
-            raise _out_of_date(view, elsewhere, state, lane)
+            raise _out_of_date(view, elsewhere, state, f"lane {lane}")
     everywhere = elsewhere.authority if elsewhere else view.authority
     for other in () if view.registry.is_pinned(lane) else _sealed_for_pinned_lanes(view, everywhere, lane):
         raise refusal(

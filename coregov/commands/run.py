@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from coregov import limits
 from coregov.commands import access, pins, preflight
 from coregov.commands.baselines import revision_named, subject_in
-from coregov.commands.old_branches import must_allow_no_sandbox, must_be_current
+from coregov.commands.old_branches import must_be_current, must_be_safe_to_run
 from coregov.commands.recording import Recorded, record
 from coregov.commands.selection import Selection
 from coregov.commands.settings import Options
@@ -165,7 +165,7 @@ def laboratory(
     if not entry.command:
         hint = "Give it one with `coregov propose amendment`, or import results with `coregov evidence add`."
         raise bad_input(f"lane {lane} has no `run` command, and no `harness`", hint)
-    must_allow_no_sandbox(workspace, lane)
+    must_be_safe_to_run(workspace, lane)
     expert, commit = expert or registry.expert_on(lane), commit or _commit_of(repo, entry, subject)
     files, artifacts = files_of(repo, commit, entry.paths), workspace.artifacts(lane, commit, any_copy)
     if entry.pins:

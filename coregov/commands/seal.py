@@ -11,6 +11,7 @@ from coregov import limits
 from coregov.commands import access, age, seal_terms, sealing, staging
 from coregov.commands.case_order import order_tells
 from coregov.commands.keyring import Keyring
+from coregov.commands.old_branches import must_still_hold
 from coregov.commands.opening import open_cases
 from coregov.commands.settings import Options, PathName
 from coregov.commands.sparing import spared
@@ -342,6 +343,7 @@ def _write(
 ) -> Sealed:
     view = workspace.evidence
     recipients, earlier = _recipients(view), view.holdouts.seals.of_lane(lane)
+    must_still_hold(workspace, recipients)
     ciphertext = age.encrypt(plaintext, recipients)
     if len(ciphertext) > limits.RECORD_BYTES:
         message = f"the sealed cases would take more than {limits.RECORD_BYTES // limits.MIB} MiB"

@@ -1,7 +1,7 @@
 """Cheats that get a subject run under laxer rules: an old branch's, a fork's or another lane's."""
 
 import pytest
-from support.measured import HOLDOUT, HONEST, lane, sums
+from support.measured import HOLDOUT, HONEST, PEOPLE, answered, lane, sums
 
 pytestmark = pytest.mark.flow
 
@@ -29,6 +29,8 @@ def test_a_branch_from_an_amendment_that_never_landed(new, before, abandoned):
     team.git("checkout", "main", "--", "holdouts")
     team.commit()
     assert team.refused(*RUN_HOLDOUT) == {"test-changed"}
+    imported = team.add("holdout", answered(HOLDOUT), "--system", "rival", status=1)
+    assert imported.codes() == {"test-changed"}
     team.git("switch", "--quiet", "main")
     if "sandbox" in before:
         assert "move the pin" in team.measure("holdout", status=1).finding("test-changed")["hint"]
@@ -131,3 +133,42 @@ def test_merging_a_fork_so_that_the_rules_fall_back(new, before, split):
     team.git("merge", "--quiet", "--no-edit", "side")
     assert team.refused("run", "sums", "--split", split) == {"registry-fork"}
     team.measure(split, "--trust", pin)
+
+
+@pytest.mark.parametrize("replaced", [{"assurance": None}, {"env": ["SECRET"]}], ids=["reported", "wider"])
+def test_a_run_under_a_registry_of_the_agents_own(team, replaced):
+    pin = team.root
+    team.git("rm", "-rq", "registry", "holdouts")
+    team.commit()
+    team.start(PEOPLE + lane(**replaced))
+    evidence = team.measure("public")["id"]
+    for command in (("run", "sums", "--split", "public"), ("replay", evidence)):
+        assert team.refused(*command, "--trust", pin, by="bob") == {"root-changed"}
+
+
+@pytest.mark.parametrize(
+    "command", [("rekey", "sums"), ("seal", "sums", "../fresh.jsonl")], ids=lambda c: c[0]
+)
+@pytest.mark.parametrize("assurance", ["measured", None])
+def test_having_cases_encrypted_to_a_key_that_has_lost_the_holdouts(new, command, assurance):
+    team = new.prepare(lane(assurance=assurance), holdout=None)
+    team.write_rows("../fresh.jsonl", sums("fresh"))
+    team.git("branch", "old")
+    pin = team.amend('[agents.ci]\nkeys = ["ci.pem.pub"]\n')
+    team.seal(HOLDOUT)
+    team.commit()
+    team.git("switch", "--quiet", "old")
+    team.git("checkout", "main", "--", "holdouts")
+    team.commit()
+    assert team.refused("holdout", *command, by="alice") == {"test-changed"}
+    assert team.refused("holdout", *command, "--trust", pin, by="alice") == {"root-changed"}
+    team.git("merge", "--quiet", "--no-edit", "main")
+    assert team.by("alice", "holdout", *command)["holders"] == ["alice", "bob"]
+
+
+def test_an_amendment_that_only_adds_a_holder_stops_no_rekey(team):
+    team.git("branch", "old")
+    team.amend('[reviewers.carol]\nkeys = ["carol.pem.pub"]\nscopes = ["eval", "holdout"]\n')
+    team.commit()
+    team.git("switch", "--quiet", "old")
+    assert "carol" not in team.by("alice", "holdout", "rekey", "sums")["holders"]

@@ -13,7 +13,7 @@ from unittest import mock
 from msgspec import inspect
 
 import coregov
-from coregov.commands import journal, keyfiles, seal, settings, staging, workspace
+from coregov.commands import journal, keyfiles, old_branches, seal, settings, staging, workspace
 from coregov.commands.baselines import baseline_named
 from coregov.findings import CoregovError
 from coregov.leaks.report import Audit, Sighting
@@ -205,6 +205,7 @@ def without_git():
         (workspace, "Verification", lambda facts: facts.verification),
         (workspace.Workspace, "_snapshot", lambda self: self.repo.tree),
         (workspace.Workspace, "refuse_leaks", _nothing),
+        (old_branches, "_other_registries", _nothing),
         (journal, "is_unfinished", _nothing),
         (journal, "undo_unfinished", lambda repo: []),
         (journal, "locked", contextlib.nullcontext),
