@@ -8,6 +8,7 @@ from typing import Unpack
 from coregov.commands import access
 from coregov.commands.audit_cache import cached_scan
 from coregov.commands.committed import Committed
+from coregov.commands.old_branches import must_be_safe_to_open
 from coregov.commands.settings import Options, Question, Settings, governed
 from coregov.commands.sparing import spared
 from coregov.commands.workspace import Workspace
@@ -190,6 +191,7 @@ class Reading:
 def open_holdout(lane: str, *, why: str, **options: Unpack[Options]) -> Reading:
     """The cases in the clear, as JSONL. A record of the reading is written first."""
     workspace = Workspace(**options)
+    must_be_safe_to_open(workspace, lane)
     opened = access.unseal(workspace, lane)
     record, spares = access.record_reading(workspace, opened.seal, why)
     return Reading(record.id, opened.plaintext, spares)

@@ -11,7 +11,7 @@ from coregov.commands.artifacts import model_digests
 from coregov.commands.audit_cache import cached_scan
 from coregov.commands.commit_names import whereabouts
 from coregov.commands.drafts import draft_promotion
-from coregov.commands.settings import Options, Settings, find, governed
+from coregov.commands.settings import Options, Settings, find, governed, off_the_pin
 from coregov.commands.subject_files import commit_with
 from coregov.findings import Finding, Refused, warning
 from coregov.verifier.claims import license as licenses
@@ -154,6 +154,8 @@ def _opened(settings: Settings, view: EvidenceIndex, record: Record[Evidence]) -
     identities = settings.identities(key) if member and member.is_reviewer else None
     # Anyone has a reviewer's public key, so it is the identity that has to be theirs.
     if not (member and identities and identities.among((*member.entry.keys, *member.entry.recipients))):
+        return ()
+    if off_the_pin(view.facts):
         return ()
     opener, piece = RowOpener(settings.repo, view, identities), CountedEvidence(record, True, view.facts.rows)
     return opener.open(piece).items if opener.can_open(piece) else ()

@@ -158,6 +158,11 @@ def complete(verification: Verification) -> Verification:
     return governed(verification)
 
 
+def off_the_pin(facts: Facts) -> list[Finding]:
+    """Anyone can commit a registry that lists the team's keys. Nothing is run, signed or opened under one."""
+    return [each for each in facts.trust.blocking if each.code == "root-changed"]
+
+
 def one_of(value: _Choice, choices: Sequence[str], what: str) -> _Choice:
     if value not in choices:
         raise bad_input(f"there is no {what} {value}", f"Use one of {', '.join(choices)}.")

@@ -18,7 +18,7 @@ from coregov.commands import artifacts, journal, staging
 from coregov.commands.keyfiles import SigningKey
 from coregov.commands.row_files import detached
 from coregov.commands.selection import Selection
-from coregov.commands.settings import Options, Question, Settings, complete
+from coregov.commands.settings import Options, Question, Settings, complete, off_the_pin
 from coregov.commands.snapshot import Snapshot, Written
 from coregov.findings import Finding, Refused, bad_input, refusal, warning
 from coregov.leaks.match import match_texts
@@ -98,7 +98,10 @@ class Workspace(Settings):
             select = None if checkout.history else self.selection
             listing = select.listing if select else WorkTreeFiles
             facts = load(self.repo, checkout, self.pin, open_seals=opener, select=select, listing=listing)
-            self._loaded[name] = complete(Verification(facts))
+            verification = complete(Verification(facts))
+            if moved := off_the_pin(facts):
+                raise Refused(*moved)
+            self._loaded[name] = verification
         return self._loaded[name]
 
     def forget(self) -> None:

@@ -1,7 +1,7 @@
 """Cheats that get a subject run under laxer rules: an old branch's, a fork's or another lane's."""
 
 import pytest
-from support.measured import HOLDOUT, HONEST, PEOPLE, answered, lane, sums
+from support.measured import HOLDOUT, HONEST, PEOPLE, WEAK, answered, lane, sums
 
 pytestmark = pytest.mark.flow
 
@@ -136,13 +136,21 @@ def test_merging_a_fork_so_that_the_rules_fall_back(new, before, split):
 
 
 @pytest.mark.parametrize("replaced", [{"assurance": None}, {"env": ["SECRET"]}], ids=["reported", "wider"])
-def test_a_run_under_a_registry_of_the_agents_own(team, replaced):
+def test_nothing_is_run_signed_or_opened_under_a_registry_of_the_agents_own(team, replaced):
     pin = team.root
     team.git("rm", "-rq", "registry", "holdouts")
     team.commit()
     team.start(PEOPLE + lane(**replaced))
+    team.seal(sums("own"), "--commit")
     evidence = team.measure("public")["id"]
-    for command in (("run", "sums", "--split", "public"), ("replay", evidence)):
+    commands = [
+        ("run", "sums", "--split", "public"),
+        ("replay", evidence),
+        ("retract", evidence, "--why", "A mistake"),
+        ("holdout", "open", "sums", "--why", "To share"),
+        ("holdout", "announce", "sums"),
+    ]
+    for command in commands:
         assert team.refused(*command, "--trust", pin, by="bob") == {"root-changed"}
 
 
@@ -172,3 +180,28 @@ def test_an_amendment_that_only_adds_a_holder_stops_no_rekey(team):
     team.commit()
     team.git("switch", "--quiet", "old")
     assert "carol" not in team.by("alice", "holdout", "rekey", "sums")["holders"]
+
+
+def test_sealed_rows_are_not_shown_off_the_pin(team):
+    team.solver(WEAK)
+    attempt = team.measure("holdout", status=1)["id"]
+    show = ("show", attempt, "--key", team.key("bob"), "--json")
+    assert '"opened"' in team.run(*show).out
+    off_the_pin = team.run(*show, "--trust", "0" * 64).out
+    assert attempt in off_the_pin and '"opened"' not in off_the_pin
+
+
+@pytest.mark.parametrize("sealer", ["ci", "alice"])
+def test_a_seal_on_an_old_branch_by_someone_who_may_no_longer_seal(new, sealer):
+    team = new.prepare(lane(assurance=None) + STRICT, holdout=None)
+    team.git("branch", "old")
+    team.write_rows("../cases.jsonl", HOLDOUT)
+    team.git("switch", "--quiet", "old")
+    team.by(sealer, "holdout", "seal", "sums", "../cases.jsonl", "--commit")
+    team.git("switch", "--quiet", "main")
+    team.amend('[agents.ci]\nkeys = ["ci.pem.pub"]\n')
+    team.commit()
+    team.git("switch", "--quiet", "old")
+    codes = {"test-changed"} if sealer == "ci" else set()
+    for command in (RUN_HOLDOUT, ("holdout", "open", "sums", "--why", "To share")):
+        assert {"test-changed"} & team.by("bob", *command, status=len(codes)).codes() == codes
