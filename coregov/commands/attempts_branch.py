@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 
 from coregov.commands.staging import run_git
-from coregov.findings import bad_input, refusal
+from coregov.findings import Refused, bad_input, refusal
 from coregov.verifier.git import GitFailed, Repository
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.holdouts import Access
@@ -56,13 +56,26 @@ class AttemptsBranch:
             run_git(self.repo.top, "fetch", "--no-tags", "--refmap=", "--", self.remote, refspec)
         return self.repo.commit_of(self._tracking)
 
+    def _unreadable(self, tip: str | None, failure: GitFailed) -> Refused:
+        """Anyone who can push can add a path that git won't check out, such as `.git/config`."""
+        emptied = f'"$(git commit-tree -p {tip} -m Mend "$(git mktree </dev/null)")"'
+        return refusal(
+            "git-failed",
+            f"the branch {BRANCH} can't be added to: {failure}",
+            "Ask whoever pushed that why. Attempts count from the branch's history, so add an empty tree: "
+            f"`git push -- {shlex.quote(self.remote)} {emptied}:{_REF}`.",
+        )
+
     def push(self, access: Record[Access], onto: str | None) -> bool:
         """False if somebody else pushed first, so that the attempt has to be counted again."""
         top = self.repo.top
         with tempfile.TemporaryDirectory() as folder:
             env = _AUTHOR | {"GIT_INDEX_FILE": f"{folder}/index"}
             blob = run_git(top, "hash-object", "-w", "--stdin", input=access.to_bytes())
-            run_git(top, "read-tree", onto or "--empty", env=env)
+            try:
+                run_git(top, "read-tree", onto or "--empty", env=env)
+            except GitFailed as failure:
+                raise self._unreadable(onto, failure) from None
             # Anyone who can push could put a file where a folder has to be, and so block every run.
             run_git(
                 top, "update-index", "--add", "--replace", "--cacheinfo", "100644", blob, access.path, env=env

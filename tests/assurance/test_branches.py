@@ -2,10 +2,12 @@
 
 import re
 import shlex
+import subprocess
 
 import pytest
 from msgspec.structs import replace
 from support.measured import HONEST, PEOPLE, WEAK, lane, sums
+from support.tiny import with_entries
 
 from coregov.commands.attempts_branch import AttemptsBranch
 from coregov.verifier.records.evidence import Evidence
@@ -128,6 +130,26 @@ def test_a_ref_that_git_takes_for_the_branch_of_attempts(team, monkeypatch, pref
         "refs/heads/coregov-attempts",
         "refs/heads/main",
     ]
+
+
+def test_a_path_that_git_refuses_on_the_branch_of_attempts(new):
+    team = new.prepare(lane(budget=2))
+    remote = team.clone("--bare", name="remote.git")
+    team.git("remote", "add", "origin", remote.path)
+    job = team.clone(name="job")
+    job.git("config", "remote.origin.url", remote.path)
+    job.solver(WEAK)
+    job.measure("holdout", "--push", "origin", status=1)
+    remote.git("symbolic-ref", "HEAD", "refs/heads/coregov-attempts")
+    remote.git(
+        "update-ref",
+        "HEAD",
+        with_entries(remote, ("100644", ".git", remote.git("rev-parse", "main:public.jsonl"))),
+    )
+    hint = team.measure("holdout", "--push", "origin", status=1).finding("git-failed")["hint"]
+    subprocess.run(re.search("`(.*)`", hint)[1], shell=True, cwd=team.path, check=True)
+    access = team.evidence(team.measure("holdout", "--push", "origin")["id"]).body.sealed.access
+    assert team.record(access).body.attempt.number == 2
 
 
 @pytest.mark.parametrize("event", ["drop", "seal"])
