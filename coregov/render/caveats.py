@@ -117,7 +117,23 @@ def caveat_blocks(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
                 else f"It sets aside the evidence {short(earlier.body.evidence)}, withdrawn"
             )
             yield Line(f"{what} by {authority.name(earlier.signer)}: {earlier.body.why}", "warn")
+    yield from _retractions_of_its_code(view, claim)
     yield from _amended_bars(view, claim)
+
+
+def _retractions_of_its_code(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:
+    """A change to one lane of a domain makes a new claim, though the fault may lie in another lane."""
+    authority, body = view.authority, claim.body
+    for proposal, retractions in authority.records.retractions.items():
+        other = authority.records.get(proposal, Promotion)
+        if other and other.body.target == body.target and other.body.subjects != body.subjects:
+            lanes = [lane for lane, own in body.subjects.items() if other.body.subjects.get(lane) == own]
+            for each in filter(authority.ever_authorized, retractions if lanes else ()):
+                yield Line(
+                    f"A claim on the same code of {listed(lanes)} was retracted "
+                    f"by {authority.name(each.signer)}: {each.body.why}",
+                    "warn",
+                )
 
 
 def _outages(view: EvidenceIndex, claim: Claim) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """Cheats that are refused at every level, each with an honest twin. The lane here is `reported`."""
 
 import pytest
-from support.measured import HOLDOUT, HONEST, PRACTICE, PUBLIC, WEAK, Measuring, answered, lane, sums
+from support.measured import HOLDOUT, HONEST, PEOPLE, PRACTICE, PUBLIC, WEAK, Measuring, answered, lane, sums
 from support.practice import convergent_row
 
 from coregov.commands import seal_terms
@@ -167,3 +167,22 @@ def test_a_lane_that_could_be_measured_is_pointed_out(team):
     assert "could-be-measured" not in warnings(lane(assurance="reported")) | warnings(
         lane(assurance=None, run=None)
     )
+
+
+def test_reviewers_are_told_of_a_retraction_that_a_change_to_another_lane_gets_round(new):
+    other = lane(subject=["solver/", "notes"]).replace("lanes.sums", "lanes.other")
+    new.write("notes", "1")
+    team = new.prepare(lane() + other, holdout=None, people=PEOPLE.replace('["sums"]', '["sums", "other"]'))
+
+    def propose():
+        team.commit()
+        for name in ("sums", "other"):
+            team.by("ci", "run", name, "--split", "public", "--commit")
+        return team.by("ci", "propose", "promotion", "math", "--tier", "benchmarked", "--commit")["ids"][0]
+
+    team.by("bob", "retract", propose(), "--why", "It has a back door", "--commit")
+    team.write("notes", "2")
+    said = "A claim on the same code of sums was retracted by bob: It has a back door"
+    assert said in team("show", propose())["caveats"]
+    team.solver(HONEST, "# Mended")
+    assert "retracted" not in " ".join(team("show", propose())["caveats"])
