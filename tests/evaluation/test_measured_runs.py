@@ -287,12 +287,12 @@ def test_a_seal_from_before_the_lane_was_pinned_bears_no_measured_claim():
     assert sim.lacks() == ["holdout-accessed", "holdout-unsealed"]
 
 
-@pytest.mark.parametrize("scored", [False, True])
-def test_cases_that_were_scored_before_the_lane_was_pinned_stay_spent_under_a_new_seal(scored):
+@pytest.mark.parametrize(("scored", "place"), [(False, False), (True, False), (True, (1, 0))])
+def test_cases_that_were_scored_before_the_lane_was_pinned_stay_spent_under_a_new_seal(scored, place):
     sim = Pinned()
     old = sim.seal(cases("held", 40), to=("ci",))
     if scored:
-        sim.scoring(old, OLDER, attempt=False)
+        sim.scoring(old, OLDER, attempt=place)
     seal = sim.sealed(replaces=ids(old))
     sim.ran("public"), sim.attempt(seal)
     assert sim.lacks() == (["holdout-accessed"] if scored else [])

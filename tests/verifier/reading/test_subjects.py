@@ -287,10 +287,22 @@ def test_a_file_counts_however_many_links_lead_to_it(links, pattern, counts):
 def test_a_strict_look_finds_a_new_folder_that_git_does_not_enter(is_link, pattern, is_stray):
     tiny = Tiny({"app/main.py": "", "lib/x.py": ""})
     tiny.write({"app/notes.txt": ""})
+    assert subjects.stray_files(tiny.repo, [pattern], strict=True) is None
     if is_link:
         tiny.write({"app/new": Link("../lib")})
     else:
         tiny.write({"app/new/x.py": ""})
         tiny.git("init", "--quiet", "--template=", "app/new")
-    assert bool(subjects.stray_files(tiny.repo, [pattern], strict=True)) is is_stray
+    assert bool(subjects.stray_files(tiny.repo, [pattern, "lib"], strict=True)) is is_stray
     assert subjects.stray_files(tiny.repo, [pattern]) is None
+
+
+def test_a_link_back_out_of_a_submodule_could_lead_anywhere_and_one_to_a_file_leads_no_further():
+    links = {"app/one": "../hop", "hop/two": "../lib/a.txt", "back/x": "../module/link/../../lib/a.txt"}
+    tiny = Tiny(
+        {"app/main.py": "", "lib/a.txt": "", "other": ""} | {name: Link(to) for name, to in links.items()}
+    )
+    tiny.submodule("module")
+    tree = SubjectTree(tiny.repo, tiny.commit(), ["."])
+    assert [file.path for file in tree.pick(["app/*.py"])] == ["app/main.py"]
+    assert "other" in [file.path for file in tree.pick(["back"])]
