@@ -3,7 +3,8 @@
 A rekey encrypts the same keyring again, so whoever holds the cases holds all of their rows too.
 """
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -18,16 +19,28 @@ from coregov.verifier.records.items import Case
 
 
 class Keyring(msgspec.Struct, frozen=True):
-    """`adversarial` has the input, and any answer, of each reviewer's case for the hidden adversary."""
+    """`adversarial` has the input, and any answer, of each reviewer's case for the hidden adversary.
+
+    `copies` are the rows that aren't counted.
+    """
 
     identity: str
     adversarial: tuple[tuple[str, str | None], ...] = ()
+    copies: tuple[int, ...] = ()
 
     @classmethod
-    def new(cls, adversarial: Sequence[Case]) -> "Keyring":
-        return cls(
-            str(pyrage.x25519.Identity.generate()), tuple((case.input, case.answer) for case in adversarial)
-        )
+    def new(cls, adversarial: Sequence[Case], firsts: Mapping[int, int]) -> "Keyring":
+        """`firsts` has the first row of its kind for each near copy.
+
+        Any one row of a kind is counted. Were it the first, a subject could tell a later row that counts by
+        its having another answer.
+        """
+        kinds: dict[int, list[int]] = {}
+        for row, first in firsts.items():
+            kinds.setdefault(first, [first]).append(row)
+        copies = {*firsts, *kinds} - {secrets.choice(rows) for rows in kinds.values()}
+        cases = tuple((case.input, case.answer) for case in adversarial)
+        return cls(str(pyrage.x25519.Identity.generate()), cases, tuple(sorted(copies)))
 
     def to_bytes(self) -> bytes:
         return canonical.encode(canonical.plain(self))
@@ -48,9 +61,9 @@ class Keyring(msgspec.Struct, frozen=True):
         """The identity is the salt, so nobody without it can try guesses at the answers against this."""
         return canonical.sha256(self.to_bytes() + b"\n" + plaintext)
 
-    def terms(self, plaintext: bytes, budget: int, copies: Sequence[int]) -> Terms:
+    def terms(self, plaintext: bytes, budget: int) -> Terms:
         (rows_key,) = self.identities.keys
-        return Terms(self.content_of(plaintext), rows_key, budget, tuple(copies), len(self.adversarial))
+        return Terms(self.content_of(plaintext), rows_key, budget, len(self.copies), len(self.adversarial))
 
 
 def open_keyring(seal: Record[Seal], identities: Identities, plaintext: bytes) -> Keyring | None:
@@ -65,7 +78,7 @@ def open_keyring(seal: Record[Seal], identities: Identities, plaintext: bytes) -
         keyring = msgspec.json.decode(
             identities.decrypt((seal.body.keyring or "").encode()) or b"", type=Keyring
         )
-        true = keyring.terms(plaintext, terms.budget, terms.copies)
+        true = keyring.terms(plaintext, terms.budget)
     except (ValueError, pyrage.IdentityError):
         raise untruthful(seal, "its keyring doesn't open") from None
     if true != terms:

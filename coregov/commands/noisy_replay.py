@@ -62,23 +62,31 @@ def _piece(view: EvidenceIndex, evidence: str) -> CountedEvidence:
     return CountedEvidence(record, True, view.facts.rows)
 
 
-def _counting(view: EvidenceIndex, piece: CountedEvidence) -> Counting:
+def _counting(workspace: Workspace, view: EvidenceIndex, piece: CountedEvidence) -> Counting:
     seal, specs = view.seal_of(piece), specs_of(view, (piece,))
     if seal is None:
         return Counting(specs=specs)
-    found = Counting.of(view, seal, view.holdouts.bearing_drops(seal, view.claim))
+    found = Counting.of(
+        view, seal, RowOpener.of(workspace).copies(seal), view.holdouts.bearing_drops(seal, view.claim)
+    )
     return Counting(found.left_out, found.lost, found.drops, specs)
 
 
-def _short_of_the_shape(view: EvidenceIndex, piece: CountedEvidence, items: Sequence[Item]) -> Iterator[str]:
+def _short_of_the_shape(
+    workspace: Workspace, view: EvidenceIndex, piece: CountedEvidence, items: Sequence[Item]
+) -> Iterator[str]:
     shape = view.registry.shapes[view.registry.lanes[piece.body.lane].shape]
-    met = statements.rules_met(items, _counting(view, piece), shape, sealed_runs.level_for(view, piece))
+    met = statements.rules_met(
+        items, _counting(workspace, view, piece), shape, sealed_runs.level_for(view, piece)
+    )
     for rule in (rule for rule in shape.rules if rule not in met):
         # Which bar a sealed run misses would be news about the holdout.
         yield f"the {piece.body.split} run misses {'its bars' if piece.body.sealed else f'`{rule}`'}"
 
 
-def _short_of_the_license(view: EvidenceIndex, body: License, fresh: Fresh) -> Iterator[str]:
+def _short_of_the_license(
+    workspace: Workspace, view: EvidenceIndex, body: License, fresh: Fresh
+) -> Iterator[str]:
     lane, action = view.registry.lanes[body.lane], licenses.allows(view, body)
     published = _piece(view, body.holdout).body.published if body.holdout else None
     if published and published.cleared.get(body.class_, 0) < lane.theta.needed(body.class_, "serve"):
@@ -90,7 +98,7 @@ def _short_of_the_license(view: EvidenceIndex, body: License, fresh: Fresh) -> I
         yield f"the practice doesn't earn the license: {decided.reason}"
     for name in (each for each in (body.public, body.holdout) if each and each in fresh):
         piece = _piece(view, name)
-        own = licenses.class_tally(_counting(view, piece).credited(fresh[name]), body.class_)
+        own = licenses.class_tally(_counting(workspace, view, piece).credited(fresh[name]), body.class_)
         theta, level = lane.theta.needed(body.class_, action), sealed_runs.level_for(view, piece)
         needs_theta = piece.body.sealed or not lane.zero_wrong
         if (lane.zero_wrong and own.wrong) or (
@@ -106,7 +114,7 @@ def _other_verdict(workspace: Workspace, view: EvidenceIndex, body: Change, fres
         before, after = (fresh.get(each.id) or _recorded(workspace, each) for each in (base, candidate))
         if not was_run(view.registry.lanes[body.lane], before):
             yield f"the baseline's {split} run has nothing but errors"
-        counting, alpha = _counting(view, candidate), changes.alpha_for(view, candidate)
+        counting, alpha = _counting(workspace, view, candidate), changes.alpha_for(view, candidate)
         comparisons.append(compare(split, counting.kept(before), counting.credited(after), criteria, alpha))
     if (judged := verdict_of(comparisons, criteria)).verdict != body.verdict:
         yield f"the verdict is not {body.verdict}" + ("" if body.table else f". {judged.reason.rstrip('.')}")
@@ -122,10 +130,12 @@ def must_pass(workspace: Workspace, body: ClaimBody | None, claim: str | None, f
     if isinstance(body, Change):
         causes = _other_verdict(workspace, view, body, fresh)
     elif isinstance(body, License):
-        causes = _short_of_the_license(view, body, fresh)
+        causes = _short_of_the_license(workspace, view, body, fresh)
     else:
         pieces = (_piece(view, each) for each in fresh)
         scored = (each for each in pieces if each.body.split in SCORED_SPLITS)
-        causes = (cause for each in scored for cause in _short_of_the_shape(view, each, fresh[each.id]))
+        causes = (
+            cause for each in scored for cause in _short_of_the_shape(workspace, view, each, fresh[each.id])
+        )
     for cause in causes:
         raise _fails(cause)

@@ -39,7 +39,7 @@ from coregov.verifier.records.sealed_rows import PairedTable, Published
 def _published(
     opener: RowOpener, view: EvidenceIndex, seal: Record[Seal], body: Evidence, rows: Opened, place: Attempt
 ) -> Published | None:
-    lane, counting = view.registry.lanes[body.lane], Counting.of(view, seal)
+    lane, counting = view.registry.lanes[body.lane], Counting.of(view, seal, opener.copies(seal))
     if not usable(lane, rows.items):
         return None
     others = [each for each in runs_on(view, seal, body.party, False) if each.body.sealed != body.sealed]
@@ -203,7 +203,10 @@ def _pairings(
             if not (was_run(lane, opener.open(base).items) and usable(lane, opener.open(candidate).items)):
                 continue
             before, after = _rows_of_sides(opener, view, seal, base, candidate)
-            counting, paired = Counting.of(view, seal, drops), Pair(base.id, candidate.id)
+            counting, paired = (
+                Counting.of(view, seal, opener.copies(seal), drops),
+                Pair(base.id, candidate.id),
+            )
             change = replace(body, evidence={**body.evidence, "holdout": paired})
             if lane.counts_suffice:
                 yield replace(change, table=statements.table_of(before, after, counting))
@@ -302,7 +305,7 @@ def _check_statement(opener: RowOpener, view: EvidenceIndex, piece: CountedEvide
     rows, seal = opener.open(piece), view.seal_of(piece)
     assert seal
     counting, shape = (
-        Counting.of(view, seal, said.drops),
+        Counting.of(view, seal, opener.copies(seal), said.drops),
         view.registry.shapes[view.registry.lanes[piece.body.lane].shape],
     )
     lane = view.registry.lanes[piece.body.lane]

@@ -142,7 +142,7 @@ def _seal(
         findings.append(warning("reordered", message, hint))
     shares = _other_seals(workspace.evidence).shared_rows(kept, index)
     plaintext = sealing.plaintext_of(kept)
-    settled = _settle(workspace, lane, named, plaintext, misleading)
+    settled = _settle(workspace, lane, named, plaintext, misleading, findings)
     return _write(
         workspace,
         lane,
@@ -157,7 +157,12 @@ def _seal(
 
 
 def _settle(
-    workspace: Workspace, lane: str, named: _Named, plaintext: bytes, adversarial: Sequence[Case]
+    workspace: Workspace,
+    lane: str,
+    named: _Named,
+    plaintext: bytes,
+    adversarial: Sequence[Case],
+    findings: list[Finding],
 ) -> _Settled:
     registry = workspace.evidence.registry
     entry = registry.lanes[lane]
@@ -166,8 +171,15 @@ def _settle(
     cases = measured_rows.distinct(
         sealed_cases(plaintext, "the cases", named, entry.answer), "holdout", entry
     )
-    keyring, copies = Keyring.new(adversarial), sorted(measured_rows.copies_among(cases, entry.match))
-    return keyring, keyring.terms(plaintext, seal_terms.budget_of(registry, lane), copies)
+    copies = measured_rows.copies_among(cases, entry.match)
+    if copies:
+        message = (
+            f"each of {rows_in_words(copies)} is a near copy of an earlier row, and each kind counts once"
+        )
+        hint = "To replace them, run `coregov holdout seal` again. Keep this list from the subject's author."
+        findings.append(warning("near-copies", message, hint))
+    keyring = Keyring.new(adversarial, copies)
+    return keyring, keyring.terms(plaintext, seal_terms.budget_of(registry, lane))
 
 
 def rekey_holdout(lane: str, **options: Unpack[Options]) -> Sealed:
@@ -198,7 +210,7 @@ def _rekey(workspace: Workspace, lane: str) -> Sealed:
     ]
     # Cases that were sealed before their lane was pinned get their terms now, which takes a reviewer.
     kept = (opened.keyring, old.terms) if opened.keyring and old.terms else None
-    settled = kept or _settle(workspace, lane, old.input, opened.plaintext, ())
+    settled = kept or _settle(workspace, lane, old.input, opened.plaintext, (), findings)
     return _write(
         workspace,
         lane,

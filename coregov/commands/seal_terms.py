@@ -85,7 +85,7 @@ def outlook(registry: Registry, seal: Seal) -> tuple[str | None, list[Finding]]:
         return None, []
     lane, cases = registry.lanes[seal.lane], seal.distinct
     shape, level = registry.shapes[lane.shape], level_of(lane.alpha, seal.terms.budget, 0)
-    warnings = list(_warnings(seal))
+    warnings = [too_few(seal.lane, "holdout", cases).as_warning()] if cases < FEWEST_CASES else []
     rated = [Item(str(row), "rated") for row in range(cases if lane.metrics else 0)]
     warnings += (
         each.as_warning()
@@ -170,18 +170,3 @@ def beyond_any_bound(
                 message,
                 "Seal more cases or groups, with `coregov holdout seal`; or lower `budget` first.",
             )
-
-
-def _warnings(seal: Seal) -> Iterator[Finding]:
-    if seal.distinct < FEWEST_CASES:
-        yield too_few(seal.lane, "holdout", seal.distinct).as_warning()
-    if seal.terms and seal.terms.copies:
-        message = (
-            f"each of {rows_in_words(seal.terms.copies)} is a near copy of an earlier row, "
-            "and won't be counted"
-        )
-        yield warning(
-            "near-copies",
-            message,
-            "Each kind counts once. To replace them, run `coregov holdout seal` again.",
-        )

@@ -127,6 +127,23 @@ class RowOpener:
         )
         return next((each for each in same if self._identities.among(each.body.recipients)), None)
 
+    def _unseal(self, seal: Record[Seal], terms: Terms) -> Unsealed:
+        if (mine := self._mine(seal)) is None:
+            message = (
+                f"the rows on the holdout of {seal.body.lane} are sealed, and this key doesn't open them"
+            )
+            hint = "Have someone with the `holdout` scope do this. `coregov registry` lists them."
+            raise refusal("wrong-key", message, hint)
+        if terms not in self._unsealed:
+            self._unsealed[terms] = access.opened_with(self._repo, self._view, mine, self._identities)
+        return self._unsealed[terms]
+
+    def copies(self, seal: Record[Seal]) -> Sequence[int]:
+        """The rows that aren't counted. Raises Refused for the wrong key, if there are any."""
+        terms = seal.body.terms
+        keyring = self._unseal(seal, terms).keyring if terms and terms.copies else None
+        return keyring.copies if keyring else ()
+
     def can_open(self, piece: CountedEvidence) -> bool:
         seal = self._view.seal_of(piece)
         return bool(piece.body.sealed and seal and seal.body.terms and self._mine(seal))
@@ -138,18 +155,7 @@ class RowOpener:
             return Opened(piece.items, {})
         if not (seal and seal.body.terms):
             raise untrue(record, "its seal has no key for rows")
-        if (mine := self._mine(seal)) is None:
-            message = f"the rows of {short(record.id)} are sealed, and this key doesn't open them"
-            raise refusal(
-                "wrong-key",
-                message,
-                "Have someone with the `holdout` scope do this. `coregov registry` lists them.",
-            )
-        if seal.body.terms not in self._unsealed:
-            self._unsealed[seal.body.terms] = access.opened_with(
-                self._repo, self._view, mine, self._identities
-            )
-        unsealed = self._unsealed[seal.body.terms]
+        unsealed = self._unseal(seal, seal.body.terms)
         assert unsealed.keyring
         plaintext = unsealed.keyring.identities.decrypt(piece.store.ciphertext(record, sealed).rstrip(b" "))
         if plaintext is None or canonical.sha256(plaintext) != sealed.digest:

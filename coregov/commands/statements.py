@@ -42,14 +42,18 @@ class Counting:
     specs: Specs = field(default_factory=dict)
 
     @classmethod
-    def of(cls, view: EvidenceIndex, seal: Record[Seal], drops: Iterable[str] | None = None) -> "Counting":
-        """By these drops, or else by all."""
+    def of(
+        cls,
+        view: EvidenceIndex,
+        seal: Record[Seal],
+        copies: Iterable[int],
+        drops: Iterable[str] | None = None,
+    ) -> "Counting":
+        """By these drops, or else by all. `copies` come from the seal's keyring."""
         bearing = view.holdouts.bearing_drops(seal)
         chosen = tuple(sorted(bearing if drops is None else drops))
         lost = {row for drop in chosen for row in bearing.get(drop, ())}
-        left_out = (lost & view.holdouts.struck(seal)).union(
-            seal.body.terms.copies if seal.body.terms else ()
-        )
+        left_out = (lost & view.holdouts.struck(seal)).union(copies)
         return cls(
             set(map(str, left_out)), set(map(str, lost)), chosen, view.registry.lane(seal.body.lane).metrics
         )

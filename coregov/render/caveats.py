@@ -239,7 +239,7 @@ def _sealing(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:
     if seal.body.terms:
         yield f"  Attempts, on every ref here: {len(view.attempts.on(seal))} of {view.attempts.budget(seal)}."
         if copies := seal.body.terms.copies:
-            yield f"  Not counted, as near copies of other cases: {len(copies):,}."
+            yield f"  Not counted, as near copies of other cases: {copies:,}."
 
 
 def holdout_lines(view: EvidenceIndex, seal: Record[Seal]) -> Iterator[Block]:

@@ -6,6 +6,9 @@ import pytest
 from msgspec.structs import replace
 from support.measured import HOLDOUT, PEOPLE, PUBLIC, answered, lane, sums
 
+from coregov.commands import access
+from coregov.commands.workspace import Workspace
+
 pytestmark = pytest.mark.flow
 
 SERVE = ("require", "--license", "sums/addition", "--action", "serve")
@@ -264,3 +267,16 @@ def test_a_reading_on_another_ref_spends_the_holdout_until_it_is_voided(team):
     assert "on another ref" in team.measure("holdout", status=1).finding("holdout-accessed")["message"]
     team.amend(f'void = ["{reading[:12]}"]')
     team.measure("holdout")
+
+
+def test_a_seal_does_not_tell_which_near_copies_count(team):
+    """They share an answer, so a list of them, or counting the first of a kind, would give answers away."""
+    cases = sums("fresh", 40)
+    sealed = team.seal([*cases, *(case | {"input": f"Problem 2: {case['input']}"} for case in cases)])
+    assert team.record(sealed["id"]).body.terms.copies == 40
+    team.solver("0 if text.startswith('Problem') else a + b")
+    attempt = team.measure("holdout", status=None)["id"]
+    workspace = Workspace(directory=team.path, key=team.key("bob"))
+    copies = access.unseal(workspace, "sums").keyring.copies
+    assert sorted(row % 40 for row in copies) == list(range(40)) and min(copies) < 40 <= max(copies)
+    assert team.evidence(attempt).body.published is None

@@ -8,7 +8,7 @@ from support.pinned_simulator import PINS, RIGHT, TODAY, Pinned, right
 from support.simulator import NOWHERE, OLDER, SUBJECT, Simulator, but, cases, codes, ids, rows
 
 from coregov.findings import Refused
-from coregov.verifier.evidence import sealed_runs
+from coregov.verifier.evidence import holdout_validity, sealed_runs
 from coregov.verifier.evidence.measured_runs import original_of
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.holdouts import Attempt, Drop
@@ -333,9 +333,9 @@ def test_until_it_is_restated_each_dropped_case_is_a_lost_right_answer():
     sim = Pinned()
     seal, run = sim.ready(right(39), copies=(5,))
     spared = sim.claim()
-    sim.drop(seal, [5, 39], spares=[spared])
+    sim.drop(seal, [39], spares=[spared])
     assert sim.lacks() == []
-    sim.drop(seal, [0], spares=[spared])
+    sim.drop(seal, [5], spares=[spared])
     assert sim.lacks() == ["threshold"]
     restated = sim.restate(run)
     assert (pieces(sim), sim.lacks()) == ([restated], [])
@@ -624,3 +624,13 @@ def test_a_drop_on_another_ref_counts_only_if_it_is_a_reviewers_and_of_these_cas
     sim.ready()
     sim.move_away(sim.drop(sim.seal(cases(name), lane="words"), [0], by=by))
     assert sim.lacks() == lacks
+
+
+@pytest.mark.parametrize(
+    ("struck", "possible"), [([], [38]), ([0], [37, 38]), ([0, 1], [36, 37, 38]), ([0, 1, 2], [35, 36, 37])]
+)
+def test_without_the_key_nobody_knows_whether_a_struck_case_was_a_near_copy(struck, possible):
+    sim = Pinned()
+    seal = sim.sealed(copies=(1, 7))
+    drops = [sim.strike(seal, struck).id] if struck else []
+    assert list(holdout_validity.cases_counted(sim.view, seal, drops)) == possible

@@ -376,9 +376,7 @@ def compared(before, after=RIGHT, **lane):
 
 
 def change_of(sim):
-    table = statements.table_of(
-        *(sim.items[each.body.sealed] for each in sim.runs), statements.Counting.of(sim.view, sim.held)
-    )
+    table = statements.table_of(*(sim.items[each.body.sealed] for each in sim.runs), sim.counting(sim.held))
     return sim.tabled(draft_change(sim.view, "sums", Party(OLDER)), table, sim.held)
 
 

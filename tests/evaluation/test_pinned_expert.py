@@ -260,3 +260,12 @@ def test_a_pending_claim_says_that_it_needs_a_replay():
     sim.accept(sim.draft("expert"))
     (finding,) = (each for each in sim.require(tier="expert").findings if each.code == "not-accepted")
     assert "--replay" in finding.hint
+
+
+@pytest.mark.parametrize(("total", "cases"), [(37, 37), (38, 38), (36, 38), (None, 38)])
+def test_the_holdouts_size_is_the_attempts_word_only_as_far_as_a_struck_case_may_be_a_copy(total, cases):
+    sim = experts()
+    seal = sim.sealed(copies=(1, 2))
+    sim.strike(seal, [0])
+    sim.attempt(seal, published=total and Published(Counts(total, total, total, 0, 0, 0, 1.0)))
+    assert shown(sim).holdout.cases == cases

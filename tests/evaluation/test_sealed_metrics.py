@@ -163,7 +163,7 @@ def compared(before=None, **lane):
     )
     body = draft_change(sim.view, "sums", Party(OLDER))
     sides = [sim.items[each.body.sealed] for each in runs]
-    counting, criteria = statements.Counting.of(sim.view, sim.held), changes.criteria_of(sim.view, body)
+    counting, criteria = sim.counting(sim.held), changes.criteria_of(sim.view, body)
     return sim, sim.tabled(body, statements.figures_of(*sides, counting, criteria, 0.05), sim.held)
 
 

@@ -5,6 +5,7 @@ It signs what the commands would, unless told otherwise.
 
 import datetime
 from dataclasses import replace
+from types import MappingProxyType
 
 from coregov.commands import statements
 from coregov.verifier.claims import Requirement
@@ -58,8 +59,14 @@ class Pinned(Simulator):
         self.records = [each for each in self.records if each not in records]
         self.beyond += records
 
+    # What the keyring of each seal would say.
+    copies = MappingProxyType({})
+
     def sealed(self, name="held", count=40, budget=2, copies=(), adversarial=0, **fields):
-        terms = Terms(canonical.digest(len(self.records)), "a recipient", budget, copies, adversarial)
+        terms = Terms(
+            canonical.digest(len(self.records)), "a recipient", budget, len(set(copies)), adversarial
+        )
+        self.copies = {**self.copies, terms: copies}
         return self.seal(
             cases(name, count),
             **{"terms": terms, "keyring": "an age file", "to": ("alice", "bob", "ci"), **fields},
@@ -101,10 +108,13 @@ class Pinned(Simulator):
             ),
         )
 
+    def counting(self, seal):
+        return statements.Counting.of(self.view, seal, self.copies.get(seal.body.terms, ()))
+
     def statement(self, seal, items, level):
         view = self.view
         return statements.statement(
-            items, statements.Counting.of(view, seal), self.lane, view.registry.shapes[self.lane.shape], level
+            items, self.counting(seal), self.lane, view.registry.shapes[self.lane.shape], level
         )
 
     def attempt(

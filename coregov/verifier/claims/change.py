@@ -194,7 +194,7 @@ def _table_faults(view: EvidenceIndex, body: Change, runs: _Runs) -> Iterator[Fi
     if not (seal and sealed) or sealed.baseline:
         hint = f"Make one with `coregov run {body.lane} --split holdout`, and propose the change again."
         raise refusal("missing-evidence", "the proposal's table is of no attempt on the holdout", hint)
-    if body.table.cases != holdout_validity.cases_counted(view, seal, body.table.drops):
+    if body.table.cases not in holdout_validity.cases_counted(view, seal, body.table.drops):
         message = "the proposal's table isn't of exactly the sealed cases"
         yield Finding("digest-mismatch", message, "Make the proposal with `coregov propose change`.")
     # A reviewer with no key can't judge a run that was merged after the proposal.

@@ -142,7 +142,10 @@ def inputs_for(view: EvidenceIndex, domain: str, expert: Expert, subject: str) -
         elif sealed_runs.unstated_drops(view, piece, published.drops):
             bars.append(("cases were dropped after the run on the holdout", sealed_runs.restate_hint(lane)))
     drops = view.holdouts.bearing_drops(seal, view.claim) if seal else ()
-    cases = holdout_validity.cases_counted(view, seal, drops) if seal else 0
+    possible = holdout_validity.cases_counted(view, seal, drops) if seal else range(1)
+    cases = next(
+        (each.totals.total for each in stated if each and each.totals.total in possible), possible[-1]
+    )
     adversarial = seal.body.terms.adversarial if seal and seal.body.terms else 0
     scorings = sorted(_scorings(view, seal, party), key=str) if seal else ()
     return ObligationInputs(

@@ -161,14 +161,17 @@ def _covers(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> 
 def _has_all_totals(view: EvidenceIndex, piece: CountedEvidence, seal: Record[Seal]) -> bool:
     if (published := piece.body.published) is None:
         return True
-    return published.totals.total == cases_counted(view, seal, published.drops)
+    return published.totals.total in cases_counted(view, seal, published.drops)
 
 
-def cases_counted(view: EvidenceIndex, seal: Record[Seal], drops: Iterable[str]) -> int:
-    """The seal's cases, less near copies and those that these drops strike out."""
+def cases_counted(view: EvidenceIndex, seal: Record[Seal], drops: Iterable[str]) -> range:
+    """The seal's cases, less near copies and those that these drops strike out.
+
+    Only a key holder can tell how many are both.
+    """
     rows = view.holdouts.bearing_drops(seal)
     struck = view.holdouts.struck(seal) & {row for drop in drops for row in rows.get(drop, ())}
-    return seal.body.cases - len(struck.union(seal.body.terms.copies if seal.body.terms else ()))
+    return range(seal.body.distinct - len(struck), min(seal.body.distinct, seal.body.cases - len(struck)) + 1)
 
 
 def bears_on_claim(view: EvidenceIndex, piece: CountedEvidence) -> Record[Seal] | None:

@@ -91,13 +91,11 @@ def level_for(view: EvidenceIndex, piece: CountedEvidence) -> float | None:
 
 
 def unstated_drops(view: EvidenceIndex, piece: CountedEvidence, stated: Iterable[str]) -> int:
-    """How many counted cases were dropped, but not by the drops that a statement went by."""
+    """How many cases were dropped, but not by the drops that a statement went by."""
     if (seal := bears_on_claim(view, piece)) is None:
         return 0
     rows = view.holdouts.bearing_drops(seal)
-    known = {row for drop in stated for row in rows.get(drop, ())}.union(
-        seal.body.terms.copies if seal.body.terms else ()
-    )
+    known = {row for drop in stated for row in rows.get(drop, ())}
     return len(view.holdouts.dropped(seal, view.claim) - known)
 
 

@@ -36,14 +36,15 @@ class Terms(Strict, frozen=True):
     """What a reviewer fixes in sealing a pinned lane's cases. No rekey changes it.
 
     `content` is a digest of the whole plaintext, salted with the seal's keyring. Rows are encrypted to
-    `rows_key`. `copies` are the rows that nearly repeat an earlier one, and so aren't counted.
+    `rows_key`. `copies` is how many rows nearly repeat another, and so aren't counted. Near copies share an
+    answer, so only the keyring says which they are.
     `adversarial` is how many cases the keyring has for the hidden adversary.
     """
 
     content: Id
     rows_key: Text
     budget: Quorum
-    copies: tuple[Count, ...] = ()
+    copies: Count = 0
     adversarial: Count = 0
 
 
@@ -85,7 +86,7 @@ class Seal(Body, frozen=True, tag="seal"):
 
     @property
     def distinct(self) -> int:
-        return self.cases - len(set(self.terms.copies if self.terms else ()))
+        return self.cases - (self.terms.copies if self.terms else 0)
 
     def rekeys(self, other: "Seal") -> bool:
         """Whether this is the other seal again, and differs only in who can open it."""
