@@ -21,12 +21,12 @@ from coregov.verifier.records.items import Case
 class Keyring(msgspec.Struct, frozen=True):
     """`adversarial` has the input, and any answer, of each reviewer's case for the hidden adversary.
 
-    `copies` are the rows that aren't counted.
+    `copies` has each row that isn't counted, with the row that counts for it.
     """
 
     identity: str
     adversarial: tuple[tuple[str, str | None], ...] = ()
-    copies: tuple[int, ...] = ()
+    copies: tuple[tuple[int, int], ...] = ()
 
     @classmethod
     def new(cls, adversarial: Sequence[Case], firsts: Mapping[int, int]) -> "Keyring":
@@ -38,7 +38,8 @@ class Keyring(msgspec.Struct, frozen=True):
         kinds: dict[int, list[int]] = {}
         for row, first in firsts.items():
             kinds.setdefault(first, [first]).append(row)
-        copies = {*firsts, *kinds} - {secrets.choice(rows) for rows in kinds.values()}
+        chosen = ((rows, secrets.choice(rows)) for rows in kinds.values())
+        copies = [(row, counted) for rows, counted in chosen for row in rows if row != counted]
         cases = tuple((case.input, case.answer) for case in adversarial)
         return cls(str(pyrage.x25519.Identity.generate()), cases, tuple(sorted(copies)))
 

@@ -33,6 +33,7 @@ from coregov.verifier.facts import RowPairs
 from coregov.verifier.history import Scope
 from coregov.verifier.records import canonical, layout
 from coregov.verifier.records.body import short
+from coregov.verifier.records.entries import Lane
 from coregov.verifier.records.envelope import Record
 from coregov.verifier.records.evidence import Evidence
 from coregov.verifier.records.holdouts import CaseIndex, Seal, Terms
@@ -128,7 +129,7 @@ def _seal(
         raise Refused(*seal_terms.open_findings(given_away, _SEAL_THE_REST))
     left_out = set[int]().union(*given_away.values())
     others, named = [case for own in opened.values() for case in own], sealing.named_in_seal(cases)
-    kept, index, unread = _unleaked(workspace, cases, left_out, named, entry.answer, others, drop_leaked)
+    kept, index, unread = _unleaked(workspace, cases, left_out, named, entry, others, drop_leaked)
     if entry.pins and order_tells(kept, entry.match):
         order = measured_rows.blind_order(kept)
         kept = [kept[row] for row in order]
@@ -280,7 +281,7 @@ def _unleaked(
     cases: Sequence[Case],
     left_out: set[int],
     named: _Named,
-    answer: str,
+    lane: Lane,
     others: list[Case],
     drop_leaked: bool,
 ) -> tuple[list[Case], CaseIndex, list[Finding]]:
@@ -298,7 +299,7 @@ def _unleaked(
     while kept:
         if len(kept) < len(cases):
             # A case's id is its row in the sealed file, unless it has one of its own.
-            kept = sealed_cases(sealing.plaintext_of(kept), "the cases", named, answer)
+            kept = sealed_cases(sealing.plaintext_of(kept), "the cases", named, lane.answer)
         index = sealing.index_of(salt, kept, others)
         found = audit(workspace.repo, salt, {"new": index.fingerprints}, history)
         if found.incomplete:
@@ -312,6 +313,11 @@ def _unleaked(
             raise Refused(*map(_already_leaked, doubts[:20]))
         if not drop_leaked:
             raise Refused(*map(_already_leaked, leaks[:20]), *([] if leaks else [_already_dropped(spent)]))
+        if lane.pins:
+            # A near copy has the leaked case's answer, so it goes too.
+            firsts = measured_rows.copies_among(kept, lane.match)
+            kinds = {firsts.get(row, row) for row in rows}
+            rows = {row for row in range(len(kept)) if firsts.get(row, row) in kinds}
         others = [*others, *(kept[row] for row in rows)]
         kept = [case for row, case in enumerate(kept) if row not in rows]
     raise refusal("holdout-leaked", "every case in the file has leaked", "Write or draw new cases.")

@@ -138,11 +138,11 @@ class RowOpener:
             self._unsealed[terms] = access.opened_with(self._repo, self._view, mine, self._identities)
         return self._unsealed[terms]
 
-    def copies(self, seal: Record[Seal]) -> Sequence[int]:
-        """The rows that aren't counted. Raises Refused for the wrong key, if there are any."""
+    def copies(self, seal: Record[Seal]) -> dict[int, int]:
+        """Each row that isn't counted, with the one that counts for it. Raises Refused for the wrong key."""
         terms = seal.body.terms
         keyring = self._unseal(seal, terms).keyring if terms and terms.copies else None
-        return keyring.copies if keyring else ()
+        return dict(keyring.copies if keyring else ())
 
     def can_open(self, piece: CountedEvidence) -> bool:
         seal = self._view.seal_of(piece)

@@ -46,7 +46,7 @@ class Counting:
         cls,
         view: EvidenceIndex,
         seal: Record[Seal],
-        copies: Iterable[int],
+        copies: Mapping[int, int],
         drops: Iterable[str] | None = None,
     ) -> "Counting":
         """By these drops, or else by all. `copies` come from the seal's keyring."""
@@ -54,6 +54,8 @@ class Counting:
         chosen = tuple(sorted(bearing if drops is None else drops))
         lost = {row for drop in chosen for row in bearing.get(drop, ())}
         left_out = (lost & view.holdouts.struck(seal)).union(copies)
+        # Whoever has seen a near copy knows the answer of the case that counts for it.
+        lost |= {copies[row] for row in lost - view.holdouts.struck(seal) if row in copies}
         return cls(
             set(map(str, left_out)), set(map(str, lost)), chosen, view.registry.lane(seal.body.lane).metrics
         )

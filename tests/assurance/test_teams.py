@@ -277,6 +277,22 @@ def test_a_seal_does_not_tell_which_near_copies_count(team):
     team.solver("0 if text.startswith('Problem') else a + b")
     attempt = team.measure("holdout", status=None)["id"]
     workspace = Workspace(directory=team.path, key=team.key("bob"))
-    copies = access.unseal(workspace, "sums").keyring.copies
+    copies = dict(access.unseal(workspace, "sums").keyring.copies)
     assert sorted(row % 40 for row in copies) == list(range(40)) and min(copies) < 40 <= max(copies)
     assert team.evidence(attempt).body.published is None
+
+
+def test_a_leak_takes_the_credit_from_its_near_copies_and_sealing_again_does_not_restore_it(team):
+    def shuffled(case):
+        story, question = case["input"].split(":")
+        return case | {"input": f"{' '.join(reversed(story.split()))}:{question}"}
+
+    cases = sums("fresh", 200)
+    file = [*cases, *map(shuffled, cases[:12])]
+    team.seal(file)
+    team.write_rows("leak.jsonl", file[200:])
+    team.commit()
+    team.by("alice", "holdout", "drop", "sums", "--why", "They were committed", "--commit")
+    metrics = team.measure("holdout")["metrics"]
+    assert (metrics["correct"], metrics["total"]) == (188, 200)
+    assert team.seal(file, "--drop-leaked")["cases"] == 188

@@ -66,7 +66,7 @@ class Pinned(Simulator):
         terms = Terms(
             canonical.digest(len(self.records)), "a recipient", budget, len(set(copies)), adversarial
         )
-        self.copies = {**self.copies, terms: copies}
+        self.copies = {**self.copies, terms: dict.fromkeys(copies, 0)}
         return self.seal(
             cases(name, count),
             **{"terms": terms, "keyring": "an age file", "to": ("alice", "bob", "ci"), **fields},
@@ -109,7 +109,7 @@ class Pinned(Simulator):
         )
 
     def counting(self, seal):
-        return statements.Counting.of(self.view, seal, self.copies.get(seal.body.terms, ()))
+        return statements.Counting.of(self.view, seal, self.copies.get(seal.body.terms, {}))
 
     def statement(self, seal, items, level):
         view = self.view
