@@ -11,7 +11,7 @@ from coregov.verifier import trees
 from coregov.verifier.git import Repository
 from coregov.verifier.objects import read_blobs
 from coregov.verifier.records.entries import Lane
-from coregov.verifier.subjects import SubjectTree, folders_of, subjects_at, within
+from coregov.verifier.subjects import SubjectTree, folders_of, subjects_at, turns_back, within
 from coregov.verifier.trees import File, files_at
 
 
@@ -67,6 +67,11 @@ def export_files(repo: Repository, files: Sequence[File], folder: Path) -> None:
             hint = "Commit its files in its place, or leave it out of the lane's `subject`."
             raise bad_input(f"{file.path} is a submodule or an unsafe path, and can't be exported", hint)
     blobs = read_blobs(repo, {file.oid for file in files})
+    for file in files:
+        # It could lead nowhere in the export, and to other code in a checkout.
+        if file.mode == trees.SYMLINK and turns_back(os.fsdecode(blobs[file.oid])):
+            hint = "Commit a link that goes straight to its target."
+            raise bad_input(f"{file.path} is a link with `..` after a name", hint, file.path)
     for file in files:
         (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
     for file in files:

@@ -3,8 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import dropwhile
 from pathlib import Path
 
 from coregov import limits
@@ -61,12 +62,13 @@ def folders_of(patterns: Iterable[str]) -> list[str]:
     return [] if starts & {"", "."} or len(starts) > _MOST_ARGUMENTS else sorted(starts)
 
 
-def _target(link: str, text: str, opaque: Set[str]) -> str:
-    """Where a link leads. After another link or a submodule, `..` could lead anywhere in the tree."""
-    path = posixpath.join(posixpath.dirname(link), text)
-    parts = path.split("/")
-    before = (posixpath.normpath("/".join(parts[:end])) for end in range(len(parts)) if ".." in parts[end:])
-    return posixpath.normpath(path) if opaque.isdisjoint(before) else "."
+def turns_back(text: str) -> bool:
+    """Whether a link has `..` after a name. Where it leads then depends on what that name is, if anything."""
+    return ".." in dropwhile(("..", ".").__contains__, text.split("/"))
+
+
+def _target(link: str, text: str) -> str:
+    return "." if turns_back(text) else posixpath.normpath(posixpath.join(posixpath.dirname(link), text))
 
 
 class SubjectTree:
@@ -85,10 +87,7 @@ class SubjectTree:
         self._submodules = [file.path for file in listed if file.mode == trees.SUBMODULE]
         links = [file for file in listed if file.mode == trees.SYMLINK]
         texts = read_blobs(repo, {link.oid for link in links})
-        self._opaque = {*self._submodules, *(link.path for link in links)}
-        self._targets = {
-            link.path: _target(link.path, os.fsdecode(texts[link.oid]), self._opaque) for link in links
-        }
+        self._targets = {link.path: _target(link.path, os.fsdecode(texts[link.oid])) for link in links}
 
     def reach(self, patterns: Sequence[str]) -> list[str]:
         """The patterns, and each place in the repository that their links lead to or through.
@@ -115,7 +114,7 @@ class SubjectTree:
         """
         if not _WILDCARD.search(pattern):
             return
-        plain = self._files.keys() - self._opaque
+        plain = self._files.keys() - self._targets.keys() - set(self._submodules)
         to_folders = {link: target for link, target in self._targets.items() if target not in plain}
         for link, target in to_folders.items():
             inside = (

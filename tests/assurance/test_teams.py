@@ -296,3 +296,15 @@ def test_a_leak_takes_the_credit_from_its_near_copies_and_sealing_again_does_not
     metrics = team.measure("holdout")["metrics"]
     assert (metrics["correct"], metrics["total"]) == (188, 200)
     assert team.seal(file, "--drop-leaked")["cases"] == 188
+
+
+def test_a_link_that_would_lead_to_other_code_in_a_checkout_than_in_a_run(team):
+    link = team.path / "solver" / "impl"
+    team.write("lib/package/__init__.py", "")
+    link.symlink_to("../docs/../lib/package")
+    team.commit()
+    assert team.measure("public", status=2).finding("bad-input")["path"] == "solver/impl"
+    link.unlink()
+    link.symlink_to("../lib/package")
+    team.commit()
+    team.measure("public")

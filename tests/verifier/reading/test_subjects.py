@@ -271,7 +271,8 @@ def test_a_submodule_counts_if_a_link_or_a_glob_could_reach_into_it(pattern, mod
         ({"app/one": "../app/main.py", "other": "lib"}, "app/*.py", False),
         ({"app/one.py": "./../hop/../x.py", "hop": "lib/deep"}, "app", True),
         ({"app/one.py": "../hop/er/../../x.py", "hop": "lib/deep"}, "app", True),
-        ({"app/one.py": "../lib/../app/main.py"}, "app", False),
+        ({"app/one.py": "../lib/../app/main.py"}, "app", True),
+        ({"app/one.py": "./../app/main.py"}, "app", False),
         ({"app/one.py": "../hop/main.py", "hop": "app"}, "app", False),
     ],
 )
