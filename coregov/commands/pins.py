@@ -4,9 +4,11 @@ An amendment pins again only the lanes that it names. A `build` has to leave the
 """
 
 import dataclasses
+import os
 import posixpath
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from coregov.commands.opening import cases_in_commit, cases_in_work_tree
 from coregov.commands.subject_files import files_of
 from coregov.findings import CoregovError, Finding, Refused, bad_input, warning
 from coregov.measuring import rows
-from coregov.verifier import subjects
+from coregov.verifier import subjects, trees
 from coregov.verifier.evidence.sealed_runs import too_few
 from coregov.verifier.gates.bounds import FEWEST_CASES
 from coregov.verifier.git import Repository
@@ -52,6 +54,16 @@ def without_cases(lane: Lane, files: Sequence[File]) -> list[File]:
     return [file for file in files if file.path not in gold]
 
 
+def _refuse_link_out(repo: Repository, path: str) -> None:
+    """Anyone can commit a link to where a reviewer keeps a holdout, and an open run publishes its rows."""
+    real = Path(os.path.realpath(repo.top / path))
+    if real != repo.top / posixpath.normpath(path) and not any(
+        real == repo.top / each.path for each in trees.files_in_index(repo)
+    ):
+        message = f"{path} leads by a link to a file that git doesn't have"
+        raise bad_input(message, "Ask whoever committed the link why. Commit the cases themselves.", path)
+
+
 def _pins(repo: Repository, name: str, lane: Lane, warnings: list[Finding]) -> Pins:
     digests = {}
     for split, path in lane.cases.items():
@@ -61,6 +73,7 @@ def _pins(repo: Repository, name: str, lane: Lane, warnings: list[Finding]) -> P
                 raise bad_input(message, "Add the file, or correct its path.", path)
             warnings.append(warning("test-changed", message, repin_hint(name), path))
             continue
+        _refuse_link_out(repo, path)
         found = cases_in_work_tree(repo, lane, path)
         digests[split] = rows.cases_digest(found, with_files=True)
         kept = {id(case) for case in rows.without_copies(rows.distinct(found, split, lane), lane.match)}
@@ -126,6 +139,8 @@ def _changed(name: str, what: str, path: str) -> Refused:
 def pinned_cases(repo: Repository, name: str, lane: Lane, split: OpenSplit) -> list[Case]:
     """Raises Refused unless the work tree has the very cases that are pinned."""
     path = lane.cases[split]
+    if lane.pins:
+        _refuse_link_out(repo, path)
     found = cases_in_work_tree(repo, lane, path)
     if lane.pins and rows.cases_digest(found, with_files=True) != lane.pins.cases.get(split):
         raise _changed(name, f"the file of {split} cases", path)

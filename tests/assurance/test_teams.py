@@ -308,3 +308,17 @@ def test_a_link_that_would_lead_to_other_code_in_a_checkout_than_in_a_run(team):
     link.symlink_to("../lib/package")
     team.commit()
     team.measure("public")
+
+
+@pytest.mark.parametrize(
+    ("target", "status"), [("../plain.jsonl", 2), ("unadded.jsonl", 2), ("data.jsonl", 0)]
+)
+def test_open_cases_that_are_a_link_to_a_file_outside_git(team, target, status):
+    team.write_rows("data.jsonl", PUBLIC)
+    (team.path / "public.jsonl").unlink()
+    (team.path / "public.jsonl").symlink_to(target)
+    team.commit()
+    team.write_rows(target, PUBLIC)
+    team.measure("public", status=status)
+    team.write_rows(target, HOLDOUT if status else sums("more"))
+    team.by("alice", "propose", "amendment", "--pin", "sums", "--why", "New cases", status=status)
