@@ -30,10 +30,10 @@ class Keyring(msgspec.Struct, frozen=True):
 
     @classmethod
     def new(cls, adversarial: Sequence[Case], firsts: Mapping[int, int]) -> "Keyring":
-        """`firsts` has the first row of its kind for each near copy.
+        """`firsts` maps each near copy to the first row that it repeats.
 
-        Any one row of a kind is counted. Were it the first, a subject could tell a later row that counts by
-        its having another answer.
+        Of rows that repeat each other, a random one is counted. If it were always the first, a subject would
+        know that a later, similar row can count only by having another answer, and could guess to suit.
         """
         kinds: dict[int, list[int]] = {}
         for row, first in firsts.items():

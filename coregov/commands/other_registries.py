@@ -18,21 +18,22 @@ from coregov.verifier.trust.lineage import State
 
 
 def ever_had_pins(repo: Repository) -> bool:
-    """Whether any commit of any ref has an entry that pins a lane, signed or not."""
+    """Whether any commit of any ref has an entry that pins a lane, signed or not, or an unreadable one."""
     blobs = (each for each in history.beyond(repo, None, ["registry/lanes"]) if each.kind == "blob")
     files = GitFiles(repo, (trees.File("100644", each.oid, each.path) for each in blobs))
     headers = (header_of(data) for _, data in files.read(files.paths))
-    return any(each and each.value and each.value.get("pins") is not None for each in headers)
+    return any(each is None or (each.value or {}).get("pins") is not None for each in headers)
 
 
 def _registry_and_seals(amendments: set[str], files: Files) -> list[str]:
     """`amendments` gathers the folders of amendments: in the work tree first, and then on other refs.
 
     Anyone can commit a decoy at an amendment's path, so any one version of a file is enough to keep a folder.
+    So is a header that can't be read, since only the real parser may reject a file.
     """
     proposals = [path for path in files.paths if layout.is_proposal(path)]
     for path, data in files.read(proposals):
-        if (header := header_of(data)) and header.kind == "amendment":
+        if (header := header_of(data)) is None or header.kind == "amendment":
             amendments.add(path[:PROPOSAL_FOLDER])
     return [
         path
@@ -69,5 +70,5 @@ def out_of_date(view: EvidenceIndex, elsewhere: Elsewhere | None, state: State, 
         "test-changed",
         f"an amendment of {what} that isn't in force here is in {where}",
         f"{find_it} Merge it. If it never landed, delete that ref, "
-        "or amend the registry on this branch and move the pin to that amendment.",
+        "or amend the registry on this branch and move the pin there: `git config coregov.trust ID`.",
     )

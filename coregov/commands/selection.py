@@ -1,4 +1,4 @@
-"""The few records that recording evidence needs, so that it takes no longer as the years go by.
+"""The few records that recording evidence needs, so that it slows down little as the years go by.
 
 Where its path doesn't settle that, a file gets a glance at its header, unchecked, which decides only whether
 it is loaded. Those that are go through the usual checks. Recording accepts no claim, so a wrong guess here
